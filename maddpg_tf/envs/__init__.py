@@ -1,0 +1,1 @@
+"""What a learner needs of an environment, and the adapters that supply it."""

@@ -1,0 +1,28 @@
+"""The errors that are the user's to mend. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class Diverged(UserError):
+    """Training met a number that is not finite."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
+    """The error for a name that is not among `known`, with the nearest one suggested."""
+    known = list(known)
+    text = str(name).lower()
+    nearest = [each for each in known if each.endswith(f"_{text}")]
+    nearest += difflib.get_close_matches(text, known, n=1)
+    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    choices = f" Choose from: {', '.join(known) or '(none)'}." if len(known) <= 12 else ""
+    return UserError(f"Unknown {kind} {name!r}.{suggestion}{choices}")
+
+
+def flag(setting: str) -> str:
+    """A setting's name as it is typed on the command line."""
+    return "--" + setting.replace("_", "-")

@@ -1,0 +1,141 @@
+"""The training loop: Algorithm 1 in Lowe et al. Play a round of steps, then update."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import psutil
+import tensorflow as tf
+
+from maddpg_tf.envs.stepped import SteppedEnv
+from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.errors import Diverged, UserError
+from maddpg_tf.maddpg.compiled import CompiledPlayer
+from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.maddpg.learner import Learner, Losses
+from maddpg_tf.maddpg.networks import Builders
+from maddpg_tf.maddpg.policies import FixedPolicy
+from maddpg_tf.maddpg.replay import DRAWS, Replay, Shape, Transition
+from maddpg_tf.maddpg.rewards import RewardScale
+from maddpg_tf.maddpg.stepwise import StepwisePlayer
+from maddpg_tf.records import Arrays, Checkpoint, Progress
+from maddpg_tf.settings import Settings
+from maddpg_tf.tally import Tally
+
+
+def replay_shape(env: TensorEnv | SteppedEnv, layout: Layout, settings: Settings) -> Shape:
+    """The replay that these settings ask for, if it fits in memory."""
+    lanes = settings.num_envs if isinstance(env, TensorEnv) else 1
+    shape = Shape.of(layout, settings.replay_size, lanes, settings.episode_limit or 25)
+    limit = min(psutil.virtual_memory().available // 2, 4 * (2**31 - 1))  # saving takes a copy
+    if shape.bytes > limit:
+        fits = settings.replay_size * limit // shape.bytes
+        raise UserError(
+            f"A replay of {settings.replay_size:,} transitions takes {shape.bytes / 1e9:,.1f} GB, "
+            f"and the limit here is {limit / 1e9:,.1f} GB. Give a --replay-size under {fits:,}."
+        )
+    return shape
+
+
+class Loop:
+    """Everything that changes in training. `state` is complete between any two records."""
+
+    def __init__(
+        self,
+        env: TensorEnv | SteppedEnv,
+        layout: Layout,
+        settings: Settings,
+        builders: Builders,
+        fixed: Mapping[int, FixedPolicy],
+    ) -> None:
+        self.layout, self.settings = layout, settings
+        self.replay = Replay(replay_shape(env, layout, settings))
+        self.learner = Learner(layout, settings, builders)
+        self.reward_scale = RewardScale(len(layout.learners), settings.reward_deviation)
+        self.tally = Tally(layout.agents, self.replay.shape.lanes, settings)
+        self.rng = np.random.default_rng([settings.seed, 1])
+        self.stored = self.updates = 0  # steps played since the replay was empty; updates made
+        self.player: CompiledPlayer | StepwisePlayer
+        if isinstance(env, TensorEnv):
+            self.player = CompiledPlayer(env, self.learner, fixed, self.store)
+        else:
+            self.player = StepwisePlayer(env, self.learner, fixed, self.store)
+        self._learn = tf.function(self.learn, jit_compile=True, autograph=False)
+
+    def run(self) -> Iterator[Progress]:
+        settings, tally = self.settings, self.tally
+        while tally.fraction < 1:
+            played = self.player.play(self.rng)
+            self.stored += played.ended.size
+            self._check("reward", played.reward.sum((0, 1)), range(len(self.layout.agents)))
+            if self.stored % settings.update_every == 0 and self.stored >= settings.warmup:
+                for _ in range(settings.updates_per_round):
+                    self._update(1 - tally.fraction if settings.lr_decay else 1.0)
+            rows = tally.add(played)
+            yield Progress(tally.episodes, tally.steps, self.updates, tally.fraction, rows)
+
+    def store(self, steps: Transition, ended: tf.Tensor) -> None:
+        self.replay.add(steps, ended)
+        self.reward_scale.add(steps)
+
+    def learn(self, bits: tf.Tensor, uniform: tf.Tensor, rate_factor: tf.Tensor) -> tf.Tensor:
+        """Samples a minibatch and updates all agents. Returns the `Losses`, stacked."""
+        batch = self.replay.sample(bits)
+        batch = batch._replace(reward=self.reward_scale(batch.reward))
+        return tf.stack(self.learner.update(batch, uniform, rate_factor))
+
+    def _update(self, rate_factor: float) -> None:
+        layout, size = self.layout, self.settings.batch_size
+        bits = self.rng.integers(2**31 - 1, size=(DRAWS, size), dtype=np.int32)
+        uniform = self.rng.random((2, len(layout.learners), layout.action_size, size), np.float32)
+        given = map(tf.constant, (bits, uniform, np.float32(rate_factor)))
+        losses = self._learn(*given).numpy()
+        self.updates += 1
+        self._check("loss", losses.sum(0), layout.learners)
+        of_agent = np.full((len(losses), len(layout.agents)), np.nan)
+        of_agent[:, layout.learners] = losses
+        for name, values in zip(Losses._fields, of_agent, strict=True):
+            self.tally.note(f"learning/{name}", values)
+
+    def _check(self, what: str, values: np.ndarray, agents: Any) -> None:
+        finite = np.isfinite(values)
+        if not finite.all():
+            raise self._diverged(f"The {what} of {self.layout.agents[agents[finite.argmin()]].name}")
+
+    def _diverged(self, what: str) -> Diverged:
+        steps = self.tally.steps + (0 if self.settings.num_steps else self.tally.lengths.sum())
+        return Diverged(f"{what} is not a finite number after step {steps:,}.")
+
+    def _variables(self) -> dict[str, tf.Variable]:
+        player = {f"player/{name}": variable for name, variable in self.player.variables.items()}
+        return {"updates": self.learner.updates, "reward_sums": self.reward_scale.sums, **player}
+
+    def state(self, with_replay: bool) -> Checkpoint:
+        arrays = self.learner.actors.state() | self.learner.critics.state()
+        for name, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise self._diverged(f"A weight in {name}")
+        arrays |= {name: variable.numpy() for name, variable in self._variables().items()}
+        if with_replay:
+            arrays |= self.replay.state()
+        counters = {"tally": self.tally.state(), "rng": self.rng.bit_generator.state}
+        return Checkpoint(arrays, counters | {"stored": self.stored if with_replay else 0})
+
+    def load_weights(self, arrays: Arrays) -> None:
+        self.learner.actors.load(arrays)
+        self.learner.critics.load(arrays)
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        arrays, counters = checkpoint
+        self.load_weights(arrays)
+        for name, variable in self._variables().items():
+            variable.assign(arrays[name])
+        self.updates = int(arrays["updates"])
+        self.tally.load(counters["tally"])
+        self.rng.bit_generator.state = counters["rng"]
+        self.stored = counters["stored"] - counters["stored"] % self.settings.update_every
+        if counters["stored"]:
+            self.replay.load(arrays)
+        if isinstance(self.player, StepwisePlayer):
+            self.tally.abandon_episodes()
+            self.replay.close_episodes()

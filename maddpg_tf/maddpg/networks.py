@@ -1,0 +1,97 @@
+"""The actor and the critic as Keras models. Training derives its faster form from these."""
+
+import contextlib
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import keras
+import numpy as np
+
+from maddpg_tf.errors import UserError
+from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.settings import Settings
+
+# (observation size, action size) -> a model from an observation to logits
+ActorBuilder = Callable[[int, int], keras.Model]
+# (observation sizes, action sizes) -> a model from [observations, actions] to Q
+CriticBuilder = Callable[[Sequence[int], Sequence[int]], keras.Model]
+
+ROLES = ("actor", "critic", "target_actor", "target_critic")
+
+
+def build_actor(observation_size: int, action_size: int, settings: Settings) -> keras.Model:
+    """Two hidden layers, then logits. The action heads add the noise and the tanh or softmax."""
+    obs = keras.Input((observation_size,), name="observation")
+    hidden = _hidden(_hidden(obs, settings), settings)
+    return keras.Model(obs, _output(hidden, action_size, settings), name="actor")
+
+
+def build_critic(
+    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: Settings
+) -> keras.Model:
+    """Q(x, a_1, ..., a_N) of Lowe et al., section 4.1, with two hidden layers."""
+    obs = keras.Input((sum(observation_sizes),), name="observations")
+    actions = keras.Input((sum(action_sizes),), name="actions")
+    if settings.critic_join == "first":
+        hidden = _hidden(_hidden(keras.layers.Concatenate()([obs, actions]), settings), settings)
+    else:
+        hidden = _hidden(keras.layers.Concatenate()([_hidden(obs, settings), actions]), settings)
+    return keras.Model([obs, actions], _output(hidden, 1, settings), name="critic")
+
+
+def _hidden(x: keras.KerasTensor, settings: Settings) -> keras.KerasTensor:
+    x = keras.layers.Dense(settings.num_units)(x)
+    if settings.layer_norm:
+        x = keras.layers.LayerNormalization(epsilon=1e-12)(x)  # TensorFlow 1's; Keras has 1e-3
+    return keras.layers.ReLU()(x)
+
+
+def _output(x: keras.KerasTensor, size: int, settings: Settings) -> keras.KerasTensor:
+    limit = settings.output_init
+    initializer = keras.initializers.RandomUniform(-limit, limit) if limit else "glorot_uniform"
+    return keras.layers.Dense(size, kernel_initializer=initializer)(x)
+
+
+class Builders(NamedTuple):
+    """The user's own builders, where they gave any."""
+
+    actor: ActorBuilder | None = None
+    critic: CriticBuilder | None = None
+
+    def is_custom(self, role: str) -> bool:
+        return getattr(self, role.removeprefix("target_")) is not None
+
+    def build(self, role: str, learner: int, layout: Layout, settings: Settings) -> keras.Model:
+        """One learner's network, with weights that depend on the seed alone."""
+        with _seeded([settings.seed, ROLES.index(role), learner]):
+            if role.endswith("actor"):
+                size, outputs = layout.observation_size_of(learner), layout.heads.sizes[learner]
+                if self.actor is None:
+                    return build_actor(size, outputs, settings)
+                return _checked("actor", self.actor(size, outputs), [size], outputs)
+            sizes = layout.critic_sizes(learner)
+            if self.critic is None:
+                return build_critic(*sizes, settings)
+            return _checked("critic", self.critic(*sizes), [sum(each) for each in sizes], 1)
+
+
+@contextlib.contextmanager
+def _seeded(key: list[int]) -> Iterator[None]:
+    """Keras seeds its initialisers from `random`, whose state belongs to the caller."""
+    state = random.getstate()
+    random.seed(str(key))
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+def _checked(role: str, model: keras.Model, inputs: list[int], outputs: int) -> keras.Model:
+    if not isinstance(model, keras.Model):
+        raise UserError(f"The {role} builder must return a keras.Model, not {model!r}.")
+    trial = [np.zeros((3, size), np.float32) for size in inputs]
+    shape = tuple(model(trial if len(trial) > 1 else trial[0]).shape)
+    if shape != (3, outputs):
+        raise UserError(f"For a batch of 3 the {role} must return {(3, outputs)}, not {shape}.")
+    return model

@@ -1,0 +1,214 @@
+"""All learners' actors, or all their critics, as one function of one list of tensors.
+
+Activations are [learners, features, batch], and every weight has a leading axis of slots.
+`Stacked` runs the stock networks as one batched product per layer, which compiles in a time that
+does not grow with the agents. `Separate` runs any Keras models one by one. Tests hold them equal.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from maddpg_tf.maddpg.layout import Layout
+
+SlotWeights = Sequence[Sequence[np.ndarray]]  # per slot, its Keras model's trainable weights
+
+
+class Joint(NamedTuple):
+    """The critics' actions. Critic i sees `own[i]`, if given, in the place of `everyone[i]`."""
+
+    everyone: tf.Tensor
+    own: tf.Tensor | None = None
+
+
+class Block(NamedTuple):
+    """A Dense layer and what comes with it."""
+
+    joins: bool  # the actions are concatenated to its input
+    epsilon: float | None = None  # of its layer norm, if it has one
+    relu: bool = False
+
+
+def blocks_of(model: keras.Model) -> list[Block]:
+    blocks, joins = [], False
+    for layer in model.layers:
+        if isinstance(layer, keras.layers.Concatenate):
+            joins = True
+        elif isinstance(layer, keras.layers.Dense):
+            blocks.append(Block(joins))
+            joins = False
+        elif isinstance(layer, keras.layers.LayerNormalization):
+            blocks[-1] = blocks[-1]._replace(epsilon=layer.epsilon)
+        elif isinstance(layer, keras.layers.ReLU):
+            blocks[-1] = blocks[-1]._replace(relu=True)
+        elif not isinstance(layer, keras.layers.InputLayer):
+            raise TypeError(f"{layer} has no stacked form")
+    return blocks
+
+
+class Stacked:
+    """Kernels are [slots, outputs, inputs] and vectors [slots, outputs, 1], padded with zeros."""
+
+    def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
+        self.layout = layout
+        self.blocks = blocks_of(models[0])
+        self.is_critic = any(block.joins for block in self.blocks)
+        pairs = zip(models, layout.owners, strict=True)
+        self._places = [self._places_of(model, owner) for model, owner in pairs]
+        ones = [[np.ones(w.shape) for w in model.trainable_weights] for model in models]
+        self.masks = self.pack(ones)  # 0 on padding and on what a critic may not see
+
+    def _places_of(self, model: keras.Model, owner: int) -> list[tuple[int, np.ndarray, int]]:
+        """For each weight: its outputs, its inputs' padded positions, and the padded inputs."""
+        layout = self.layout
+        if self.is_critic:
+            rows, action_rows = layout.critic_rows(owner)
+            width = len(layout.agents) * layout.observation_size
+        else:
+            rows, width = np.arange(layout.observation_size_of(owner)), layout.observation_size
+        places = []
+        dense = [layer for layer in model.layers if isinstance(layer, keras.layers.Dense)]
+        for block, layer in zip(self.blocks, dense, strict=True):
+            if block.joins:
+                rows = np.concatenate([rows, width + action_rows])
+                width += len(layout.learners) * layout.action_size
+            vectors = 1 if block.epsilon is None else 3
+            places += [(layer.units, rows, width)] + [(layer.units, np.arange(1), 1)] * vectors
+            rows, width = np.arange(layer.units), layer.units
+        return places
+
+    def pack(self, slots: SlotWeights) -> list[np.ndarray]:
+        packed = []
+        for k, places in enumerate(zip(*self._places, strict=True)):
+            outputs = max(place[0] for place in places)
+            array = np.zeros((len(slots), outputs, places[0][2]), np.float32)
+            for slot, (outputs, rows, _) in enumerate(places):
+                array[slot][:outputs, rows] = np.reshape(slots[slot][k], (len(rows), outputs)).T
+            packed.append(array)
+        return packed
+
+    def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
+        is_kernel = [
+            first
+            for block in self.blocks
+            for first in [True] + [False] * (1 if block.epsilon is None else 3)
+        ]
+        return [
+            [
+                array[slot][:outputs, rows].T if kernel else array[slot, :outputs, 0]
+                for array, kernel, (outputs, rows, _) in zip(packed, is_kernel, places, strict=True)
+            ]
+            for slot, places in enumerate(self._places)
+        ]
+
+    def __call__(
+        self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
+    ) -> tf.Tensor:
+        """Logits from the learners' observations; or Q from all observations and the actions."""
+        if self.layout.shares:
+            weights = [tf.gather(weight, self.layout.slots) for weight in weights]
+        remaining = iter(weights)
+        x = obs
+        for depth, block in enumerate(self.blocks):
+            kernel, bias = next(remaining), next(remaining)
+            if block.epsilon is not None:
+                # The outputs of a centred kernel are centred, and a kernel is much the smaller.
+                kernel = kernel - tf.reduce_mean(kernel, 1, keepdims=True)
+                bias = bias - tf.reduce_mean(bias, 1, keepdims=True)
+            x = self._product(kernel, x, depth == 0, actions if block.joins else None) + bias
+            if block.epsilon is not None:
+                scale, offset = next(remaining), next(remaining)
+                variance = tf.reduce_mean(tf.square(x), 1, keepdims=True)
+                x = x * tf.math.rsqrt(variance + block.epsilon) * scale + offset
+            if block.relu:
+                x = tf.nn.relu(x)
+        return x
+
+    def _product(
+        self, kernel: tf.Tensor, x: tf.Tensor, is_first: bool, actions: Joint | None
+    ) -> tf.Tensor:
+        """A kernel times its input, with the actions concatenated if they join here."""
+        learners, size = len(self.layout.learners), self.layout.action_size
+        is_joint = self.is_critic and is_first
+        if actions is not None:
+            kernel, action_kernel = tf.split(kernel, [-1, learners * size], 2)
+            action_kernel = self._swapped(action_kernel, "acting")
+        if is_joint:
+            kernel = self._swapped(kernel, "observed")
+        if actions is None:
+            return _shared_product(kernel, _flat(x)) if is_joint else kernel @ x
+
+        everyone = _flat(actions.everyone)
+        if is_joint:
+            both = tf.concat([kernel, action_kernel], 2)
+            y = _shared_product(both, tf.concat([_flat(x), everyone], 0))
+        else:
+            y = kernel @ x + _shared_product(action_kernel, everyone)
+        if actions.own is None:
+            return y
+        # The layer is linear, so each critic's own action enters as a correction of small rank.
+        blocks = tf.reshape(action_kernel, [learners, -1, learners, size])
+        diagonal = np.eye(learners, dtype=np.float32)[:, None, :, None]
+        return y + tf.reduce_sum(blocks * diagonal, 2) @ (actions.own - actions.everyone)
+
+    def _swapped(self, kernel: tf.Tensor, which: str) -> tf.Tensor:
+        """A shared kernel with each learner's own inputs where its leader's are."""
+        layout = self.layout
+        if not layout.shares:
+            return kernel
+        order = np.array([getattr(layout.swaps(k), which) for k in range(len(layout.learners))])
+        count = order.shape[1]
+        blocks = tf.reshape(kernel, [*kernel.shape[:2], count, -1])
+        swap = np.eye(count, dtype=np.float32)[order]
+        return tf.reshape(tf.einsum("lunf,lnm->lumf", blocks, swap), kernel.shape)
+
+
+def _flat(x: tf.Tensor) -> tf.Tensor:
+    """[agents, features, batch] to [agents × features, batch]."""
+    return tf.reshape(x, [x.shape[0] * x.shape[1], -1])
+
+
+def _shared_product(kernel: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """Every learner's kernel times the same input, as a single matrix product."""
+    return tf.reshape(_flat(kernel) @ x, [*kernel.shape[:2], -1])
+
+
+class Separate:
+    """Each slot's weights in turn, each with a leading axis of 1. Layers run as at inference."""
+
+    def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
+        self.models, self.layout = models, layout
+        self._fixed = [[v.numpy() for v in model.non_trainable_variables] for model in models]
+        self.masks = self.pack([[np.ones(w.shape) for w in m.trainable_weights] for m in models])
+
+    def pack(self, slots: SlotWeights) -> list[np.ndarray]:
+        return [np.asarray(weight, np.float32)[None] for weights in slots for weight in weights]
+
+    def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
+        remaining = iter(packed)
+        return [[next(remaining)[0] for _ in model.trainable_weights] for model in self.models]
+
+    def __call__(
+        self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
+    ) -> tf.Tensor:
+        layout, of_slot, outputs = self.layout, self.unpack(weights), []
+        for k, slot in enumerate(layout.slots):
+            if actions is None:
+                inputs = tf.transpose(obs[k, : layout.observation_size_of(k)])
+            else:
+                seen = actions.everyone
+                if actions.own is not None:
+                    seen = tf.concat([seen[:k], actions.own[k : k + 1], seen[k + 1 :]], 0)
+                pairs = zip((obs, seen), layout.critic_rows(k), strict=True)
+                inputs = [tf.transpose(tf.gather(_flat(x), rows)) for x, rows in pairs]
+            output, _ = self.models[slot].stateless_call(of_slot[slot], self._fixed[slot], inputs)
+            output = tf.transpose(output)
+            padding = layout.action_size - output.shape[0] if actions is None else 0
+            outputs.append(tf.pad(output, [[0, padding], [0, 0]]))
+        return tf.stack(outputs)
+
+
+Stack = Stacked | Separate

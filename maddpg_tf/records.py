@@ -1,0 +1,105 @@
+"""The records that pass between environments, learners and analysis. No TensorFlow here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+Row = dict[str, float]
+
+
+class Part(NamedTuple):
+    """One independent piece of an agent's action, as its environment takes it.
+
+    movement  the original's five slots: (nothing, +x, -x, +y, -y)
+    message   a vector that sums to 1
+    choice    one of `size` alternatives, numbered from `low[0]`: the vector's largest entry
+    box       real numbers between `low` and `high`
+    """
+
+    kind: Literal["movement", "message", "choice", "box"]
+    size: int
+    low: tuple[float, ...] = ()
+    high: tuple[float, ...] = ()
+
+
+class AgentSpec(NamedTuple):
+    """What a learner needs to know of one agent."""
+
+    name: str
+    observation_size: int
+    parts: tuple[Part, ...]
+    adversary: bool = False
+
+    @property
+    def action_size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"parts": [part._asdict() for part in self.parts]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "AgentSpec":
+        parts = tuple(
+            Part(part["kind"], part["size"], tuple(part["low"]), tuple(part["high"]))
+            for part in data["parts"]
+        )
+        return cls(data["name"], data["observation_size"], parts, data["adversary"])
+
+
+class Standard(NamedTuple):
+    """Standardises one agent's observations, in float64: they may be large and vary little."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    def __call__(self, obs: np.ndarray) -> np.ndarray:
+        return (obs - self.mean) / self.deviation
+
+
+class Checkpoint(NamedTuple):
+    arrays: Arrays
+    counters: dict[str, Any]  # whatever JSON can hold
+
+
+class Policy(Protocol):
+    """One agent's behaviour. It is all that evaluation and pictures see of a learner."""
+
+    def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        """Maps raw observations [batch, size] to actions in the environment's units.
+
+        Actions are sampled with `rng` as in training, or greedy if it is None.
+        """
+
+
+class Progress(NamedTuple):
+    """How far training has come, and the log rows completed since the last record."""
+
+    episodes: int
+    steps: int
+    updates: int
+    fraction: float  # of the whole run
+    rows: list[dict[str, Row]]  # each maps a log's name, such as "rewards", to its new row
+
+
+def teams(agents: Sequence[AgentSpec]) -> dict[str, list[int]]:
+    """The members of each team, or nothing where all agents are on one side."""
+    adversaries = [i for i, agent in enumerate(agents) if agent.adversary]
+    good = [i for i, agent in enumerate(agents) if not agent.adversary]
+    return {"adversary": adversaries, "good": good} if adversaries and good else {}
+
+
+def by_agent_and_team(prefix: str, values: np.ndarray, agents: Sequence[AgentSpec]) -> Arrays:
+    """Names the total, each agent's and each team's mean member's share of values [..., agents]."""
+    named = {f"{prefix}_total": values.sum(-1)}
+    named |= {f"{prefix}_agent_{i}": values[..., i] for i in range(len(agents))}
+    named |= {f"{prefix}_{team}": values[..., who].mean(-1) for team, who in teams(agents).items()}
+    return named
+
+
+def columns(rows: Iterable[Mapping[str, float]]) -> Arrays:
+    """Rows turned into columns, with NaN where a row lacks a name."""
+    rows = list(rows)
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}

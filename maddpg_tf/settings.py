@@ -1,0 +1,295 @@
+"""Every setting of a run, and the recipes. Flags and the docs' flag table are made from these."""
+
+import dataclasses
+import json
+import math
+import numbers
+import os
+import typing
+from typing import Any
+
+from maddpg_tf.errors import UserError, flag, unknown
+
+MAX_AGENTS = 100
+MAX_EPISODE_LEN = 100_000
+POLICIES = ("maddpg", "ddpg", "random", "frozen")
+
+# Each recipe is its differences from the defaults below, which are the `layer_norm` recipe.
+RECIPES: dict[str, dict[str, Any]] = {
+    "layer_norm": {},
+    "openai": {
+        "layer_norm": False,
+        "critic_join": "first",
+        "movement": "softmax",
+        "output_init": 0.0,
+        "copy_targets": False,
+        "actor_lr": 1e-2,
+        "critic_lr": 1e-2,
+        "lr_decay": False,
+        "tau": 0.01,
+        "clip_norm": 0.5,
+        "reward_deviation": 0.0,
+        "current_actions": False,
+        "replay_size": 1_000_000,
+    },
+    "tutorial": {
+        "good_policy": "random",
+        "num_steps": 165_000,
+        "max_episode_len": 500,
+        "reset_outside_arena": True,
+        "critic_observations": "own",
+        "movement": "square",
+        "logit_noise": 0.0,
+        "action_noise": 0.15,
+        "logit_penalty": 0.0,
+        "actor_lr": 1e-4,
+        "critic_lr": 1e-3,
+        "lr_decay": False,
+        "gamma": 0.9999,
+        "tau": 0.01,
+        "reward_deviation": 0.0,
+        "current_actions": False,
+        "batch_size": 32,
+        "num_envs": 1,
+        "update_every": 1,
+        "replay_size": 100_000,
+        "warmup_steps": 5_000,
+    },
+    "fast": {
+        "critic_join": "first",
+    },
+}
+
+
+def setting(
+    default: Any,
+    help: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    metadata = {"help": help, "low": low, "high": high, "choices": choices}
+    if isinstance(default, dict):
+        return dataclasses.field(default_factory=dict, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """A run's complete configuration. Make one with `resolve`, which applies the recipe."""
+
+    # The task
+    scenario: str = setting("simple", "A built-in scenario's name, or a scenario's .py file.")
+    env: str | None = setting(
+        None, "Your environment instead: module:callable, file.py:callable or a Gymnasium id."
+    )
+    options: dict[str, Any] = setting(
+        {}, "Keyword options of the scenario or environment, as in num_agents=6. May be repeated."
+    )
+    recipe: str = setting(
+        "layer_norm", "A named set of defaults; fast for your own environment.", choices=(*RECIPES,)
+    )
+    seed: int = setting(0, "Seed of all randomness.", 0, 2**31 - 1)
+    num_episodes: int = setting(60_000, "Length of the whole run, in episodes.", 1, 10**9)
+    num_steps: int | None = setting(
+        None, "Length of the whole run in steps, instead. Logs and plots go by step.", 1, 10**12
+    )
+    max_episode_len: int | None = setting(
+        None,
+        "Steps after which an episode is cut. Unset: 25 in a scenario, never in an --env.",
+        1,
+        MAX_EPISODE_LEN,
+    )
+    reset_outside_arena: bool = setting(
+        False, "Cut a scenario's episode when an agent that learns leaves [-1, 1]²."
+    )
+    done_is_timeout: bool = setting(
+        False, "Your environment's done means that time ran out, so learning looks past it."
+    )
+    action_size: int | None = setting(
+        None, "Numbers in each agent's action, if your environment does not declare it.", 1, 10_000
+    )
+    action_bounds: str | None = setting(
+        None, "low,high of actions that declare none; or one pair per dimension: 0,90,-1,1."
+    )
+
+    # The teams
+    num_adversaries: int | None = setting(
+        None, "How many leading agents get --adv-policy. Unset: the scenario's adversaries.", 0
+    )
+    good_policy: str = setting("maddpg", "How the good agents play.", choices=POLICIES)
+    adv_policy: str = setting("maddpg", "How the adversaries play.", choices=POLICIES)
+    opponent: str | None = setting(None, "The run or checkpoint that a frozen team comes from.")
+    share_parameters: bool = setting(
+        False, "Team-mates with the same spaces share one actor and one critic."
+    )
+
+    # The networks
+    num_units: int = setting(64, "Width of both hidden layers.", 2, 4096)
+    layer_norm: bool = setting(True, "Normalise each hidden layer.")
+    critic_join: str = setting(
+        "second", "The critic's layer that takes the actions.", choices=("first", "second")
+    )
+    critic_observations: str = setting(
+        "all", "Whose observations a MADDPG critic sees.", choices=("all", "own")
+    )
+    movement: str = setting(
+        "diamond",
+        "A particle's control: the original's five slots, or two tanh outputs that reach the "
+        "same diamond of controls or the whole square.",
+        choices=("softmax", "diamond", "square"),
+    )
+    output_init: float = setting(3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0)
+    copy_targets: bool = setting(True, "Targets start as copies, not from a draw of their own.")
+    standardize_observations: bool = setting(
+        True, "Standardise your environment's observations, by statistics of random play."
+    )
+
+    # Exploration
+    logit_noise: float = setting(
+        1.0, "Deviation of the noise before a tanh: when acting, in targets and in the loss.", 0
+    )
+    action_noise: float = setting(0.0, "Deviation of the noise after a tanh, when acting.", 0)
+    logit_penalty: float = setting(1e-3, "Weight of the mean squared logit in the actor loss.", 0)
+
+    # Learning
+    actor_lr: float = setting(3e-3, "The actors' Adam learning rate.", 0)
+    critic_lr: float = setting(1e-2, "The critics' Adam learning rate.", 0)
+    lr_decay: bool = setting(True, "Both learning rates fall linearly to 0 over the run.")
+    gamma: float = setting(0.95, "Discount factor.", 0, 1)
+    tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
+    clip_norm: float = setting(0.0, "Clip each gradient tensor to this norm; 0 for never.", 0)
+    reward_deviation: float = setting(
+        0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
+    )
+    current_actions: bool = setting(
+        True, "The actor loss takes the others' actions from their actors, not from the replay."
+    )
+    batch_size: int = setting(1024, "Transitions per update.", 1, 65_536)
+    num_envs: int = setting(4, "Episodes played side by side in a compiled scenario.", 1, 4096)
+    update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
+    updates_per_round: int = setting(1, "Updates after each round of steps.", 1, 1000)
+    replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
+    warmup_steps: int | None = setting(
+        None, "Steps before the first update. Unset: batch size × episode length.", 0, 10**9
+    )
+
+    # What is recorded
+    save_rate: int = setting(1000, "Episodes per row of the logs; steps with --num-steps.", 1)
+    eval_every: int | None = setting(
+        None, "Evaluate each time this many episodes (or steps) pass; a multiple of --save-rate.", 1
+    )
+    eval_episodes: int = setting(100, "Episodes in each such evaluation.", 1, 100_000)
+    keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
+    tensorboard: bool = setting(False, "Also write TensorBoard event files.")
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+        if self.update_every % self.num_envs:
+            raise UserError(
+                f"--update-every {self.update_every} must be a multiple of --num-envs "
+                f"{self.num_envs}: the episodes side by side step together."
+            )
+        if self.replay_size < max(self.batch_size, self.update_every):
+            raise UserError(
+                f"--replay-size {self.replay_size} must be at least --batch-size "
+                f"({self.batch_size}) and --update-every ({self.update_every})."
+            )
+        if self.eval_every and self.eval_every % self.save_rate:
+            raise UserError(
+                f"--eval-every {self.eval_every} must be a multiple of --save-rate "
+                f"{self.save_rate}."
+            )
+        if ("frozen" in (self.good_policy, self.adv_policy)) != (self.opponent is not None):
+            raise UserError(
+                "A frozen team needs both --opponent RUN and --good-policy frozen "
+                "(or --adv-policy frozen)."
+            )
+
+    @property
+    def unit(self) -> str:
+        """What the run's length and the logs' rows are counted in."""
+        return "steps" if self.num_steps else "episodes"
+
+    @property
+    def length(self) -> int:
+        return self.num_steps or self.num_episodes
+
+    @property
+    def task(self) -> str:
+        """The scenario or environment, by name."""
+        return self.env or self.scenario
+
+    @property
+    def episode_limit(self) -> int | None:
+        return self.max_episode_len or (None if self.env else 25)
+
+    @property
+    def warmup(self) -> int:
+        if self.warmup_steps is not None:
+            return self.warmup_steps
+        return self.batch_size * (self.episode_limit or 25)
+
+
+FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
+
+
+def resolve(**given: Any) -> Settings:
+    """The defaults, overridden by the recipe, overridden by what the user gave."""
+    given = expand(given)
+    if given.get("env") and "scenario" in given:
+        raise UserError("Give --scenario or --env, not both.")
+    own_task = given.get("env") or str(given.get("scenario")).endswith(".py")
+    recipe = given.get("recipe") or ("fast" if own_task else Settings.recipe)
+    if recipe not in RECIPES:
+        raise unknown("recipe", recipe, RECIPES)
+    return Settings(**RECIPES[recipe] | given | {"recipe": recipe})
+
+
+def expand(given: dict[str, Any]) -> dict[str, Any]:
+    """Checks the names, and spells out what one setting implies for another."""
+    given = dict(given)
+    if "lr" in given:
+        rate = given.pop("lr")
+        given = {"actor_lr": rate, "critic_lr": rate} | given
+    for name in given.keys() - FIELDS.keys():
+        raise unknown("setting", name, FIELDS)
+    if "num_episodes" in given and given.setdefault("num_steps", None):
+        raise UserError("Give --num-episodes or --num-steps, not both.")
+    return given
+
+
+def kind_of(field: dataclasses.Field) -> type:
+    """A field's type without its `| None` or its parameters."""
+    if typing.get_origin(field.type) is dict:
+        return dict
+    return (typing.get_args(field.type) or (field.type,))[0]
+
+
+def _checked(field: dataclasses.Field, value: Any) -> Any:
+    """The value as a plain instance of the field's type, if it is one that the field allows."""
+    kind, name = kind_of(field), flag(field.name)
+    if value is None and field.default is None:
+        return None
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if field.name == "action_bounds" and isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    accepted: type = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
+    if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
+        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+        raise UserError(f"{name} must be {wanted.get(kind, 'a dict')}, not {value!r}.")
+    value = kind(value)
+    if kind is dict:
+        try:
+            json.dumps(value)
+        except TypeError as error:
+            raise UserError(f"{name} are saved with the run as JSON, but: {error}.") from None
+    choices, low, high = (field.metadata[key] for key in ("choices", "low", "high"))
+    if choices and value not in choices:
+        raise unknown(name, value, choices)
+    if kind in (int, float) and not (low <= value <= high and math.isfinite(value)):
+        allowed = f"between {low:,} and {high:,}" if high < math.inf else f"{low} or more"
+        raise UserError(f"{name} must be {allowed}, not {value}.")
+    return value

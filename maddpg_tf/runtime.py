@@ -1,11 +1,23 @@
-"""What TensorFlow must be told before it loads."""
+"""What TensorFlow must be told before it starts."""
 
 import os
-import sys
 
 from maddpg_tf.errors import UserError
 
-XLA_FLAGS = {"--xla_cpu_prefer_vector_width": "512"}
+# XLA aborts on a flag that it does not know, so setup.py admits one minor version of TensorFlow.
+XLA_FLAGS = {
+    "--xla_cpu_prefer_vector_width": "512",
+    # By default whole forward passes fuse into one library call, which is a fifth slower.
+    "--xla_cpu_experimental_ynn_fusion_type": "individual_dot",
+}
+DEFAULTS = {
+    "KERAS_BACKEND": "tensorflow",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_ENABLE_ONEDNN_OPTS": "0",  # compiled code does not use it, and it announces itself
+    "TF_NUM_INTRAOP_THREADS": "1",  # runs that share a machine then keep to a core each
+    "TF_NUM_INTEROP_THREADS": "1",
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+}
 
 
 def prepare(threads: int | None = None) -> None:
@@ -14,13 +26,8 @@ def prepare(threads: int | None = None) -> None:
         if not 1 <= threads <= 1024:
             raise UserError(f"--threads must be between 1 and 1,024, not {threads}.")
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(threads)
-    if "tensorflow" in sys.modules:
-        return
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    for name, value in DEFAULTS.items():
+        os.environ.setdefault(name, value)
     theirs = os.environ.get("XLA_FLAGS", "")
     ours = [f"{name}={value}" for name, value in XLA_FLAGS.items() if name not in theirs]
     os.environ["XLA_FLAGS"] = " ".join([*ours, theirs]).strip()

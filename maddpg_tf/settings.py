@@ -112,6 +112,11 @@ class Settings:
     action_bounds: str | None = setting(
         None, "low,high of actions that declare none; or one pair per dimension: 0,90,-1,1."
     )
+    discrete_actions: str = setting(
+        "auto",
+        "How your environment's step() takes a Discrete action.",
+        choices=("auto", "integer", "vector"),
+    )
 
     # The teams
     num_adversaries: int | None = setting(

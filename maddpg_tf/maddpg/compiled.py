@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.compiling import Compiled
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.maddpg.learner import Learner
 from maddpg_tf.maddpg.policies import FixedPolicy
@@ -34,14 +35,14 @@ class CompiledPlayer:
 
         slots = max([layout.action_size, *(policy.heads.size for policy in fixed.values())])
         self._draws = (self.time, 2, len(layout.agents), slots, self.lanes)
-        self._play = tf.function(self.play_round, jit_compile=True, autograph=False)
+        self._play = Compiled(self.play_round)
 
     @property
     def variables(self) -> dict[str, tf.Variable]:
         return {**self.world._asdict(), "age": self.age, "rounds": self.rounds}
 
     def play(self, rng: np.random.Generator) -> Played:
-        reward, ended = self._play(tf.constant(rng.random(self._draws, np.float32)))
+        reward, ended = self._play(rng.random(self._draws, np.float32))
         return Played(reward.numpy(), ended.numpy())
 
     def play_round(self, uniform: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -55,11 +56,12 @@ class CompiledPlayer:
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.lanes)))
         draws = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
         before, after = layout.heads.exploration(tf.transpose(draws, [1, 0, 2, 3, 4]), learner.settings)
+        weights = learner.actors.weights()
 
         def step(previous: tuple, given: tuple) -> tuple:
             (world, age), (fresh, uniform, before, after) = previous[0], given
             obs = tf.transpose(env.observe(world), [1, 2, 0])
-            action = layout.heads.explore(learner.logits(learner.actors.weights, obs), before, after)
+            action = layout.heads.explore(learner.logits(weights, obs), before, after)
             moved = env.move(world, self._all_actions(action, obs, uniform))
             ended = env.ended(moved, age)
             world = World(*(_where(ended, new, old) for new, old in zip(fresh, moved, strict=True)))

@@ -94,10 +94,22 @@ class Heads:
         """The action taken in training, with noise before the squashing and after it."""
         return tf.clip_by_value(self.squash(logits + before) + after, -1.0, 1.0)
 
+    def explore_in_numpy(
+        self, logits: np.ndarray, before: np.ndarray, after: np.ndarray
+    ) -> np.ndarray:
+        """The same, for acting step by step."""
+        logits = logits + before
+        action = self.tanh_slots * np.tanh(logits) + after
+        for slots in self.softmax_slots:
+            own = np.where(slots, logits, -1e30)
+            weight = np.exp(own - own.max(1, keepdims=True))
+            action += slots * weight / weight.sum(1, keepdims=True)
+        return np.minimum(np.maximum(action, -1), 1)
+
     def to_environment(self, action: Any) -> Any:
         """The action in the environment's units, as a tensor or an array like the one given."""
-        clip = np.clip if isinstance(action, np.ndarray) else tf.clip_by_value
-        return clip(self.matrix @ action + self.offset, self.low, self.high)
+        ops = np if isinstance(action, np.ndarray) else tf
+        return ops.minimum(ops.maximum(self.matrix @ action + self.offset, self.low), self.high)
 
 
 def _open(uniform: tf.Tensor) -> tf.Tensor:

@@ -1,12 +1,12 @@
 """The training loop: Algorithm 1 in Lowe et al. Play a round of steps, then update."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import psutil
 import tensorflow as tf
 
+from maddpg_tf.compiling import Compiled
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import Diverged, UserError
@@ -18,7 +18,7 @@ from maddpg_tf.maddpg.policies import FixedPolicy
 from maddpg_tf.maddpg.replay import DRAWS, Replay, Shape, Transition
 from maddpg_tf.maddpg.rewards import RewardScale
 from maddpg_tf.maddpg.stepwise import StepwisePlayer
-from maddpg_tf.records import Arrays, Checkpoint, Progress
+from maddpg_tf.records import Arrays, Checkpoint, Progress, Standard
 from maddpg_tf.settings import Settings
 from maddpg_tf.tally import Tally
 
@@ -47,6 +47,7 @@ class Loop:
         settings: Settings,
         builders: Builders,
         fixed: Mapping[int, FixedPolicy],
+        standards: Sequence[Standard] | None = None,
     ) -> None:
         self.layout, self.settings = layout, settings
         self.replay = Replay(replay_shape(env, layout, settings))
@@ -59,8 +60,8 @@ class Loop:
         if isinstance(env, TensorEnv):
             self.player = CompiledPlayer(env, self.learner, fixed, self.store)
         else:
-            self.player = StepwisePlayer(env, self.learner, fixed, self.store)
-        self._learn = tf.function(self.learn, jit_compile=True, autograph=False)
+            self.player = StepwisePlayer(env, self.learner, fixed, self.store, standards)
+        self._learn = Compiled(self.learn)
 
     def run(self) -> Iterator[Progress]:
         settings, tally = self.settings, self.tally
@@ -69,8 +70,7 @@ class Loop:
             self.stored += played.ended.size
             self._check("reward", played.reward.sum((0, 1)), range(len(self.layout.agents)))
             if self.stored % settings.update_every == 0 and self.stored >= settings.warmup:
-                for _ in range(settings.updates_per_round):
-                    self._update(1 - tally.fraction if settings.lr_decay else 1.0)
+                self._update(1 - tally.fraction if settings.lr_decay else 1.0)
             rows = tally.add(played)
             yield Progress(tally.episodes, tally.steps, self.updates, tally.fraction, rows)
 
@@ -79,25 +79,34 @@ class Loop:
         self.reward_scale.add(steps)
 
     def learn(self, bits: tf.Tensor, uniform: tf.Tensor, rate_factor: tf.Tensor) -> tf.Tensor:
-        """Samples a minibatch and updates all agents. Returns the `Losses`, stacked."""
-        batch = self.replay.sample(bits)
-        batch = batch._replace(reward=self.reward_scale(batch.reward))
-        return tf.stack(self.learner.update(batch, uniform, rate_factor))
+        """A round's updates, each on a minibatch of its own. Returns the mean `Losses`, stacked."""
+
+        def update(k: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            batch = self.replay.sample(bits[k])
+            batch = batch._replace(reward=self.reward_scale(batch.reward))
+            return k + 1, total + tf.stack(self.learner.update(batch, uniform[k], rate_factor))
+
+        count = self.settings.updates_per_round
+        start = (0, tf.zeros([len(Losses._fields), len(self.layout.learners)]))
+        if count == 1:
+            return update(*start)[1]
+        return tf.while_loop(lambda k, _: k < count, update, start)[1] / count
 
     def _update(self, rate_factor: float) -> None:
-        layout, size = self.layout, self.settings.batch_size
-        bits = self.rng.integers(2**31 - 1, size=(DRAWS, size), dtype=np.int32)
-        uniform = self.rng.random((2, len(layout.learners), layout.action_size, size), np.float32)
-        given = map(tf.constant, (bits, uniform, np.float32(rate_factor)))
-        losses = self._learn(*given).numpy()
-        self.updates += 1
+        count, size = self.settings.updates_per_round, self.settings.batch_size
+        layout = self.layout
+        bits = self.rng.integers(2**31 - 1, size=(count, DRAWS, size), dtype=np.int32)
+        draws = (count, 2, len(layout.learners), layout.action_size, size)
+        uniform = self.rng.random(draws, np.float32)
+        losses = self._learn(bits, uniform, np.array(rate_factor, np.float32)).numpy()
+        self.updates += count
         self._check("loss", losses.sum(0), layout.learners)
         of_agent = np.full((len(losses), len(layout.agents)), np.nan)
         of_agent[:, layout.learners] = losses
         for name, values in zip(Losses._fields, of_agent, strict=True):
             self.tally.note(f"learning/{name}", values)
 
-    def _check(self, what: str, values: np.ndarray, agents: Any) -> None:
+    def _check(self, what: str, values: np.ndarray, agents: Sequence[int]) -> None:
         finite = np.isfinite(values)
         if not finite.all():
             raise self._diverged(f"The {what} of {self.layout.agents[agents[finite.argmin()]].name}")

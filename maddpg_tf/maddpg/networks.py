@@ -10,6 +10,7 @@ import numpy as np
 
 from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.records import Arrays
 from maddpg_tf.settings import Settings
 
 # (observation size, action size) -> a model from an observation to logits
@@ -74,6 +75,12 @@ class Builders(NamedTuple):
             if self.critic is None:
                 return build_critic(*sizes, settings)
             return _checked("critic", self.critic(*sizes), [sum(each) for each in sizes], 1)
+
+
+def weights_in(arrays: Arrays, network: str) -> list[np.ndarray]:
+    """A network's weights from a checkpoint's arrays, in Keras's order."""
+    count = sum(name.startswith(f"{network}/") for name in arrays)
+    return [arrays[f"{network}/{k}"] for k in range(count)]
 
 
 @contextlib.contextmanager

@@ -108,16 +108,10 @@ class Stacked:
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
     ) -> tf.Tensor:
         """Logits from the learners' observations; or Q from all observations and the actions."""
-        if self.layout.shares:
-            weights = [tf.gather(weight, self.layout.slots) for weight in weights]
-        remaining = iter(weights)
+        remaining = iter(self.prepared(weights))
         x = obs
         for depth, block in enumerate(self.blocks):
             kernel, bias = next(remaining), next(remaining)
-            if block.epsilon is not None:
-                # The outputs of a centred kernel are centred, and a kernel is much the smaller.
-                kernel = kernel - tf.reduce_mean(kernel, 1, keepdims=True)
-                bias = bias - tf.reduce_mean(bias, 1, keepdims=True)
             x = self._product(kernel, x, depth == 0, actions if block.joins else None) + bias
             if block.epsilon is not None:
                 scale, offset = next(remaining), next(remaining)
@@ -125,6 +119,35 @@ class Stacked:
                 x = x * tf.math.rsqrt(variance + block.epsilon) * scale + offset
             if block.relu:
                 x = tf.nn.relu(x)
+        return x
+
+    def prepared(self, weights: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+        """Each learner's weights, with layer norm's centring done.
+
+        The outputs of a centred kernel and bias are centred, and these are much the smaller.
+        """
+        remaining, prepared = iter(weights), []
+        for block in self.blocks:
+            dense = [next(remaining), next(remaining)]
+            if block.epsilon is None:
+                prepared += dense
+            else:
+                prepared += [each - tf.reduce_mean(each, 1, keepdims=True) for each in dense]
+                prepared += [next(remaining), next(remaining)]
+        if self.layout.shares:
+            return [tf.gather(weight, self.layout.slots) for weight in prepared]
+        return prepared
+
+    def in_numpy(self, prepared: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:
+        """The actors' logits for a batch of one, from `prepared` weights."""
+        remaining = iter(prepared)
+        for block in self.blocks:
+            x = next(remaining) @ x + next(remaining)
+            if block.epsilon is not None:
+                variance = x.transpose(0, 2, 1) @ x / x.shape[1]
+                x = x / np.sqrt(variance + block.epsilon) * next(remaining) + next(remaining)
+            if block.relu:
+                x = np.maximum(x, 0)
         return x
 
     def _product(
@@ -181,7 +204,6 @@ class Separate:
 
     def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
         self.models, self.layout = models, layout
-        self._fixed = [[v.numpy() for v in model.non_trainable_variables] for model in models]
         self.masks = self.pack([[np.ones(w.shape) for w in m.trainable_weights] for m in models])
 
     def pack(self, slots: SlotWeights) -> list[np.ndarray]:
@@ -204,7 +226,8 @@ class Separate:
                     seen = tf.concat([seen[:k], actions.own[k : k + 1], seen[k + 1 :]], 0)
                 pairs = zip((obs, seen), layout.critic_rows(k), strict=True)
                 inputs = [tf.transpose(tf.gather(_flat(x), rows)) for x, rows in pairs]
-            output, _ = self.models[slot].stateless_call(of_slot[slot], self._fixed[slot], inputs)
+            fixed = [tf.convert_to_tensor(v) for v in self.models[slot].non_trainable_variables]
+            output, _ = self.models[slot].stateless_call(of_slot[slot], fixed, inputs)
             output = tf.transpose(output)
             padding = layout.action_size - output.shape[0] if actions is None else 0
             outputs.append(tf.pad(output, [[0, padding], [0, 0]]))

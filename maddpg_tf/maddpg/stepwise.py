@@ -1,1 +1,102 @@
-class StepwisePlayer: ...
+"""Plays an environment that is stepped from Python, one episode at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from maddpg_tf.compiling import Compiled
+from maddpg_tf.envs.stepped import SteppedEnv
+from maddpg_tf.maddpg.learner import Learner
+from maddpg_tf.maddpg.policies import FixedPolicy
+from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.maddpg.stacks import Stacked
+from maddpg_tf.records import Standard
+from maddpg_tf.tally import Played
+
+REPORT_EVERY = 50  # steps at most, so that a slow environment shows progress and can be stopped
+
+
+class StepwisePlayer:
+    """Gathers a round of steps in NumPy, and stores them with one compiled call."""
+
+    def __init__(
+        self,
+        env: SteppedEnv,
+        learner: Learner,
+        fixed: Mapping[int, FixedPolicy],
+        store: Callable[[Transition, tf.Tensor], None],
+        standards: Sequence[Standard] | None,
+    ) -> None:
+        self.env, self.learner, self.fixed = env, learner, fixed
+        self.variables: dict[str, tf.Variable] = {}  # the environment's state cannot be saved
+        layout, self.time = learner.layout, learner.settings.update_every
+        self.standard = Standard(np.zeros_like(env.obs), np.ones_like(env.obs))
+        for i, (mean, deviation) in enumerate(standards or ()):
+            self.standard.mean[i, : len(mean)] = mean
+            self.standard.deviation[i, : len(mean)] = deviation
+
+        count = len(layout.learners)
+        shapes = [env.obs.shape, (count, layout.action_size), *[(count,)] * 3, env.obs.shape]
+        self.steps = Transition(*(np.zeros((self.time, *s, 1), np.float32) for s in shapes))
+        self.ended = np.zeros((self.time, 1), bool)
+        self.filled, self.started = 0, False
+        self._store = Compiled(lambda *fields: store(Transition(*fields[:-1]), fields[-1]))
+        self._prepare = Compiled(self._noise_and_weights)
+        self._act = Compiled(self.act)
+
+    def play(self, rng: np.random.Generator) -> Played:
+        """Plays until the round or the episode ends."""
+        env, layout, steps = self.env, self.learner.layout, self.steps
+        if not self.started:
+            env.reset(int(rng.integers(2**31)))
+            self.started = True
+        if self.filled == 0:
+            draws = rng.random((2, *steps.action.shape), np.float32)
+            prepared = tf.nest.map_structure(lambda x: x.numpy(), self._prepare(draws))
+            self.before, self.after, self.weights = prepared
+
+        rewards, start, learners = [], self.filled, np.array(layout.learners)
+        obs = self.standard(env.obs)
+        for t in range(start, min(start + REPORT_EVERY, self.time)):
+            steps.obs[t, ..., 0] = obs
+            steps.present[t, :, 0] = np.array(env.present)[learners]
+            action = self._action(steps.obs[t], self.before[t], self.after[t])
+            steps.action[t] = action
+            outcome = env.step(self._all_actions(action, rng))
+            steps.next_obs[t, ..., 0] = obs = self.standard(env.obs)
+            steps.reward[t, :, 0] = outcome.reward[learners]
+            steps.discount[t, :, 0] = ~outcome.terminated[learners]
+            self.ended[t] = outcome.ended
+            rewards.append(outcome.reward)
+            if outcome.ended:
+                env.reset()
+                break
+        self.filled = (t + 1) % self.time
+        if self.filled == 0:
+            np.multiply(steps.action, steps.present[:, :, None], out=steps.action)
+            self._store(*(field.copy() for field in steps), self.ended.copy())
+        return Played(np.array(rewards)[:, None], self.ended[start : t + 1].copy(), outcome.metrics)
+
+    def act(self, obs: tf.Tensor, before: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
+        logits = self.learner.logits(self.learner.actors.weights(), obs)
+        return self.learner.layout.heads.explore(logits, before, after)
+
+    def _action(self, obs: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """As `act`. Stock actors run in NumPy, which takes less than a call to TensorFlow alone."""
+        stack, layout = self.learner.actors.stack, self.learner.layout
+        if not isinstance(stack, Stacked):
+            return self._act(obs, before, after).numpy()
+        logits = stack.in_numpy(self.weights, obs[layout.learners] if self.fixed else obs)
+        return layout.heads.explore_in_numpy(logits, before, after)
+
+    def _all_actions(self, action: np.ndarray, rng: np.random.Generator) -> Sequence[np.ndarray]:
+        taken = list(self.learner.layout.heads.to_environment(action)[..., 0])
+        for i, policy in sorted(self.fixed.items()):
+            taken.insert(i, policy(self.env.observation_of(i), rng)[0])
+        return taken
+
+    def _noise_and_weights(self, uniform: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list]:
+        learner, stack = self.learner, self.learner.actors.stack
+        weights = stack.prepared(learner.actors.weights()) if isinstance(stack, Stacked) else []
+        return *learner.layout.heads.exploration(uniform, learner.settings), weights

@@ -1,0 +1,25 @@
+"""Compiles a function whose arguments always have the same shapes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+
+class Compiled:
+    """Takes NumPy arrays, and is traced and compiled with XLA when it is first called.
+
+    It calls the traced function directly. `tf.function` would look it up anew by the arguments'
+    types each time, which takes longer than a small batch takes to pass through a network.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = tf.function(function, jit_compile=True, autograph=False)
+        self._traced: Callable[..., Any] | None = None
+
+    def __call__(self, *arrays: np.ndarray) -> Any:
+        tensors = [tf.constant(array) for array in arrays]
+        if self._traced is None:
+            self._traced = self._function.get_concrete_function(*tensors)
+        return self._traced(*tensors)

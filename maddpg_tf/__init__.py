@@ -1,0 +1,24 @@
+"""MADDPG (Lowe et al. 2017) in TensorFlow 2."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from maddpg_tf import runtime
+from maddpg_tf.errors import UserError
+
+if TYPE_CHECKING:
+    from maddpg_tf.api import Run, load, plot, train
+    from maddpg_tf.envs.parallel import parallel_env
+
+__version__ = "0.1.0"
+__all__ = ["Run", "UserError", "load", "parallel_env", "plot", "train"]
+
+runtime.prepare()
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that --help need not wait for TensorFlow."""
+    if name not in __all__:
+        raise AttributeError(f"module 'maddpg_tf' has no attribute {name!r}")
+    module = "envs.parallel" if name == "parallel_env" else "api"
+    return getattr(importlib.import_module(f"maddpg_tf.{module}"), name)

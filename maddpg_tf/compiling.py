@@ -14,8 +14,8 @@ class Compiled:
     types each time, which takes longer than a small batch takes to pass through a network.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = tf.function(function, jit_compile=True, autograph=False)
+    def __init__(self, function: Callable[..., Any], xla: bool = True) -> None:
+        self._function = tf.function(function, jit_compile=xla, autograph=False)
         self._traced: Callable[..., Any] | None = None
 
     def __call__(self, *arrays: np.ndarray) -> Any:

@@ -1,6 +1,7 @@
 """The errors that are the user's to mend. The command line prints them without a traceback."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 
 
@@ -10,6 +11,14 @@ class UserError(ValueError):
 
 class Diverged(UserError):
     """Training met a number that is not finite."""
+
+
+class RunWarning(UserWarning):
+    """Something that the user should know, though the work goes on."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RunWarning, stacklevel=2)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:

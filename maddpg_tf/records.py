@@ -7,6 +7,7 @@ import numpy as np
 
 Arrays = dict[str, np.ndarray]
 Row = dict[str, float]
+Architectures = dict[str, dict[str, Any]]  # Keras's configuration, by role and then by sizes
 
 
 class Part(NamedTuple):

@@ -5,6 +5,7 @@ import json
 import math
 import numbers
 import os
+import re
 import typing
 from typing import Any
 
@@ -13,6 +14,13 @@ from maddpg_tf.errors import UserError, flag, unknown
 MAX_AGENTS = 100
 MAX_EPISODE_LEN = 100_000
 POLICIES = ("maddpg", "ddpg", "random", "frozen")
+BUILT_IN = (
+    "simple", "simple_adversary", "simple_crypto", "simple_push", "simple_reference",
+    "simple_speaker_listener", "simple_spread", "simple_tag", "simple_world_comm",
+)  # fmt: skip
+RANDOM = "random"  # in the place of a run, in cross-play
+TASK = ("scenario", "env", "options", "max_episode_len")  # what is played, not how it is learned
+RECORDING = ("save_rate", "eval_every", "eval_episodes", "keep_replay", "tensorboard")
 
 # Each recipe is its differences from the defaults below, which are the `layer_norm` recipe.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -56,8 +64,26 @@ RECIPES: dict[str, dict[str, Any]] = {
         "warmup_steps": 5_000,
     },
     "fast": {
+        "layer_norm": False,
         "critic_join": "first",
+        "critic_lr": 5e-3,
+        "gamma": 0.8,
+        "batch_size": 256,
+        "num_envs": 16,
+        "update_every": 400,
+        "updates_per_round": 2,
+        "replay_size": 200_000,
+        "warmup_steps": 10_000,
     },
+}
+# Where steps come from Python they cost more than updates do, so `fast` makes more of each step.
+FAST_WHEN_STEPPED = {
+    "num_episodes": 10_000,
+    "gamma": 0.95,
+    "tau": 0.05,
+    "update_every": 50,
+    "updates_per_round": 4,
+    "warmup_steps": 2_000,
 }
 
 
@@ -181,9 +207,7 @@ class Settings:
 
     # What is recorded
     save_rate: int = setting(1000, "Episodes per row of the logs; steps with --num-steps.", 1)
-    eval_every: int | None = setting(
-        None, "Evaluate each time this many episodes (or steps) pass; a multiple of --save-rate.", 1
-    )
+    eval_every: int | None = setting(None, "Evaluate after each so many episodes (or steps).", 1)
     eval_episodes: int = setting(100, "Episodes in each such evaluation.", 1, 100_000)
     keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
     tensorboard: bool = setting(False, "Also write TensorBoard event files.")
@@ -201,11 +225,8 @@ class Settings:
                 f"--replay-size {self.replay_size} must be at least --batch-size "
                 f"({self.batch_size}) and --update-every ({self.update_every})."
             )
-        if self.eval_every and self.eval_every % self.save_rate:
-            raise UserError(
-                f"--eval-every {self.eval_every} must be a multiple of --save-rate "
-                f"{self.save_rate}."
-            )
+        if not (self.env or self.scenario.endswith(".py") or self.scenario in BUILT_IN):
+            raise unknown("scenario", self.scenario, BUILT_IN)
         if ("frozen" in (self.good_policy, self.adv_policy)) != (self.opponent is not None):
             raise UserError(
                 "A frozen team needs both --opponent RUN and --good-policy frozen "
@@ -240,8 +261,11 @@ class Settings:
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 
 
-def resolve(**given: Any) -> Settings:
-    """The defaults, overridden by the recipe, overridden by what the user gave."""
+def resolve(stepped: bool | None = None, /, **given: Any) -> Settings:
+    """The defaults, overridden by the recipe, overridden by what the user gave.
+
+    `stepped` says that the task is stepped from Python. A file is taken to be, until it is read.
+    """
     given = expand(given)
     if given.get("env") and "scenario" in given:
         raise UserError("Give --scenario or --env, not both.")
@@ -249,7 +273,22 @@ def resolve(**given: Any) -> Settings:
     recipe = given.get("recipe") or ("fast" if own_task else Settings.recipe)
     if recipe not in RECIPES:
         raise unknown("recipe", recipe, RECIPES)
-    return Settings(**RECIPES[recipe] | given | {"recipe": recipe})
+    chosen = RECIPES[recipe] | {"recipe": recipe}
+    if not (own_task if stepped is None else stepped):
+        return Settings(**chosen | given)
+    chosen |= {"num_envs": 1} | (FAST_WHEN_STEPPED if recipe == "fast" else {})
+    settings = Settings(**chosen | given)
+    if recipe == "fast" and "save_rate" not in given and not settings.num_steps:
+        rate = 10 ** int(math.log10(min(max(settings.num_episodes / 20, 1), settings.save_rate)))
+        return dataclasses.replace(settings, save_rate=rate)  # so that a short run has a curve
+    return settings
+
+
+def check_play(episodes: int, seed: int) -> None:
+    """For playing without training."""
+    if not (isinstance(episodes, numbers.Integral) and 1 <= episodes <= 10**7):
+        raise UserError(f"--episodes must be between 1 and 10,000,000, not {episodes}.")
+    Settings(seed=seed)
 
 
 def expand(given: dict[str, Any]) -> dict[str, Any]:
@@ -260,9 +299,18 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
         given = {"actor_lr": rate, "critic_lr": rate} | given
     for name in given.keys() - FIELDS.keys():
         raise unknown("setting", name, FIELDS)
+    for name in given.keys() & {"scenario", "env"}:
+        given[name] = _absolute(_checked(FIELDS[name], given[name]))
     if "num_episodes" in given and given.setdefault("num_steps", None):
         raise UserError("Give --num-episodes or --num-steps, not both.")
     return given
+
+
+def _absolute(reference: str | None) -> str | None:
+    """file.py or file.py:NAME as a run stores it, so that it holds from any folder."""
+    if match := re.fullmatch(r"(.+\.py)(:[\w.]+)?", reference or ""):
+        return os.path.abspath(os.path.expanduser(match[1])) + (match[2] or "")
+    return reference
 
 
 def kind_of(field: dataclasses.Field) -> type:

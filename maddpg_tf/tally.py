@@ -1,6 +1,5 @@
 """Turns the steps played and the updates made into rows of the logs."""
 
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple

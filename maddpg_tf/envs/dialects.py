@@ -8,8 +8,8 @@ import numpy as np
 import pettingzoo
 from pettingzoo.utils.conversions import aec_to_parallel
 
-from maddpg_tf.errors import UserError
 from maddpg_tf.envs.spaces import Bounds
+from maddpg_tf.errors import UserError
 
 ADAPTER = """Wrap it in a class like this, and give --env that class:
 
@@ -61,9 +61,7 @@ class Dialect:
             self.keys = list(range(len(obs)))
         if not self.keys:
             raise UserError(f"reset() returned {obs!r}, which holds no agent. {ADAPTER}")
-        self.names = [
-            str(key) if self.form == "dict" else f"agent_{key}" for key in self.keys
-        ]
+        self.names = [str(key) if self.form == "dict" else f"agent_{key}" for key in self.keys]
         self.action_spaces = self._spaces("action_space")
         self.observation_spaces = self._spaces("observation_space")
         # Where all agents' actions are declared as one array, they are given as one.

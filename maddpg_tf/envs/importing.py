@@ -32,12 +32,6 @@ def factory(reference: str) -> Callable[..., Any]:
     return found
 
 
-def absolute(reference: str) -> str:
-    """The reference as a run stores it, so that it holds from any folder."""
-    source, colon, name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
-    return os.path.abspath(source) + colon + name if source.endswith(".py") else reference
-
-
 def module_from(path: Path) -> types.ModuleType:
     if not path.is_file():
         raise UserError(f"There is no file {path}.")

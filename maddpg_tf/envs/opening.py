@@ -22,7 +22,13 @@ IN_MEMORY = "<python>"  # begins the name of an environment that was given as an
 def name_of(source: Any) -> str:
     """What a run stores of an environment that was given as an object."""
     module, name = getattr(source, "__module__", None), getattr(source, "__qualname__", "")
-    if module and module != "__main__" and name and "<" not in name and not inspect.ismethod(source):
+    if (
+        module
+        and module != "__main__"
+        and name
+        and "<" not in name
+        and not inspect.ismethod(source)
+    ):
         return f"{module}:{name}"
     return f"{IN_MEMORY} {name or type(source).__name__}"
 
@@ -96,7 +102,8 @@ def _scenario_file(module: types.ModuleType, settings: Settings) -> Env:
     kinds = [
         each
         for each in vars(module).values()
-        if inspect.isclass(each) and (each.__module__ == module.__name__ or each.__name__ == "Scenario")
+        if inspect.isclass(each)
+        and (each.__module__ == module.__name__ or each.__name__ == "Scenario")
         if each is not Scenario and (issubclass(each, Scenario) or hasattr(each, "make_world"))
     ]
     kinds = [each for each in kinds if each.__name__ == "Scenario"] or kinds

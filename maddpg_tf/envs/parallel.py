@@ -58,7 +58,7 @@ class ParticleEnv(pettingzoo.ParallelEnv):
                 drawn = getattr(world, field)
                 given = _checked(options[option], drawn.shape[1:], option)
                 world = world._replace(**{field: given.astype(drawn.dtype)[None]})
-        if not np.all((0 <= world.goals) & (world.goals < len(scenario.landmarks))):
+        if not np.all((world.goals >= 0) & (world.goals < len(scenario.landmarks))):
             raise UserError(f"goals must be landmark indices below {len(scenario.landmarks)}.")
         self._world, self._age, self.agents = world, 0, list(self.possible_agents)
         self._obs = self._env.observe(World(*map(tf.constant, world))).numpy()

@@ -55,7 +55,9 @@ class CompiledPlayer:
         seed = tf.stack([learner.settings.seed, tf.cast(self.rounds.assign_add(1), tf.int32)])
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.lanes)))
         draws = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
-        before, after = layout.heads.exploration(tf.transpose(draws, [1, 0, 2, 3, 4]), learner.settings)
+        before, after = layout.heads.exploration(
+            tf.transpose(draws, [1, 0, 2, 3, 4]), learner.settings
+        )
         weights = learner.actors.weights()
 
         def step(previous: tuple, given: tuple) -> tuple:

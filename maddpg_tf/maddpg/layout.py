@@ -28,7 +28,7 @@ class Layout:
     def __init__(self, agents: Sequence[AgentSpec], settings: Settings) -> None:
         if len(agents) > MAX_AGENTS:
             raise UserError(f"There are {len(agents)} agents; the limit is {MAX_AGENTS}.")
-        self.agents = tuple(agents)
+        self.agents, self.settings = tuple(agents), settings
         self.on_adversary_side = _adversary_side(agents, settings)
         self.policies = [
             settings.adv_policy if side else settings.good_policy for side in self.on_adversary_side

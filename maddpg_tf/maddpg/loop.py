@@ -109,7 +109,9 @@ class Loop:
     def _check(self, what: str, values: np.ndarray, agents: Sequence[int]) -> None:
         finite = np.isfinite(values)
         if not finite.all():
-            raise self._diverged(f"The {what} of {self.layout.agents[agents[finite.argmin()]].name}")
+            raise self._diverged(
+                f"The {what} of {self.layout.agents[agents[finite.argmin()]].name}"
+            )
 
     def _diverged(self, what: str) -> Diverged:
         steps = self.tally.steps + (0 if self.settings.num_steps else self.tally.lengths.sum())

@@ -1,16 +1,18 @@
 """The actor and the critic as Keras models. Training derives its faster form from these."""
 
 import contextlib
+import functools
+import json
 import random
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
 from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.layout import Layout
-from maddpg_tf.records import Arrays
+from maddpg_tf.records import Architectures, Arrays
 from maddpg_tf.settings import Settings
 
 # (observation size, action size) -> a model from an observation to logits
@@ -63,18 +65,59 @@ class Builders(NamedTuple):
     def is_custom(self, role: str) -> bool:
         return getattr(self, role.removeprefix("target_")) is not None
 
+    def architectures(self, layout: Layout, settings: Settings) -> Architectures | None:
+        """What a run stores, so that models of Keras's own layers load without their builders."""
+        found: Architectures = {}
+        for role in filter(self.is_custom, ROLES[:2]):
+            for k in layout.owners:
+                model = self.build(role, k, layout, settings)
+                try:
+                    config = json.loads(model.to_json())
+                except (TypeError, ValueError, NotImplementedError):
+                    config = None
+                found.setdefault(role, {})[str(_sizes(role, k, layout))] = config
+        return found or None
+
+    def or_saved(self, architectures: Architectures | None) -> "Builders":
+        saved = {
+            role: functools.partial(_rebuilt, role, by_sizes)
+            for role, by_sizes in (architectures or {}).items()
+        }
+        return Builders(self.actor or saved.get("actor"), self.critic or saved.get("critic"))
+
     def build(self, role: str, learner: int, layout: Layout, settings: Settings) -> keras.Model:
         """One learner's network, with weights that depend on the seed alone."""
         with _seeded([settings.seed, ROLES.index(role), learner]):
+            sizes = _sizes(role, learner, layout)
             if role.endswith("actor"):
-                size, outputs = layout.observation_size_of(learner), layout.heads.sizes[learner]
+                size, outputs = sizes
                 if self.actor is None:
                     return build_actor(size, outputs, settings)
                 return _checked("actor", self.actor(size, outputs), [size], outputs)
-            sizes = layout.critic_sizes(learner)
             if self.critic is None:
-                return build_critic(*sizes, settings)
+                return build_critic(sizes[0], sizes[1], settings)
             return _checked("critic", self.critic(*sizes), [sum(each) for each in sizes], 1)
+
+
+def _sizes(role: str, learner: int, layout: Layout) -> tuple[Any, Any]:
+    """The arguments of a builder."""
+    if role.endswith("actor"):
+        return layout.observation_size_of(learner), layout.heads.sizes[learner]
+    return layout.critic_sizes(learner)
+
+
+def _rebuilt(role: str, by_sizes: dict[str, Any], *sizes: Any) -> keras.Model:
+    """Keras's safe mode refuses a configuration that holds code."""
+    try:
+        model = keras.saving.deserialize_keras_object(by_sizes[str(sizes)], safe_mode=True)
+        if not isinstance(model, keras.Model):
+            raise TypeError
+    except (KeyError, TypeError, ValueError):
+        raise UserError(
+            f"This run's {role} has code of your own in it, which a run never stores. Give its "
+            f"builder again, in Python: maddpg_tf.load(path, {role}=...), or the same to train()."
+        ) from None
+    return model
 
 
 def weights_in(arrays: Arrays, network: str) -> list[np.ndarray]:

@@ -1,12 +1,12 @@
 """Agents that do not learn: a trained actor, and one that acts at random."""
 
 import functools
-from collections.abc import Callable
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.compiling import Compiled
 from maddpg_tf.maddpg.heads import Heads
 from maddpg_tf.records import AgentSpec, Standard
 from maddpg_tf.settings import Settings
@@ -21,17 +21,21 @@ class FixedPolicy:
         """Observations [batch, size] and draws [2, slots, batch] to an action [1, slots, batch]."""
         raise NotImplementedError
 
-    def in_units(self, obs: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
+    def in_units(self, obs: tf.Tensor, uniform: tf.Tensor | None = None) -> tf.Tensor:
         """The same as the environment takes it: [batch, size]."""
         return tf.transpose(self.heads.to_environment(self.act(obs, uniform))[0])
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         uniform = None if rng is None else rng.random((2, self.heads.size, len(obs)), np.float32)
-        return self._traced(np.asarray(obs, np.float32), uniform).numpy()
+        given = [np.asarray(obs, np.float64)] + ([] if uniform is None else [uniform])
+        key = (len(obs), uniform is None)
+        if key not in self._traced:
+            self._traced[key] = Compiled(self.in_units, xla=False)  # too few calls to repay XLA
+        return self._traced[key](*given).numpy()
 
     @functools.cached_property
-    def _traced(self) -> Callable[..., tf.Tensor]:
-        return tf.function(self.in_units, autograph=False, reduce_retracing=True)
+    def _traced(self) -> dict[tuple[int, bool], Compiled]:
+        return {}
 
 
 class ActorPolicy(FixedPolicy):
@@ -44,13 +48,12 @@ class ActorPolicy(FixedPolicy):
         self.heads = Heads([agent], settings.movement)
 
     def act(self, obs: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
-        logits = tf.transpose(self.actor(obs))[None]
+        if self.standard:
+            obs = self.standard(tf.cast(obs, tf.float64))
+        logits = tf.transpose(self.actor(tf.cast(obs, tf.float32)))[None]
         if uniform is None:
             return self.heads.squash(logits)
         return self.heads.explore(logits, *self.heads.exploration(uniform[:, None], self.settings))
-
-    def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return super().__call__(self.standard(obs) if self.standard else obs, rng)
 
 
 class RandomPolicy(FixedPolicy):

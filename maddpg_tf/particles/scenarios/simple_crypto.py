@@ -11,6 +11,7 @@ SECRET, KEY = range(2)
 
 class Crypto(Scenario):
     num_goals = 2
+    goal_names = ("secret", "key")
 
     def __init__(self, num_secrets: int = 2) -> None:
         slots = max(4, num_secrets)

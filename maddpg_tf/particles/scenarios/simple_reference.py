@@ -9,6 +9,7 @@ from maddpg_tf.particles.world import Agent, Landmark, World, length, squared_le
 class Reference(Scenario):
     shared_reward = True
     num_goals = 2
+    goal_names = ("goal of 1", "goal of 0")
 
     def __init__(self, num_landmarks: int = 3) -> None:
         self.agents = [Agent(message_slots=10)] * 2

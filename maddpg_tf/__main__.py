@@ -1,0 +1,3 @@
+from maddpg_tf.cli import main
+
+main()

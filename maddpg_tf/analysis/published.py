@@ -1,0 +1,48 @@
+"""The learning curves of openai/maddpg at its defaults, over 19 to 21 runs per scenario.
+
+released_code_curves.csv summarises the runs posted in sihongho/Baseline_Project_MADDPG (6327497).
+"""
+
+import csv
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from maddpg_tf.settings import Settings
+
+
+class Band(NamedTuple):
+    episode: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray  # over runs
+
+    def at(self, episode: float) -> tuple[float, float] | None:
+        found = np.flatnonzero(self.episode == episode)
+        return (self.mean[found[0]], self.deviation[found[0]]) if len(found) else None
+
+
+@functools.cache
+def released_code(scenario: str | None, quantity: str) -> Band | None:
+    with Path(__file__).with_name("released_code_curves.csv").open(encoding="utf-8") as file:
+        rows = [
+            (row["episode"], row["mean"], row["sd"])
+            for row in csv.DictReader(file)
+            if (row["scenario"], row["quantity"]) == (scenario, quantity)
+        ]
+    return Band(*np.array(rows, float).T) if rows else None
+
+
+def comparable_scenario(settings: Settings) -> str | None:
+    """The scenario, if it is played just as the original plays it, so that returns compare."""
+    changed = (
+        settings.env
+        or settings.options
+        or settings.num_steps
+        or settings.episode_limit != 25
+        or settings.reset_outside_arena
+        or settings.movement == "square"
+        or {settings.good_policy, settings.adv_policy} & {"random", "frozen"}
+    )
+    return None if changed else settings.scenario

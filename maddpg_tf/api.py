@@ -1,0 +1,238 @@
+"""The public surface: `train`, `load`, `plot` and `Run`. docs/python.md describes it.
+
+TensorFlow takes seconds to import, so what needs it is imported where it is used.
+"""
+
+import functools
+import logging
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.planning import plan
+from maddpg_tf.records import Arrays, Policy
+from maddpg_tf.runs.files import check_writable, writing
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.original import checkpoint_prefix
+from maddpg_tf.settings import Settings, expand
+
+if TYPE_CHECKING:
+    import keras
+    from matplotlib.figure import Figure
+
+    from maddpg_tf.maddpg.networks import ActorBuilder, CriticBuilder
+    from maddpg_tf.trained import Trained
+
+PathLike = str | os.PathLike[str]
+
+
+def train(
+    scenario: PathLike | None = None,
+    *,
+    env: Any = None,
+    save_dir: PathLike | None = None,
+    load_dir: PathLike | None = None,
+    restore: bool = False,
+    actor: "ActorBuilder | None" = None,
+    critic: "CriticBuilder | None" = None,
+    on_row: Callable[[dict[str, float]], None] | None = None,
+    **settings: Any,
+) -> "Run":
+    """Trains, and returns the run. Any flag of `maddpg-tf train` that is a setting is a keyword.
+
+    `env` is an environment, a callable that makes one, or the text that --env takes. `actor` and
+    `critic` build your own Keras models. `on_row` is called with each new row of rewards.csv.
+    """
+    task, source = _task(scenario, env)
+    chosen = plan(settings | task, _path(save_dir), _path(load_dir), restore)
+    from maddpg_tf.maddpg.networks import Builders
+    from maddpg_tf.training import Training
+
+    training = Training(chosen, source, Builders(actor, critic), None)
+    for note in training.notes:
+        logging.getLogger("maddpg_tf").info(note)
+    for progress in training.run():
+        for rows in progress.rows:
+            if on_row and "rewards" in rows:
+                on_row(rows["rewards"])
+    return load(training.folder.path, env=source, actor=actor, critic=critic)
+
+
+def load(
+    path: PathLike,
+    *,
+    scenario: PathLike | None = None,
+    env: Any = None,
+    options: dict[str, Any] | None = None,
+    actor: "ActorBuilder | None" = None,
+    critic: "CriticBuilder | None" = None,
+) -> "Run":
+    """Opens a run folder, or a checkpoint of openai/maddpg, which needs its `scenario`.
+
+    `env`, `actor` and `critic` give again what a run could not save: an environment that was a
+    Python object, and networks with layers of your own.
+    """
+    task, source = _task(scenario, env)
+    task |= {"options": options} if options else {}
+    return Run(Path(path).expanduser(), expand(task), source, (actor, critic))
+
+
+def plot(
+    runs: "Run | PathLike | Sequence[Run | PathLike]",
+    output: PathLike | None = None,
+    *,
+    columns: Sequence[str] = (),
+    scenario: str | None = None,
+    save_rate: int = Settings.save_rate,
+) -> "Figure":
+    """Learning curves, with the seeds of each setting as a mean and a band.
+
+    `scenario` and `save_rate` are for the original's reward pickles, which do not hold them.
+    """
+    from maddpg_tf.analysis.curves import curves_in
+    from maddpg_tf.analysis.plots import draw
+
+    several = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs)
+    if not several:
+        raise UserError("There are no runs to plot.")
+    paths = [each.path if isinstance(each, Run) else Path(each).expanduser() for each in several]
+    columns = [columns] if isinstance(columns, str) else columns
+    return draw(curves_in(paths, scenario, save_rate), _path(output), columns)
+
+
+class Run:
+    """A trained run. Get one from `train` or `load`."""
+
+    def __init__(self, path: Path, task: dict[str, Any], source: Any, builders: tuple) -> None:
+        self.path = path
+        self._task, self._source, self._builders = task, source, builders
+        self._folder = RunFolder(path.absolute())
+        is_original = not self._folder.holds_run and checkpoint_prefix(path)
+        self._config = self._trained.config if is_original else self._folder.read_config()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def settings(self) -> Settings:
+        return self._config.settings
+
+    @property
+    def agents(self) -> list[str]:
+        return [agent.name for agent in self._config.agents]
+
+    @property
+    def rewards(self) -> Arrays:
+        """The columns of rewards.csv, by name."""
+        return self.log("rewards")
+
+    def log(self, name: str) -> Arrays:
+        """The columns of a log: rewards, learning, metrics or evaluation."""
+        if name not in self._folder.logs:
+            raise unknown("log", name, self._folder.logs)
+        return self._folder.logs[name].read()
+
+    def evaluate(
+        self,
+        episodes: int = 1000,
+        *,
+        greedy: bool = False,
+        seed: int = 0,
+        adversaries: "Run | PathLike | None" = None,
+        good: "Run | PathLike | None" = None,
+    ) -> dict[str, Any]:
+        """Mean returns and metrics, as `evaluate --json` prints them.
+
+        `adversaries` or `good` takes that team from another run, or is "random".
+        """
+        from maddpg_tf.analysis.evaluation import evaluate
+
+        env = self._trained.environment(self._source, **self._task)
+        return evaluate(env, self._policies(adversaries, good), episodes, seed, greedy).to_json()
+
+    def render(
+        self,
+        output: PathLike,
+        episodes: int = 5,
+        *,
+        greedy: bool = False,
+        seed: int = 0,
+        adversaries: "Run | PathLike | None" = None,
+        good: "Run | PathLike | None" = None,
+    ) -> Path:
+        """Writes a GIF of some episodes."""
+        from maddpg_tf.analysis.pictures import pictures, write_gif
+
+        path = Path(output).expanduser()
+        check_writable(path.parent)
+        env = self._trained.environment(self._source, pictures=True, **self._task)
+        write_gif(pictures(env, self._policies(adversaries, good), episodes, seed, greedy), path)
+        return path
+
+    def actor(self, agent: str | int, *, target: bool = False) -> "keras.Model":
+        """From raw observations to the action without noise, as the critics take it."""
+        return self._actor(self._trained.index(agent), "target_" * target + "actor", False)
+
+    def critic(self, agent: str | int, *, target: bool = False) -> "keras.Model":
+        """From [observations, actions] of the agents that it sees, each concatenated, to Q."""
+        from maddpg_tf.maddpg.standalone import raw_critic
+
+        trained, i = self._trained, self._trained.index(agent)
+        critic, layout = trained.network("target_" * target + "critic", i), trained.layout
+        if not (standards := trained.config.standards):
+            return critic
+        k = layout.learners.index(i)
+        seen = [standards[j] for j in layout.views[k].observed]
+        return raw_critic(critic, seen, sum(layout.critic_sizes(k)[1]))
+
+    def export(self, output: PathLike | None = None) -> list[Path]:
+        """Writes each actor as NAME.keras and as a SavedModel, with actions in the task's units."""
+        folder, paths = _path(output) or self.path / "export", []
+        check_writable(folder)
+        names = [re.sub(r"[^\w-]", "_", name)[:100] for name in self.agents]
+        if len({name.lower() for name in names}) < len(names):
+            names = [f"{i}_{name}" for i, name in enumerate(names)]
+        for i in self._trained.layout.learners:
+            model, path = self._actor(i, "actor", True), folder / f"{names[i]}.keras"
+            with writing(path):
+                model.save(path)
+                model.export(str(path.with_suffix("")), verbose=False)
+            paths += [path, path.with_suffix("")]
+        return paths
+
+    @functools.cached_property
+    def _trained(self) -> "Trained":
+        from maddpg_tf.maddpg.networks import Builders
+        from maddpg_tf.trained import load_trained
+
+        return load_trained(self._folder.path, self._task, Builders(*self._builders))
+
+    def _actor(self, i: int, role: str, in_units: bool) -> "keras.Model":
+        from maddpg_tf.maddpg.standalone import greedy_actor
+
+        trained, agent = self._trained, self._config.agents[i]
+        logits = trained.network(role, i)
+        return greedy_actor(logits, agent, self.settings.movement, trained.standard(i), in_units)
+
+    def _policies(self, *sides: "Run | PathLike | None") -> Sequence[Policy]:
+        from maddpg_tf.matches import line_up
+
+        teams = [each._trained if isinstance(each, Run) else each for each in sides]
+        return line_up(self._trained, *teams)
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path).expanduser()
+
+
+def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:
+    """The settings that name the task, and the environment if it was given as an object."""
+    task: dict[str, Any] = {} if scenario is None else {"scenario": os.fspath(scenario)}
+    if env is None or isinstance(env, str):
+        return task | ({"env": env} if env else {}), None
+    from maddpg_tf.envs.opening import name_of
+
+    return task | {"env": name_of(env)}, env

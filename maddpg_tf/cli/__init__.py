@@ -1,0 +1,62 @@
+"""The `maddpg-tf` command. Only this package prints, exits or asks where things are."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from maddpg_tf import __version__
+from maddpg_tf.cli.flags import say
+from maddpg_tf.errors import RunWarning, UserError, unknown
+
+COMMANDS = {
+    "train": "train agents on a scenario or on your own environment",
+    "plot": "draw learning curves",
+    "evaluate": "measure returns and metrics, or play runs against each other",
+    "render": "write a GIF of a run's agents",
+    "export": "write the actors as files that need only TensorFlow",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with warnings.catch_warnings():
+            _show_our_warnings_plainly()
+            _dispatch(command, rest)
+    except UserError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except KeyboardInterrupt:
+        say("Stopped.")
+        sys.exit(130)
+    except BrokenPipeError:  # whatever read the output has gone, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    sys.exit(0)
+
+
+def _dispatch(command: str, arguments: list[str]) -> None:
+    if command in ("--help", "-h", "help"):
+        lines = [f"  {name:10}{summary}" for name, summary in COMMANDS.items()]
+        print("Usage: maddpg-tf COMMAND [--help]", "", *lines, sep="\n")
+    elif command == "--version":
+        print(__version__)
+    elif command in COMMANDS:
+        importlib.import_module(f"maddpg_tf.cli.{command}").main(arguments)
+    else:
+        raise unknown("command", command, COMMANDS)
+
+
+def _show_our_warnings_plainly() -> None:
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
+        if category is RunWarning:
+            say(f"Warning: {message}")
+        else:
+            usual(message, category, *args, **kwargs)
+
+    warnings.showwarning = show

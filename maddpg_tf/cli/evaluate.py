@@ -1,0 +1,81 @@
+"""Usage: maddpg-tf evaluate [RUN]                           returns and metrics
+       maddpg-tf evaluate --adversaries RUN --good RUN    one run's team against another's
+       maddpg-tf evaluate RUN RUN... [random]             every such pairing
+
+A RUN is a run folder, or a checkpoint of openai/maddpg.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from maddpg_tf.cli.flags import Flags
+from maddpg_tf.cli.playing import define_play, home_run, open_run
+from maddpg_tf.errors import UserError
+from maddpg_tf.settings import TASK, check_play
+
+
+def define() -> Flags:
+    flags = Flags(__doc__)
+    define_play(flags, episodes=1000)
+    flags.add("json", bool, False, "Print one JSON object.")
+    return flags
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = define()
+    runs = list(dict.fromkeys(flags.parse(arguments)))
+    check_play(flags.episodes, flags.seed)
+    if len(runs) > 1 and (flags.adversaries or flags.good):
+        raise UserError("Several runs play every pairing. Leave out --adversaries and --good.")
+    path = home_run(runs, [flags.adversaries, flags.good])
+    home, env = open_run(path, flags.given(TASK))
+
+    from maddpg_tf.analysis.evaluation import evaluate
+    from maddpg_tf.matches import line_up
+
+    def play(adversaries: str | None, good: str | None) -> dict[str, Any]:
+        policies = line_up(home, adversaries, good)
+        return evaluate(env, policies, flags.episodes, flags.seed, flags.greedy).to_json()
+
+    if len(runs) > 1:
+        matrix = [[play(adversaries, good) for good in runs] for adversaries in runs]
+        result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
+    else:
+        other = runs[0] if runs and (flags.adversaries or flags.good) else None
+        result = play(flags.adversaries or other, flags.good or other)
+        text = _table(result)
+    actions = "greedy" if flags.greedy else "sampled"
+    title = f"{flags.episodes:,} episodes, {actions} actions. Means, with 95% intervals."
+    print(json.dumps(result) if flags.json else f"{title}\n{text}")
+
+
+def _cell(result: dict[str, Any], name: str) -> str:
+    if name not in result:
+        return ""
+    interval = result["intervals"][name]
+    return f"{result[name]:,.3f}" + (f" +/- {interval[1] - result[name]:,.3f}" if interval else "")
+
+
+def _table(result: dict[str, Any]) -> str:
+    return _aligned([[name, _cell(result, name)] for name in result["intervals"]])
+
+
+def _matrices(runs: list[str], matrix: list[list[dict[str, Any]]]) -> str:
+    tables = []
+    for name in matrix[0][0]["intervals"]:
+        if not name.startswith("return_agent_") or "return_good" not in matrix[0][0]:
+            rows = [
+                [f"{k}: {run}", *(_cell(result, name) for result in row)]
+                for k, (run, row) in enumerate(zip(runs, matrix, strict=True), 1)
+            ]
+            header = [name, *(f"good of {k + 1}" for k in range(len(runs)))]
+            tables.append(_aligned([header, *rows]))
+    return "A row per run's adversaries, a column per run's good agents.\n\n" + "\n\n".join(tables)
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    )

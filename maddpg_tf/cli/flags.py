@@ -1,0 +1,173 @@
+"""Flags through absl, with those of the settings made from their dataclass."""
+
+import ast
+import json
+import os
+import shlex
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from maddpg_tf import runtime
+from maddpg_tf.errors import UserError, flag, unknown
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.settings import FIELDS, kind_of
+
+DEFINE: dict[type, Any] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+    list: flags.DEFINE_multi_string,
+    dict: flags.DEFINE_multi_string,
+}
+
+
+class Flags:
+    """One command's flags. Their values are attributes, once `parse` has run."""
+
+    def __init__(self, usage: str) -> None:
+        self._usage = usage
+        self._values = flags.FlagValues()
+        self._kinds: dict[str, type] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._values, name)
+
+    def add(self, name: str, kind: type, default: Any, help: str) -> None:
+        self._kinds[name] = kind
+        DEFINE[kind](name, default, help, flag_values=self._values, module_name="maddpg-tf")
+
+    def add_settings(self, names: Iterable[str]) -> None:
+        for name in names:
+            field, kind = FIELDS[name], kind_of(FIELDS[name])
+            choices = field.metadata["choices"]
+            help = field.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
+            self.add(name, kind, None if kind is dict else field.default, help)
+
+    def add_threads(self) -> None:
+        self.add("threads", int, None, "Threads for TensorFlow's arithmetic. Unset: 1.")
+
+    def parse(self, arguments: Sequence[str]) -> list[str]:
+        """Returns the arguments that are not flags."""
+        if {"--help", "-h"} & set(arguments):
+            print(self.help())
+            sys.exit(0)
+        try:
+            rest = self._values(["maddpg-tf", *map(self._spelled, arguments)])[1:]
+        except flags.UnrecognizedFlagError as error:
+            raise unknown("flag", flag(error.flagname), map(flag, self._kinds)) from None
+        except flags.Error as error:
+            raise UserError(self._explained(str(error))) from None
+        for name, kind in self._kinds.items():
+            if kind is str and self._values[name].value == "":  # the original's way to say unset
+                self._values[name].unparse()
+        runtime.prepare(self.threads if "threads" in self._kinds else None)
+        return rest
+
+    def given(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of these flags that were typed."""
+        typed = {name: self._values[name].value for name in names if self._values[name].present}
+        return {k: _options(v) if self._kinds[k] is dict else v for k, v in typed.items()}
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each flag's name, default and help."""
+        return [
+            (flag(name), "" if each.default is None else str(each.default), each.help)
+            for name in self._kinds
+            for each in [self._values[name]]
+        ]
+
+    def help(self) -> str:
+        lines = [self._usage.strip(), ""]
+        for name, default, help in self.rows():
+            text = f"{name:28}{help}" + (f" [{default}]" if default else "")
+            lines.append(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent=" " * 30))
+        return "\n".join([*lines, "", "Turn a switch off as in --no-NAME."])
+
+    def _spelled(self, argument: str) -> str:
+        """A flag as absl knows it."""
+        if not argument.startswith("--") or argument == "--":
+            return argument
+        name, equals, value = argument[2:].partition("=")
+        name = name.replace("-", "_")
+        if name.startswith("no_") and name[3:] in self._kinds:
+            name = f"no{name[3:]}"
+        return (
+            f"--{name}s{equals}{value}" if f"{name}s" in self._kinds else f"--{name}{equals}{value}"
+        )
+
+    def _explained(self, message: str) -> str:
+        name, _, rest = message.removeprefix("flag --").partition("=")
+        if name not in self._kinds:
+            return f"{message.replace('_', '-')}."
+        wanted = {int: "a whole number", float: "a number"}.get(self._kinds[name], "true or false")
+        return f"{flag(name)} must be {wanted}, not {rest.partition(': ')[0]!r}."
+
+
+def _options(pairs: Sequence[str]) -> dict[str, Any]:
+    options = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals or not name.strip():
+            raise UserError(f"--option takes NAME=VALUE, not {pair!r}.")
+        options[name.strip().replace("-", "_")] = _value(text)
+    return options
+
+
+def _value(text: str) -> Any:
+    """As JSON or Python would write it, and otherwise the text itself."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            return text
+
+
+def path(text: str | None) -> Path | None:
+    return Path(text).expanduser() if text else None
+
+
+def runs_named(arguments: Sequence[str], most: int | None = None) -> list[Path]:
+    """The runs on the command line, or else the newest."""
+    if most and len(arguments) > most:
+        raise UserError(f"This command takes one run, not {len(arguments)}: {' '.join(arguments)}")
+    if not arguments:
+        newest = RunFolder.newest().path
+        say(f"Using the newest run, {newest}.")
+        return [newest]
+    return [Path(argument).expanduser() for argument in arguments]
+
+
+def say(text: str) -> None:
+    """On standard error, which keeps standard output for results."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def command_line(command: str, *arguments: object) -> str:
+    """A command to copy, in the form in which this one was started."""
+    script, words = Path(sys.argv[0]), ["maddpg-tf", command]
+    if script.stem in ("train", "__main__"):
+        python = (
+            os.path.relpath(sys.executable)
+            if Path.cwd() in Path(sys.executable).parents
+            else sys.executable
+        )
+        how = (
+            [str(script.with_stem(command))]
+            if script.stem == "train"
+            else ["-m", "maddpg_tf", command]
+        )
+        words = [python, *how]
+    words += [
+        f"./{each}" if isinstance(each, Path) and str(each).startswith("-") else str(each)
+        for each in arguments
+    ]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

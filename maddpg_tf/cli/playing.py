@@ -1,0 +1,62 @@
+"""What the commands that play a trained run have in common."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.original import checkpoint_prefix
+from maddpg_tf.settings import RANDOM, Settings, expand
+
+if TYPE_CHECKING:
+    from maddpg_tf.envs.opening import Env
+    from maddpg_tf.trained import Trained
+
+
+def define_task(flags: Flags) -> None:
+    flags.add("scenario", str, None, "For a checkpoint of openai/maddpg, which does not name it.")
+    flags.add("env", str, None, "Your environment, if it has moved or was a Python object.")
+    flags.add("options", dict, None, "NAME=VALUE, in place of the run's own. May be repeated.")
+    flags.add("max_episode_len", int, None, "In place of the run's own.")
+
+
+def define_play(flags: Flags, episodes: int) -> None:
+    flags.add("episodes", int, episodes, "How many to play.")
+    flags.add("greedy", bool, False, "Act without noise. Otherwise, sample as in training.")
+    flags.add("seed", int, Settings.seed, "Seed of the episodes and of the sampling.")
+    flags.add("adversaries", str, None, "Take the adversaries from this run, or `random`.")
+    flags.add("good", str, None, "Take the good agents from this run, or `random`.")
+    define_task(flags)
+    flags.add_threads()
+
+
+def home_run(arguments: Sequence[str], teams: Sequence[str | None]) -> Path:
+    """The run whose task is played. A run folder names its task, so it is preferred."""
+    names = [name for name in (*arguments, *teams) if name and name != RANDOM]
+    if not names and RANDOM in arguments:
+        raise UserError("Name at least one run.")
+    paths = runs_named(names)
+    for path in paths:
+        check_exists(path)
+    return max(paths, key=lambda path: RunFolder(path).holds_run)
+
+
+def check_exists(path: Path) -> None:
+    """Before TensorFlow is loaded."""
+    if RunFolder(path).holds_run or not checkpoint_prefix(path):
+        RunFolder(path).read_config()
+
+
+def open_run(path: Path, task: dict[str, Any], pictures: bool = False) -> tuple["Trained", "Env"]:
+    check_exists(path)
+    task = expand(task)
+    Settings(**task)
+    from maddpg_tf.trained import load_trained
+
+    trained = load_trained(path, task)
+    settings = trained.config.settings
+    if not task.keys() & {"env", "scenario"} and (settings.env or ".py" in settings.scenario):
+        say(f"Importing the run's environment, {settings.task}.")
+    return trained, trained.environment(pictures=pictures, **task)

@@ -1,0 +1,80 @@
+"""Progress with the time left: a bar on a terminal, and elsewhere a plain line per row."""
+
+import sys
+import time
+
+from tqdm import tqdm
+
+from maddpg_tf.records import Progress, Row
+from maddpg_tf.settings import Settings
+
+BAR = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} {unit} [{elapsed}, {desc}]"
+
+
+class Display:
+    def __init__(self, settings: Settings, position: int) -> None:
+        self.settings = settings
+        self.bar = tqdm(
+            desc="compiling",
+            total=settings.length,
+            initial=position,
+            unit=settings.unit,
+            bar_format=BAR,
+            file=sys.stdout,
+            disable=None,
+            leave=False,
+            dynamic_ncols=True,
+        )
+        # Steps are quick until updates begin, so the pace is measured from the first update.
+        self._first_update: tuple[float, float] | None = None
+        self._updates: int | None = None
+
+    def __enter__(self) -> "Display":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+
+    def show(self, progress: Progress) -> None:
+        if self._updates is None:
+            self._updates = progress.updates
+        elif progress.updates > self._updates and not self._first_update:
+            self._first_update = time.monotonic(), progress.fraction
+        left = self._time_left(progress.fraction)
+        for rows in progress.rows:
+            if "rewards" in rows:
+                self._write(f"{_line(rows['rewards'])}  {left}")
+            if "evaluation" in rows:
+                self._write(f"{_line(rows['evaluation'])}  (evaluation, sampled actions)")
+        if not self.bar.disable:
+            self.bar.desc = left
+            self.bar.update(round(progress.fraction * self.settings.length) - self.bar.n)
+
+    def _time_left(self, fraction: float) -> str:
+        if fraction >= 1:
+            return "done"
+        if not self._first_update or fraction <= self._first_update[1]:
+            return "warming up"
+        then, before = self._first_update
+        return f"{duration((time.monotonic() - then) * (1 - fraction) / (fraction - before))} left"
+
+    def _write(self, line: str) -> None:
+        self.bar.write(line, file=sys.stdout)
+        sys.stdout.flush()
+
+
+def headline(row: Row) -> list[str]:
+    """The columns that say most: by team where there are teams."""
+    teams = ("adversary", "good") if "return_good" in row else ()
+    if "step_reward_total" in row:
+        return [f"step_reward_{team}" for team in teams] or ["step_reward_total", "return_total"]
+    return [f"return_{team}" for team in ("total", *teams)]
+
+
+def _line(row: Row) -> str:
+    returns = "  ".join(f"{name} {row[name]:,.2f}" for name in headline(row))
+    return f"episode {row['episode']:,.0f}  steps {row['steps']:,.0f}  {returns}"
+
+
+def duration(seconds: float) -> str:
+    return tqdm.format_interval(round(seconds))

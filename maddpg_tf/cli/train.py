@@ -1,0 +1,122 @@
+"""Usage: maddpg-tf train --scenario NAME [flags]
+       maddpg-tf train --env FILE.py:NAME [flags]
+       maddpg-tf train --restore --load-dir DIR
+
+The defaults shown are those of the layer_norm recipe. Other recipes change some of them.
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from maddpg_tf.analysis.published import comparable_scenario, released_code
+from maddpg_tf.cli import replaying
+from maddpg_tf.cli.flags import Flags, command_line, path
+from maddpg_tf.cli.progress import Display, duration, headline
+from maddpg_tf.errors import UserError
+from maddpg_tf.planning import plan
+from maddpg_tf.runs.files import check_writable
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.pickles import write_curves
+from maddpg_tf.settings import FIELDS
+from maddpg_tf.stopping import Stopped
+
+if TYPE_CHECKING:
+    from maddpg_tf.training import Training
+
+
+def define() -> Flags:
+    flags = Flags(__doc__)
+    flags.add_settings(FIELDS)
+    flags.add("lr", float, None, "Sets both --actor-lr and --critic-lr.")
+    flags.add("save_dir", str, None, "The run's folder. Unset: a new one under runs/.")
+    flags.add("load_dir", str, None, "The run or checkpoint to load. Unset: --save-dir.")
+    flags.add("restore", bool, False, "Carry on a run, or fork it into another --save-dir.")
+    flags.add("exp_name", str, None, "Also write the original's reward pickles, under this name.")
+    flags.add("plots_dir", str, "learning_curves", "Where those pickles go.")
+    replaying.define(flags)
+    flags.add_threads()
+    return flags
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = define()
+    if rest := flags.parse(arguments):
+        raise UserError(
+            f"Unexpected argument {rest[0]!r}. Name a scenario with --scenario, and a run with "
+            "--load-dir. A switch takes no value: write --NAME or --no-NAME."
+        )
+    given = flags.given([*FIELDS, "lr"])
+    if flags.display or flags.benchmark:
+        replaying.main(flags, given)
+        return
+    if flags.exp_name:
+        check_writable((Path(flags.plots_dir).expanduser() / flags.exp_name).parent)
+    load_dir = path(flags.load_dir)
+    if flags.restore and not (load_dir or flags.save_dir):
+        load_dir = RunFolder.newest().path
+        print(f"Using the newest run, {load_dir}.")
+    chosen = plan(given, path(flags.save_dir), load_dir, flags.restore)
+
+    from maddpg_tf.maddpg.networks import Builders
+    from maddpg_tf.training import Training
+
+    training = Training(chosen, None, Builders(), flags.exp_name)
+    _announce(training)
+    try:
+        _train(training)
+    finally:
+        if flags.exp_name and (rewards := training.folder.logs["rewards"].read()):
+            write_curves(Path(flags.plots_dir).expanduser(), flags.exp_name, rewards)
+    _report(training)
+
+
+def _announce(training: "Training") -> None:
+    settings, layout = training.settings, training.layout
+    kinds = [f"{layout.policies.count(kind)} {kind}" for kind in dict.fromkeys(layout.policies)]
+    print(
+        f"Training {settings.task} (agents: {', '.join(kinds)}) for {settings.length:,} "
+        f"{settings.unit}, recipe {settings.recipe}, seed {settings.seed}.",
+        f"Run folder: {training.folder.path}",
+        f"Replay: {settings.replay_size:,} transitions, "
+        f"{training.loop.replay.shape.bytes / 1e6:,.0f} MB.",
+        *training.notes,
+        sep="\n",
+        flush=True,
+    )
+
+
+def _train(training: "Training") -> None:
+    carry_on = command_line("train", "--restore", "--load-dir", training.folder.path)
+    try:
+        with Display(training.settings, training.loop.tally.position) as display:
+            for progress in training.run():
+                display.show(progress)
+    except Stopped as stop:
+        place = f"{training.loop.tally.position:,} {training.settings.unit}"
+        print(f"Stopped and saved at {place}. To carry on:\n  {carry_on}")
+        sys.exit(128 + stop.signal_number)
+    except (UserError, BrokenPipeError):
+        raise
+    except Exception as error:
+        error.add_note(f"The run so far is saved. To carry on:\n  {carry_on}")
+        raise
+
+
+def _report(training: "Training") -> None:
+    folder, settings = training.folder, training.settings
+    rewards = folder.logs["rewards"].read()
+    print(f"Finished {settings.length:,} {settings.unit} in {duration(training.seconds)}.")
+    if not rewards:
+        return
+    last = {name: column[-1] for name, column in rewards.items()}
+    for name in headline(last):
+        line = f"  {name} {last[name]:,.2f}"
+        if band := released_code(comparable_scenario(settings), name):
+            nearest = band.episode[abs(band.episode - last["episode"]).argmin()]
+            mean, deviation = band.at(nearest) or ()
+            line += f"   released code at {nearest:,.0f} episodes: {mean:.2f} +/- {deviation:.2f}"
+        print(line)
+    print(f"Learning curve: {folder.curve}")
+    print(f"To see them play: {command_line('render', folder.path)}")

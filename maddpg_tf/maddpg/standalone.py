@@ -1,0 +1,65 @@
+"""Trained networks as Keras models that need nothing of this package."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+
+from maddpg_tf.maddpg.heads import head_for
+from maddpg_tf.records import AgentSpec, Standard
+
+
+def greedy_actor(
+    logits: keras.Model, agent: AgentSpec, movement: str, standard: Standard | None, in_units: bool
+) -> keras.Model:
+    """From a raw observation to the action without noise.
+
+    It is as critics see it, the heads' tanh or softmax outputs; or `in_units`, as the environment
+    takes it, with a whole number for each choice.
+    """
+    if standard is None and isinstance(logits, keras.Function):
+        obs, x = logits.inputs[0], logits.outputs[0]  # its layers then show in summary()
+    else:
+        obs, scaled = _raw_input(agent.observation_size, standard, "observation")
+        x = logits(scaled)
+    outputs, start = [], 0
+    for part in agent.parts:
+        head = head_for(part, movement)
+        y = x[:, start : start + head.size] if len(agent.parts) > 1 else x
+        start += head.size
+        y = keras.layers.Activation("softmax" if head.softmax else "tanh")(y)
+        if in_units and part.kind == "choice":
+            y = keras.ops.argmax(y, -1, keepdims=len(agent.parts) > 1) + int(part.low[0])
+        elif in_units and not head.softmax:
+            dense = keras.layers.Dense(part.size, trainable=False)
+            y = dense(y)
+            dense.set_weights([head.matrix.T, head.offset])
+            y = keras.ops.maximum(y, head.low.astype("f").tolist())
+            y = keras.ops.minimum(y, head.high.astype("f").tolist())
+        outputs.append(y)
+    if len(outputs) > 1 and len({y.dtype for y in outputs}) == 1:
+        outputs = [keras.ops.concatenate(outputs, -1)]
+    return keras.Model(obs, outputs if len(outputs) > 1 else outputs[0], name="actor")
+
+
+def raw_critic(critic: keras.Model, standards: Sequence[Standard], actions: int) -> keras.Model:
+    """From the raw observations of the agents that it sees, and their actions, to Q."""
+    joint = Standard(*np.concatenate([np.array(each) for each in standards], 1))
+    obs, scaled = _raw_input(len(joint.mean), joint, "observations")
+    action = keras.Input((actions,), name="actions")
+    return keras.Model([obs, action], critic([scaled, action]), name="standardising_critic")
+
+
+def _raw_input(
+    size: int, standard: Standard | None, name: str
+) -> tuple[keras.KerasTensor, keras.KerasTensor]:
+    """An input, and the same standardised. In float32, a large observation would lose digits."""
+    obs = keras.Input((size,), name=name, dtype="float64" if standard else "float32")
+    if standard is None:
+        return obs, obs
+    scale = keras.layers.EinsumDense(
+        "ab,b->ab", size, bias_axes="b", dtype="float64", trainable=False, name="standardise"
+    )
+    scaled = keras.ops.cast(scale(obs), "float32")
+    scale.set_weights([1 / standard.deviation, -standard.mean / standard.deviation])
+    return obs, scaled

@@ -1,0 +1,1 @@
+"""The run folder, and the original's files. This package only stores."""

@@ -1,0 +1,47 @@
+"""Checkpoints: NumPy archives, named by their step, that hold arrays and JSON and no code."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from maddpg_tf.errors import UserError, warn
+from maddpg_tf.records import Checkpoint
+from maddpg_tf.runs.files import replacing
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def save(self, checkpoint: Checkpoint, steps: int, keep_previous: bool = True) -> None:
+        path = self.folder / f"{steps:013d}.npz"
+        arrays = checkpoint.arrays | {"counters": np.array(json.dumps(checkpoint.counters))}
+        with replacing(path) as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        earlier = [each for each in self._paths() if each < path]
+        kept = [path, *earlier[-1:]] if keep_previous else [path]
+        for other in [*self._paths(), *self.folder.glob(".*.partial")]:
+            if other not in kept:
+                other.unlink()
+
+    def load(self, with_replay: bool) -> Checkpoint:
+        """The newest one that is whole."""
+        damage: list[str] = []
+        for path in reversed(self._paths()):
+            try:
+                with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                    wanted = [k for k in archive if with_replay or not k.startswith("replay/")]
+                    arrays = {name: archive[name] for name in wanted}
+                counters = json.loads(str(arrays.pop("counters")))
+            except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+                damage.append(f"{path} is damaged ({type(error).__name__}).")
+                continue
+            if damage:
+                warn(f"{' '.join(damage)} Using the one before, {path.name}.")
+            return Checkpoint(arrays, counters)
+        raise UserError(" ".join([f"There is no usable checkpoint in {self.folder}.", *damage]))
+
+    def _paths(self) -> list[Path]:
+        return sorted(self.folder.glob("[0-9]" * 13 + ".npz"))

@@ -1,0 +1,67 @@
+"""config.json: all that is known of a run before its first step."""
+
+import dataclasses
+import importlib.metadata
+import json
+import platform
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from maddpg_tf import __version__
+from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.records import AgentSpec, Architectures, Standard
+from maddpg_tf.runs.files import replacing
+from maddpg_tf.settings import FIELDS, Settings
+
+FORMAT = 1
+PACKAGES = ("tensorflow", "keras", "numpy")
+
+
+class Config(NamedTuple):
+    settings: Settings
+    agents: tuple[AgentSpec, ...]
+    standards: list[Standard] | None = None  # per agent, where observations are standardised
+    architectures: Architectures | None = None  # of the user's own networks
+    started_from: str | None = None  # the run or checkpoint that gave the first weights
+
+
+def write_config(path: Path, config: Config) -> None:
+    versions = {name: importlib.metadata.version(name) for name in PACKAGES}
+    data = {
+        "format": FORMAT,
+        "versions": {"maddpg-tf": __version__, "python": platform.python_version(), **versions},
+        "settings": dataclasses.asdict(config.settings),
+        "started_from": config.started_from,
+        "agents": [agent.to_json() for agent in config.agents],
+        "standards": config.standards and [np.array(each).tolist() for each in config.standards],
+        "architectures": config.architectures,
+    }
+    with replacing(path) as file:
+        file.write(json.dumps(data, indent=1).encode() + b"\n")
+
+
+def read_config(path: Path) -> Config:
+    try:
+        data = json.loads(path.read_bytes())
+        if data["format"] != FORMAT:
+            raise UserError(
+                f"Its format is {data['format']!r}, and this version of maddpg-tf reads format "
+                f"{FORMAT}. Upgrade maddpg-tf."
+            )
+        for name in data["settings"].keys() - FIELDS.keys():
+            raise unknown("setting", name, FIELDS)
+        for name in FIELDS.keys() - data["settings"].keys():
+            raise KeyError(name)  # today's default need not be what the run had
+        return Config(
+            Settings(**data["settings"]),
+            tuple(AgentSpec.from_json(agent) for agent in data["agents"]),
+            data["standards"] and [Standard(*np.array(each, float)) for each in data["standards"]],
+            data["architectures"],
+            data["started_from"],
+        )
+    except KeyError as error:
+        raise UserError(f"Cannot read {path}: it lacks {error}.") from None
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise UserError(f"Cannot read {path}: {error}") from None

@@ -1,0 +1,91 @@
+"""The run folder. docs/run-folder.md describes its files."""
+
+import contextlib
+import itertools
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.checkpoints import Checkpoints
+from maddpg_tf.runs.config import Config, read_config, write_config
+from maddpg_tf.runs.files import check_writable, writing
+from maddpg_tf.runs.logs import Log
+
+ROOT = Path("runs")
+LOGS = ("rewards", "learning", "metrics", "evaluation")
+
+
+class RunFolder:
+    """It holds a run from the moment that its config.json is written."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoints = Checkpoints(path / "checkpoints")
+        self.logs = {name: Log(path / f"{name}.csv") for name in LOGS}
+        self.curve = path / "curve.png"
+        self._config = path / "config.json"
+
+    @classmethod
+    def new(cls, name: str) -> "RunFolder":
+        """A folder of its own under runs/, even if other runs start in the same second."""
+        stem = re.sub(r"[^\w.-]+", "_", name).strip("_.")[:80] + time.strftime("-%Y%m%d-%H%M%S")
+        paths = (ROOT / (f"{stem}-{k}" if k > 1 else stem) for k in itertools.count(1))
+        while True:
+            with writing(path := next(paths)), contextlib.suppress(FileExistsError):
+                path.mkdir()
+                return cls(path)
+
+    @classmethod
+    def newest(cls) -> "RunFolder":
+        configs = list(ROOT.glob("*/config.json"))
+        if not configs:
+            raise UserError(f"There is no run under {ROOT.absolute()}. Name a run's folder.")
+        return cls(max(configs, key=lambda path: path.stat().st_mtime_ns).parent)
+
+    @property
+    def holds_run(self) -> bool:
+        return self._config.is_file()
+
+    @property
+    def opponent(self) -> "RunFolder":
+        """A copy of the run that a frozen team came from, so that this one stands alone."""
+        return RunFolder(self.path / "opponent")
+
+    def read_config(self) -> Config:
+        if not self.holds_run:
+            inside = next(self.path.glob("*/config.json"), None)
+            hint = f" It holds runs, such as {inside.parent}." if inside else ""
+            fault = "has no config.json" if self.path.exists() else "does not exist"
+            raise UserError(f"{self.path} is not a run: it {fault}.{hint}")
+        return read_config(self._config)
+
+    def write_config(self, config: Config) -> None:
+        write_config(self._config, config)
+
+    def check_unused(self) -> None:
+        check_writable(self.path)
+        for path in (self._config, self.curve, *(log.path for log in self.logs.values())):
+            if path.exists():
+                raise UserError(
+                    f"{self.path} already holds a run ({path.name}), and a run is never "
+                    "overwritten. Add --restore to carry it on, or give another --save-dir."
+                )
+
+    def lock(self) -> filelock.BaseFileLock:
+        """Held until it is released or the process ends, however it ends."""
+        lock = filelock.FileLock(self.path / ".lock", blocking=False, thread_local=False)
+        with writing(self._config), contextlib.suppress(filelock.Timeout):
+            lock.acquire()
+        if not lock.is_locked:
+            raise UserError(f"Another process is training in {self.path}.")
+        return lock
+
+
+def runs_in(path: Path) -> Iterator[RunFolder]:
+    """The run at this path, or else those in its subfolders."""
+    inside = sorted(config.parent for config in path.glob("*/config.json"))
+    yield from map(RunFolder, [path] if RunFolder(path).holds_run or not inside else inside)

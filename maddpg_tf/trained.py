@@ -1,0 +1,166 @@
+"""Trained agents, from a run folder or from a checkpoint of the original."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from maddpg_tf.envs.opening import Env, open_env
+from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.maddpg.networks import Builders, weights_in
+from maddpg_tf.maddpg.policies import ActorPolicy, FixedPolicy, RandomPolicy
+from maddpg_tf.records import AgentSpec, Arrays, Checkpoint, Standard
+from maddpg_tf.runs.config import Config
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.original import checkpoint_prefix, read_checkpoint
+from maddpg_tf.settings import TASK, Settings, resolve
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    name: str
+    config: Config
+    arrays: Arrays
+    builders: Builders
+    opponent: "Trained | None" = None
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return Layout(self.config.agents, self.config.settings)
+
+    def index(self, agent: str | int) -> int:
+        names = [each.name for each in self.config.agents]
+        if isinstance(agent, int) and 0 <= agent < len(names):
+            return agent
+        if agent not in names:
+            raise unknown("agent", agent, names)
+        return names.index(str(agent))
+
+    def standard(self, agent: int) -> Standard | None:
+        return self.config.standards[agent] if self.config.standards else None
+
+    def network(self, role: str, agent: int) -> keras.Model:
+        """As it is trained: from standardised observations, to logits or to Q."""
+        layout = self.layout
+        if agent not in layout.learners:
+            raise UserError(
+                f"{layout.agents[agent].name} did not learn in {self.name}: it was "
+                f"{layout.policies[agent]}."
+            )
+        model = self.builders.build(role, layout.learners.index(agent), layout, layout.settings)
+        saved = weights_in(self.arrays, f"agent_{agent}/{role}")
+        saved += weights_in(self.arrays, f"agent_{agent}/{role.removeprefix('target_')}_fixed")
+        weights = [*model.trainable_weights, *model.non_trainable_weights]
+        expected, found = [tuple(w.shape) for w in weights], [array.shape for array in saved]
+        if expected != found:
+            raise UserError(
+                f"The {role} of {layout.agents[agent].name} should have weights of shapes "
+                f"{expected}, but {self.name} holds {found}."
+            )
+        for weight, array in zip(weights, saved, strict=True):
+            weight.assign(array)
+        return model
+
+    def policy(self, agent: int) -> FixedPolicy:
+        spec, kind = self.config.agents[agent], self.layout.policies[agent]
+        if kind == "random":
+            return RandomPolicy(spec)
+        if kind == "frozen" and self.opponent:
+            return self.opponent.policy(agent)
+        actor = self.network("actor", agent)
+        return ActorPolicy(actor, spec, self.config.settings, self.standard(agent))
+
+    def policies(self) -> list[FixedPolicy]:
+        return [self.policy(i) for i in range(len(self.config.agents))]
+
+    def environment(self, source: Any = None, pictures: bool = False, **task: Any) -> Env:
+        """The one that it was trained in, but for what `task` says. This imports users' code."""
+        settings = self.config.settings
+        if "options" in task:
+            task["options"] = settings.options | task["options"]
+        if "scenario" in task:
+            task["env"] = None
+        settings = dataclasses.replace(settings, **task)
+        env = open_task(settings, source, pictures)
+        self.check_fits(env.agents, settings.task)
+        return env
+
+    def check_fits(self, agents: Sequence[AgentSpec], task: str) -> None:
+        _check_sizes(self.name, _sizes(self.config.agents), task, _sizes(agents))
+
+    def save(self, folder: RunFolder) -> None:
+        """Its actors alone, as a frozen team needs them."""
+        actors = {name: array for name, array in self.arrays.items() if "/actor" in name}
+        folder.checkpoints.save(Checkpoint(actors, {}), 0)
+        folder.write_config(self.config)
+        if self.opponent:
+            self.opponent.save(folder.opponent)
+
+
+def open_task(settings: Settings, source: Any = None, pictures: bool = False) -> Env:
+    env = open_env(settings, source, pictures)
+    if settings.reset_outside_arena and isinstance(env, TensorEnv):
+        env.confined = Layout(env.agents, settings).learners
+    return env
+
+
+def task_of(settings: Settings) -> dict[str, Any]:
+    unused = "scenario" if settings.env else "env"
+    return {name: getattr(settings, name) for name in TASK if name != unused}
+
+
+def load_trained(path: Path, task: dict[str, Any], builders: Builders | None = None) -> Trained:
+    """`task` is for a checkpoint of the original, which does not say what it was trained on."""
+    folder = RunFolder(path)
+    if not folder.holds_run and (prefix := checkpoint_prefix(path)):
+        return _from_original(str(path), read_checkpoint(prefix), task)
+    config = folder.read_config()
+    arrays = folder.checkpoints.load(with_replay=False).arrays
+    opponent = load_trained(folder.opponent.path, {}) if config.settings.opponent else None
+    builders = (builders or Builders()).or_saved(config.architectures)
+    return Trained(str(path), config, arrays, builders, opponent)
+
+
+def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:
+    """The width, and who has a DDPG critic, follow from the shapes."""
+    if not task.keys() & {"scenario", "env"}:
+        raise UserError(
+            f"{name} is a checkpoint of openai/maddpg, which does not name its scenario. "
+            "Give --scenario."
+        )
+    count = len({key.split("/")[0] for key in arrays})
+    found = [
+        (len(arrays[f"agent_{i}/actor/0"]), len(arrays[f"agent_{i}/actor/5"])) for i in range(count)
+    ]
+    width = len(arrays["agent_0/actor/1"])
+    settings = resolve(recipe="openai", num_units=width, standardize_observations=False, **task)
+    agents = open_env(settings).agents
+    _check_sizes(name, found, settings.task, _sizes(agents))
+    joint = sum(map(sum, found))
+    kinds = [
+        "maddpg" if len(arrays[f"agent_{i}/critic/0"]) == joint else "ddpg" for i in range(count)
+    ]
+    settings = dataclasses.replace(
+        settings,
+        adv_policy=kinds[0],
+        good_policy=kinds[-1],
+        num_adversaries=kinds.count(kinds[0]) if kinds[0] != kinds[-1] else None,
+    )
+    return Trained(name, Config(settings, agents), arrays, Builders())
+
+
+def _sizes(agents: Sequence[AgentSpec]) -> list[tuple[int, int]]:
+    return [(agent.observation_size, agent.action_size) for agent in agents]
+
+
+def _check_sizes(name: str, found: list, task: str, expected: list) -> None:
+    if found != expected:
+        raise UserError(
+            f"{name} does not fit {task}. Each agent's (observation, action) sizes: expected "
+            f"{expected}, found {found}. Check the scenario and its options."
+        )

@@ -1,0 +1,51 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+SOURCE = (ROOT / "maddpg_tf" / "__init__.py").read_text(encoding="utf-8")
+
+EXTRAS = {
+    "mpe2": ["mpe2>=1.2"],
+    "tensorboard": ["tensorboard>=2.22"],
+    "notebooks": ["jupyter>=1.1"],
+}
+EXTRAS["test"] = [
+    *EXTRAS["mpe2"],
+    *EXTRAS["tensorboard"],
+    "gym==0.26.2",  # its spaces are what list-style environments declare
+    "ipykernel>=6",
+    "mypy>=2.5,<3",
+    "nbclient>=0.10",
+    "pytest>=9",
+    "ruff>=0.17,<0.18",
+]
+
+setup(
+    name="maddpg-tf",
+    version=re.findall(r'__version__ = "(.+)"', SOURCE)[0],
+    description="MADDPG (Lowe et al. 2017) in TensorFlow 2, with the particle environments",
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=["maddpg_tf", "maddpg_tf.*"]),
+    package_data={"maddpg_tf": ["py.typed"], "maddpg_tf.analysis": ["*.csv"]},
+    install_requires=[
+        "absl-py>=2.1",
+        "filelock>=3.16",
+        "gymnasium>=1.0",
+        "keras>=3.16,<4",
+        "matplotlib>=3.9",
+        "numpy>=2.2",
+        "pettingzoo>=1.25",
+        "pillow>=10.1",
+        "psutil>=6",
+        "scipy>=1.14",
+        "tensorflow>=2.22,<2.23",  # maddpg_tf/runtime.py says why
+        "tqdm>=4.66",
+    ],
+    extras_require=EXTRAS,
+    entry_points={"console_scripts": ["maddpg-tf = maddpg_tf.cli:main"]},
+)

@@ -1,0 +1,37 @@
+import pytest
+
+import maddpg_tf
+from maddpg_tf.cli import main
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process. Returns its exit status, output and error output."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        return exit.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tag_run(tmp_path_factory):
+    """A tiny run that has made updates. Tests must not change it."""
+    return maddpg_tf.train(
+        "simple_tag",
+        save_dir=tmp_path_factory.mktemp("tag") / "run",
+        num_episodes=200,
+        save_rate=50,
+        batch_size=32,
+        num_units=16,
+        eval_every=100,
+        eval_episodes=8,
+    )

@@ -84,7 +84,7 @@ def _extend_path(*folders: Path) -> None:
 
 
 def _mend_their_multiagent() -> None:
-    """Their package may need a gym that no longer installs. Their core.py, the physics, does not."""
+    """Their package may need a gym that no longer installs. Their physics, core.py, does not."""
     if "multiagent" in sys.modules:
         return
     spec = importlib.util.find_spec("multiagent")

@@ -34,8 +34,9 @@ def greedy_actor(
             dense = keras.layers.Dense(part.size, trainable=False)
             y = dense(y)
             dense.set_weights([head.matrix.T, head.offset])
-            y = keras.ops.maximum(y, head.low.astype("f").tolist())
-            y = keras.ops.minimum(y, head.high.astype("f").tolist())
+            low, high = head.low.astype("f"), head.high.astype("f")  # rounded inwards, next
+            y = keras.ops.maximum(y, np.where(low < head.low, np.nextafter(low, high), low))
+            y = keras.ops.minimum(y, np.where(high > head.high, np.nextafter(high, low), high))
         outputs.append(y)
     if len(outputs) > 1 and len({y.dtype for y in outputs}) == 1:
         outputs = [keras.ops.concatenate(outputs, -1)]

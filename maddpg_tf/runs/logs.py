@@ -76,8 +76,8 @@ def _table(text: str) -> tuple[list[str], dict[int, list[str]]]:
         for cells in lines:
             header = [name.lower() if OURS.fullmatch(name.lower()) else name for name in cells]
             if set(PLACE) <= set(header):
-                body = {reader.line_num: line for line in lines if any(line) and line != cells}
-                return header, {n: line for n, line in body.items() if not line[0].startswith("#")}
+                body = [(reader.line_num, line) for line in lines if any(line) and line != cells]
+                return header, {n: line for n, line in body if not line[0].startswith("#")}
     raise UserError("no line names the columns episode and steps.")
 
 

@@ -1,0 +1,125 @@
+"""The command line: its mistakes, and the original's way of using it."""
+
+import json
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import DATA, ROOT
+from PIL import Image
+
+import maddpg_tf
+from maddpg_tf.cli.flags import command_line
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("trian", "Did you mean 'train'"),
+        ("train --scenario tag", "Did you mean 'simple_tag'"),
+        ("train --recipe opnai", "Did you mean 'openai'"),
+        ("train --adv-policy dpg", "Did you mean 'ddpg'"),
+        ("train --num-epsiodes 5", "Did you mean '--num-episodes'"),
+        ("train --num_episodes many", "--num-episodes must be a whole number, not 'many'"),
+        ("train --num-episodes", "Missing value for flag --num-episodes"),
+        ("train --num-episodes 0", "--num-episodes must be between 1 and"),
+        ("train --gamma 1.5", "--gamma must be between 0 and 1"),
+        ("train --lr nan", "-lr must be 0 or more"),
+        ("train --threads 0", "--threads must be between"),
+        ("train simple_tag", "Name a scenario with --scenario"),
+        ("train --scenario simple_spread --option agents=4", "Did you mean 'num_agents'"),
+        ("train --scenario simple_spread --option num_agents=101", "from 1 to 100"),
+        ("train --scenario simple_spread --option 6", "NAME=VALUE"),
+        ("train --scenario simple_spread --adv-policy ddpg", "there are no adversaries"),
+        ("train --scenario simple_tag --good-policy frozen", "--opponent"),
+        ("train --scenario simple_tag --replay-size 1000000000", "--replay-size under"),
+        ("train --save-dir file/run", "Cannot write in file.run"),
+        ("train --exp-name x --plots-dir file", "Cannot write in file"),
+        ("train --restore --load-dir nowhere", "nowhere is not a run"),
+        ("train --load-dir nowhere", "--restore"),
+        ("evaluate", "There is no run under"),
+        ("evaluate . --episodes 0", "--episodes must be"),
+        ("render a b", "one run"),
+    ],
+)
+def test_a_mistake_gets_a_line_that_names_it_and_leaves_nothing(cli, line, message):
+    Path("file").touch()
+    status, _, error = cli(*line.split())
+    assert status == 2 and re.search(message, error) and len(error.splitlines()) == 1
+    assert [path.name for path in Path().iterdir()] == ["file"]
+
+
+def test_a_run_is_never_overwritten(cli, tag_run):
+    assert "already holds a run" in cli("train", "--save-dir", tag_run.path)[2]
+
+
+@pytest.mark.parametrize("line", ["train --help", "train --scenario tag", "evaluate --jsn", "plot"])
+def test_help_and_typing_mistakes_need_no_tensorflow(line):
+    script = "import sys; sys.modules['tensorflow'] = None; from maddpg_tf.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True)
+    assert done.stdout.startswith(b"Usage") or done.stderr.startswith(b"Error: ")
+
+
+def test_the_main_command_is_quiet_and_reports_beside_the_released_code():
+    script = ROOT / "experiments" / "train.py"
+    command = [sys.executable, script, "--scenario", "simple_tag", "--num-episodes", "1100"]
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert re.findall(r"^episode (\S+)", done.stdout, re.M) == ["1,000", "1,100"]
+    assert re.search(r"return_good -\d.*released code at 1,000 episodes: -\d", done.stdout)
+    assert len(list(Path("runs").glob("simple_tag-*/curve.png"))) == 1
+
+
+def test_the_originals_command_lines(cli):
+    line = """train --scenario simple_tag --max-episode-len 25 --num-episodes 40 --num-adversaries 2
+        --good-policy maddpg --adv-policy ddpg --lr 1e-3 --gamma 0.9 --batch-size 8 --num-units 8
+        --exp-name tag --save-dir policy/ --save-rate 10 --benchmark-dir marks/ --plots-dir curves/
+    """.split()
+    assert cli(*line)[0] == 0
+    run = maddpg_tf.load("policy")
+    assert (run.settings.actor_lr, run.settings.critic_lr) == (1e-3, 1e-3)
+    assert [run.critic(i).inputs[0].shape[1] for i in range(4)] == [16, 16, 62, 62]
+    totals, of_agents = (
+        pickle.loads(Path(f"curves/tag_{name}.pkl").read_bytes())
+        for name in ("rewards", "agrewards")
+    )
+    assert totals == run.rewards["return_total"].tolist()
+    assert of_agents[3::4] == run.rewards["return_agent_3"].tolist()
+
+    assert cli(*line, "--benchmark", "--benchmark-iters", 100)[0] == 0
+    ours = pickle.loads(Path("marks/tag.pkl").read_bytes())
+    theirs = pickle.loads((DATA / "original_logs" / "tag.pkl").read_bytes())
+    assert len(ours) == 5  # the first ending after step 100
+
+    def form(episode):
+        return [[[type(count) for count in step] for step in steps] for steps in episode]
+
+    assert form(ours[-1]) == form(theirs[-1])
+
+    assert "There is no display" in cli(*line, "--display")[1]
+    with Image.open("policy/play.gif") as gif:
+        assert gif.n_frames == 5 * 26
+    assert "The run is complete" in cli(*line, "--restore")[1]
+
+
+def test_evaluate_prints_one_object(cli, tag_run):
+    result = json.loads(cli("evaluate", tag_run.path, "--episodes", 50, "--json", "--greedy")[1])
+    assert result == tag_run.evaluate(50, greedy=True) and result["actions"] == "greedy"
+    assert result["return_agent_0"] == pytest.approx(10 * result["touches"])
+    assert "50 episodes, sampled actions" in cli("evaluate", tag_run.path, "--episodes", 50)[1]
+
+
+def test_the_cross_play_matrix(cli, tag_run):
+    flags = ["--episodes", 20, "--json"]
+    matrix = json.loads(cli("evaluate", tag_run.path, "random", *flags)[1])["matrix"]
+    pair = json.loads(cli("evaluate", "--adversaries", "random", "--good", tag_run.path, *flags)[1])
+    assert matrix[0][0] == tag_run.evaluate(20) != matrix[1][0] == pair != matrix[0][1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX quoting")
+def test_a_path_in_a_suggested_command_stays_a_path(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["maddpg-tf"])
+    assert command_line("render", Path("-a $(b)")) == "maddpg-tf render './-a $(b)'"

@@ -1,0 +1,175 @@
+"""The learner's parts: what each does, and that each fast form equals the plain one."""
+
+import functools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import layout_of
+
+from maddpg_tf.maddpg import losses
+from maddpg_tf.maddpg.heads import Heads
+from maddpg_tf.maddpg.learner import Learner
+from maddpg_tf.maddpg.networks import Builders, build_actor, build_critic
+from maddpg_tf.maddpg.policies import RandomPolicy
+from maddpg_tf.maddpg.replay import DRAWS, Replay, Shape, Transition
+from maddpg_tf.maddpg.rewards import RewardScale
+from maddpg_tf.maddpg.stacks import Joint, Separate, Stacked
+from maddpg_tf.records import AgentSpec, Part
+
+BATCH = 7
+CASES = {
+    "unlike agents": ("simple_speaker_listener", {}),
+    "two heads": ("simple_reference", {"recipe": "openai"}),
+    "ddpg prey": ("simple_tag", {"good_policy": "ddpg", "critic_join": "first"}),
+    "random prey": ("simple_tag", {"recipe": "tutorial"}),
+    "shared": ("simple_adversary", {"share_parameters": True}),
+    "shared, joining first": ("simple_tag", {"share_parameters": True, "recipe": "fast"}),
+}
+
+
+def random_batch(layout, rng):
+    def draw(sizes, width):
+        values = rng.normal(size=(len(sizes), width, BATCH))
+        return tf.constant(values * (np.arange(width) < np.c_[sizes])[..., None], "float32")
+
+    observed = [agent.observation_size for agent in layout.agents]
+    obs, next_obs = (draw(observed, layout.observation_size) for _ in range(2))
+    action = draw(layout.heads.sizes, layout.action_size)
+    ones = tf.ones([len(layout.learners), BATCH])
+    return Transition(obs, action, action[:, 0], ones, ones, next_obs)
+
+
+def test_the_critic_loss_and_where_its_gradient_goes():
+    q, next_q = tf.Variable(1.0), tf.Variable(4.0)
+    with tf.GradientTape() as tape:
+        loss = losses.critic_loss(q, 2.0, 0.5, next_q)
+    to_q, to_next_q = tape.gradient(loss, [q, next_q])
+    assert (loss, to_q, to_next_q) == (9, -6, None)  # 2 × (1 - (2 + 0.5 × 4))
+
+
+def test_absent_agents_have_no_weight():
+    mean = losses.mean_where_present(tf.constant([[1.0, 99, 3]]), tf.constant([[1.0, 0, 1]]))
+    assert mean.numpy().tolist() == [2]
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("role", ["actor", "critic"])
+def test_stacked_networks_equal_the_keras_models_in_outputs_and_gradients(case, role):
+    layout = layout_of(CASES[case][0], num_units=8, **CASES[case][1])
+    rng = np.random.default_rng(0)
+    models = [Builders().build(role, k, layout, layout.settings) for k in layout.owners]
+    slots = [[rng.normal(size=w.shape) for w in model.weights] for model in models]
+    batch, own = random_batch(layout, rng), random_batch(layout, rng).action
+    results = []
+    for stack in (Stacked(models, layout), Separate(models, layout)):
+        weights = [tf.constant(array) for array in stack.pack(slots)]
+        with tf.GradientTape() as tape:
+            tape.watch([weights, own])
+            if role == "actor":
+                output = stack(weights, tf.gather(batch.obs, layout.learners))
+            else:
+                output = stack(weights, batch.obs, Joint(batch.action, own))
+            loss = tf.reduce_sum(tf.square(output))
+        to_weights, to_own = tape.gradient(loss, [weights, own], unconnected_gradients="zero")
+        to_slots = stack.unpack([gradient.numpy() for gradient in to_weights])
+        results.append(tf.nest.flatten([output, to_own, to_slots]))
+    for stacked, separate in zip(*results, strict=True):
+        np.testing.assert_allclose(stacked, separate, atol=2e-4 * np.abs(separate).max() + 1e-5)
+
+
+def test_an_update_keeps_padding_zero_and_a_ddpg_critic_blind():
+    layout = layout_of("simple_adversary", good_policy="ddpg", num_units=8)
+    learner, rng = Learner(layout, layout.settings, Builders()), np.random.default_rng(0)
+    batch = random_batch(layout, rng)
+    learner.update(batch, tf.fill([2, *batch.action.shape], 0.3), tf.constant(1.0))
+    for trainee in (learner.actors, learner.critics):
+        for weight, mask in zip(trainee.weights(), trainee.stack.masks, strict=True):
+            assert not weight.numpy()[mask == 0].any()
+    q = functools.partial(learner.critics.stack, learner.critics.weights())
+    first_only = np.array([1, 0, 0], "f")[:, None, None]
+    moved = q(batch.obs + first_only, Joint(batch.action + first_only))
+    assert (moved != q(batch.obs, Joint(batch.action))).numpy().any((1, 2)).tolist() == [1, 0, 0]
+
+
+def test_the_actor_step_leaves_the_critics_alone():
+    layout = layout_of("simple_spread", num_units=8)
+    learner = Learner(layout, layout.settings, Builders())
+    batch = random_batch(layout, np.random.default_rng(0))
+    actors, critics = learner.actors.flat.numpy(), learner.critics.flat.numpy()
+    learner.updates.assign(1)
+    learner.train_actors(batch, tf.fill(batch.action.shape, 0.3), tf.constant(1.0))
+    assert (learner.actors.flat != actors).numpy().any()
+    assert (learner.critics.flat == critics).numpy().all()
+
+
+@pytest.mark.parametrize("recipe", ["layer_norm", "openai"])
+def test_acting_in_numpy_equals_acting_in_tensorflow(recipe):
+    layout = layout_of("simple_reference", recipe=recipe, output_init=1.0, action_noise=0.1)
+    learner, rng = Learner(layout, layout.settings, Builders()), np.random.default_rng(0)
+    stack, weights, heads = learner.actors.stack, learner.actors.weights(), layout.heads
+    obs = random_batch(layout, rng).obs[..., :1]
+    noise = heads.exploration(rng.random((2, 2, heads.size, 1), "f"), layout.settings)
+    logits = stack.in_numpy([x.numpy() for x in stack.prepared(weights)], obs.numpy())
+    quick = heads.explore_in_numpy(logits, *(x.numpy() for x in noise))
+    np.testing.assert_allclose(quick, heads.explore(stack(weights, obs), *noise), atol=1e-5)
+
+
+def test_the_networks_of_the_default_recipe():
+    settings = layout_of("simple").settings
+    hidden = ["Dense", "LayerNormalization", "ReLU"]
+
+    def kinds(model):
+        return [kind for x in model.layers if (kind := type(x).__name__) != "InputLayer"]
+
+    assert kinds(build_actor(4, 2, settings)) == [*hidden, *hidden, "Dense"]
+    critic = build_critic([4], [2], settings)
+    assert kinds(critic) == [*hidden, "Concatenate", *hidden, "Dense"]
+    assert 0 < np.abs(critic.get_weights()[-2]).max() <= 3e-3
+
+
+def test_each_head_is_normalised_alone_and_the_diamond_is_the_originals():
+    agent = AgentSpec("a", 1, (Part("movement", 5), Part("message", 3)))
+    logits = np.random.default_rng(0).normal(0, 9, (1, 8, 2000)).astype("f")
+    action = Heads([agent], "softmax").squash(logits).numpy()[0]
+    np.testing.assert_allclose([action[:5].sum(0), action[5:].sum(0)], 1, atol=1e-5)
+    heads = Heads([agent], "diamond")
+    slots = heads.to_environment(heads.squash(logits[:, :5]).numpy())[0]
+    reach = np.abs(slots[1] - slots[2]) + np.abs(slots[3] - slots[4])
+    assert reach.max() == pytest.approx(1) and slots.min() >= 0
+
+
+def test_a_random_particle_is_uniform_over_the_square():
+    policy = RandomPolicy(AgentSpec("a", 1, (Part("movement", 5),)))
+    slots = policy(np.zeros((20_000, 1)), np.random.default_rng(0))
+    control = slots[:, [1, 3]] - slots[:, [2, 4]]
+    np.testing.assert_allclose(
+        np.quantile(control, [0, 0.25, 1], 0).T, [[-1, -0.5, 1]] * 2, atol=0.02
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_replay_gives_back_only_true_transitions_after_wrapping(seed):
+    rng, lanes, time = np.random.default_rng(seed), 3, 5
+    replay = Replay(Shape(lanes, 23, ((1, 1), (1, 1), (1,), (1,), (1,))))
+    now, true = 1000.0 * np.arange(1, lanes + 1), set()
+    for _ in range(9):
+        ended, obs = rng.random((time, lanes)) < 0.2, np.zeros((time, 1, 1, lanes), "f")
+        for t in range(time):
+            obs[t], now = now, now + np.where(ended[t], 10, 1)  # a reset jumps
+        ones = np.ones((time, 1, lanes), "f")
+        replay.add(Transition(obs, -obs, 2 * obs[:, 0], ones, ones, obs + 1), tf.constant(ended))
+        true |= set(obs.ravel().tolist())
+        batch = replay.sample(tf.constant(rng.integers(2**31 - 1, size=(DRAWS, 600), dtype="i4")))
+        present = batch.present.numpy().ravel() > 0
+        seen, action, reward, _, _, following = (x.numpy().ravel()[present] for x in batch)
+        assert present.mean() > 0.95 and set(obs.ravel().tolist()) <= set(seen.tolist()) <= true
+        np.testing.assert_array_equal([action, reward, following], [-seen, 2 * seen, seen + 1])
+
+
+@pytest.mark.parametrize(("discount", "expected"), [(1, [-0.2, 0.2]), (0, [0.04, 0.28])])
+def test_rewards_are_centred_only_where_no_episode_really_ends(discount, expected):
+    scale, reward = RewardScale(1, 0.2), tf.constant([[[1.0, 7.0]]])  # mean 4 ± 3; rms 5
+    ones = tf.ones_like(reward)
+    scale.add(Transition(None, None, reward, ones * [1, discount], ones, None))
+    assert scale(reward[0]).numpy()[0] == pytest.approx(expected)

@@ -1,0 +1,109 @@
+"""The files of a run, also after people have opened and saved them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import maddpg_tf
+from maddpg_tf import UserError
+from maddpg_tf.records import AgentSpec
+from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.logs import Log
+from maddpg_tf.settings import Settings
+from maddpg_tf.tally import Played, Tally
+
+CLEAN = "episode,steps,return_total\n1000,25000,-1.5\n2000,50000,2.25\n"
+SAVED = {
+    "byte order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "capitals and spaces": CLEAN.upper().replace(",", " , "),
+    "a title and empty rows": "My run,,\n,,\n" + CLEAN.replace("5\n", "5\n\n,,\n"),
+    "quotes": "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.split()),
+    "sorted by return": "episode,steps,return_total\n2000,50000,2.25\n1000,25000,-1.5\n",
+    "notes": CLEAN.replace("total", "total,note").replace("-1.5", "-1.5,bad"),
+    "a line cut short": CLEAN + "3000,75",
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_log_as_people_save_it(how):
+    Path("log.csv").write_bytes(SAVED[how].encode())
+    read = {name: column.tolist() for name, column in Log(Path("log.csv")).read().items()}
+    assert read == {"episode": [1000, 2000], "steps": [25000, 50000], "return_total": [-1.5, 2.25]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.replace("2.25", "n/a").encode(), "line 3 has 'n/a' under return_total"),
+        (CLEAN.replace("25000", '"25,000"').encode(), "line 2 has '25,000' under steps"),
+        (CLEAN.replace("2.25", "2,25").encode(), "line 3 has 4 cells"),
+        (b"1,2,3\n", "no line names the columns"),
+    ],
+)
+def test_a_log_that_cannot_be_read_says_why(content, message):
+    Path("log.csv").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        Log(Path("log.csv")).read()
+
+
+def test_writing_on_keeps_a_users_notes_and_takes_new_columns():
+    path = Path("log.csv")
+    path.write_text(SAVED["notes"])
+    log = Log(path)
+    log.cut_after(25000)
+    log.append({"episode": 2000, "steps": 123456789012, "new": 0.5})
+    assert path.read_text().split() == [
+        "episode,steps,return_total,note,new",
+        "1000,25000,-1.5,bad,",
+        "2000,123456789012,,,0.5",
+    ]
+
+
+def test_a_config_as_an_editor_saves_it_and_with_mistakes(tag_run):
+    path = Path(shutil.copytree(tag_run.path, "run")) / "config.json"
+    text = path.read_text()
+    path.write_text(text, "utf-8-sig", newline="\r\n")
+    assert maddpg_tf.load("run").settings == tag_run.settings
+    for wrong, message in [
+        (text.replace('"gamma"', '"gama"'), "Did you mean 'gamma'"),
+        (text.replace('"seed": 0', '"seed": "0"'), "--seed must be a whole number"),
+        (text.replace('"seed": 0,', '"seed": 0'), "Expecting ',' delimiter: line"),
+        (json.dumps(json.loads(text) | {"format": 99}), "Upgrade maddpg-tf"),
+    ]:
+        path.write_text(wrong)
+        with pytest.raises(UserError, match=f"config.json.*{message}"):
+            maddpg_tf.load("run")
+
+
+def test_a_failed_write_leaves_the_file_as_it_was():
+    path = Path("file")
+    path.write_text("old")
+    with pytest.raises(UserError, match="Cannot write file: No space"), replacing(path) as file:
+        file.write(b"new")
+        raise OSError(28, "No space left on device")
+    assert path.read_text() == "old" and list(Path().iterdir()) == [path]
+
+
+def test_runs_that_start_together_get_a_folder_each():
+    assert len({RunFolder.new("../a b").path for _ in range(3)} & set(Path("runs").iterdir())) == 3
+
+
+@pytest.mark.parametrize("length", [{"num_episodes": 23}, {"num_steps": 170}])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rows_do_not_depend_on_how_many_steps_come_at_once(length, seed):
+    rng = np.random.default_rng(seed)
+    reward, ended = rng.integers(9, size=(90, 3, 2)).astype(float), rng.random((90, 3)) < 0.2
+
+    def rows(chunk):
+        tally = Tally([AgentSpec("", 1, ())] * 2, 3, Settings(save_rate=10, **length))
+        parts = [Played(reward[t : t + chunk], ended[t : t + chunk]) for t in range(0, 90, chunk)]
+        return [row for played in parts for row in tally.add(played)]
+
+    assert len(rows(1)) in (3, 17) and str(rows(1)) == str(rows(7)) == str(rows(90))

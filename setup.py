@@ -18,6 +18,7 @@ EXTRAS["test"] = [
     "ipykernel>=6",
     "mypy>=2.5,<3",
     "nbclient>=0.10",
+    "nbformat>=5",
     "pytest>=9",
     "ruff>=0.17,<0.18",
 ]

@@ -38,6 +38,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "clip_norm": 0.5,
         "reward_deviation": 0.0,
         "current_actions": False,
+        "batch_size": 1024,
+        "updates_per_round": 1,
         "replay_size": 1_000_000,
     },
     "tutorial": {
@@ -60,6 +62,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "batch_size": 32,
         "num_envs": 1,
         "update_every": 1,
+        "updates_per_round": 1,
         "replay_size": 100_000,
         "warmup_steps": 5_000,
     },
@@ -68,7 +71,6 @@ RECIPES: dict[str, dict[str, Any]] = {
         "critic_join": "first",
         "critic_lr": 5e-3,
         "gamma": 0.8,
-        "batch_size": 256,
         "num_envs": 16,
         "update_every": 400,
         "updates_per_round": 2,
@@ -196,10 +198,10 @@ class Settings:
     current_actions: bool = setting(
         True, "The actor loss takes the others' actions from their actors, not from the replay."
     )
-    batch_size: int = setting(1024, "Transitions per update.", 1, 65_536)
+    batch_size: int = setting(256, "Transitions per update.", 1, 65_536)
     num_envs: int = setting(4, "Episodes played side by side in a compiled scenario.", 1, 4096)
     update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
-    updates_per_round: int = setting(1, "Updates after each round of steps.", 1, 1000)
+    updates_per_round: int = setting(3, "Updates after each round of steps.", 1, 1000)
     replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
     warmup_steps: int | None = setting(
         None, "Steps before the first update. Unset: batch size × episode length.", 0, 10**9
@@ -273,7 +275,7 @@ def resolve(stepped: bool | None = None, /, **given: Any) -> Settings:
     recipe = given.get("recipe") or ("fast" if own_task else Settings.recipe)
     if recipe not in RECIPES:
         raise unknown("recipe", recipe, RECIPES)
-    chosen = RECIPES[recipe] | {"recipe": recipe}
+    chosen: dict[str, Any] = RECIPES[recipe] | {"recipe": recipe}
     if not (own_task if stepped is None else stepped):
         return Settings(**chosen | given)
     chosen |= {"num_envs": 1} | (FAST_WHEN_STEPPED if recipe == "fast" else {})

@@ -82,7 +82,7 @@ class Tally:
         for t, lane in zip(*np.nonzero(played.ended), strict=True):
             rewards = played.reward[starts[lane] : t + 1, lane]
             returns = self.returns[lane] + rewards.sum(0, dtype=np.float64)
-            yield Episode(t * lanes + lane, int(self.lengths[lane]) + len(rewards), returns)
+            yield Episode(int(t * lanes + lane), int(self.lengths[lane]) + len(rewards), returns)
             self.returns[lane], self.lengths[lane], starts[lane] = 0, 0, t + 1
         for lane in np.flatnonzero(starts < time):
             self.returns[lane] += played.reward[starts[lane] :, lane].sum(0, dtype=np.float64)

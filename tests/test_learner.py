@@ -72,7 +72,7 @@ def test_stacked_networks_equal_the_keras_models_in_outputs_and_gradients(case, 
                 output = stack(weights, batch.obs, Joint(batch.action, own))
             loss = tf.reduce_sum(tf.square(output))
         to_weights, to_own = tape.gradient(loss, [weights, own], unconnected_gradients="zero")
-        to_slots = stack.unpack([gradient.numpy() for gradient in to_weights])
+        to_slots = stack.unpack([tf.convert_to_tensor(each).numpy() for each in to_weights])
         results.append(tf.nest.flatten([output, to_own, to_slots]))
     for stacked, separate in zip(*results, strict=True):
         np.testing.assert_allclose(stacked, separate, atol=2e-4 * np.abs(separate).max() + 1e-5)

@@ -123,7 +123,8 @@ def test_exported_actors_run_without_this_package(reach, relay, attentive, tag_r
         for name, (path, obs) in json.load(sys.stdin).items():
             model = keras.models.load_model(path + ".keras")
             obs = np.array(obs, model.inputs[0].dtype)
-            outputs = model(obs), tf.saved_model.load(path).serve(obs)
+            saved = tf.saved_model.load(path)
+            outputs = model(obs), saved.serve(obs)
             results[name] = tf.nest.map_structure(lambda x: x.numpy().tolist(), outputs)
         print(json.dumps(results))
     """
@@ -180,7 +181,8 @@ def test_a_file_from_the_command_line(cli, tmp_path):
     assert cli("render", "a", "--episodes", 1)[0] == 0
     with Image.open("a/play.gif") as gif:
         assert gif.size == (400, 400) and gif.n_frames > 5
-    assert "a new episode begins" in cli("train", "--restore", "--num-episodes", 24)[1]
+    extended = cli("train", "--restore", "--load-dir", "a", "--num-episodes", 24)
+    assert "a new episode begins" in extended[1]
 
 
 def test_both_kinds_of_scenario_file():

@@ -30,7 +30,7 @@ def _tensor(env: TensorEnv, policies: Sequence[Policy], most: int, seed: int) ->
         episodes: dict[int, list] = {}
         for _, world, playing in itertools.islice(frames, 1, None):
             data = [[x.numpy().tolist() for x in xs] for xs in env.scenario.benchmark_data(world)]
-            for k in playing.nonzero()[0]:
+            for k in playing.nonzero()[0].tolist():
                 step = [tuple(x[k] for x in xs) if len(xs) > 1 else xs[0][k] for xs in data]
                 episodes.setdefault(k, []).append(step)
         yield from episodes.values()

@@ -18,9 +18,10 @@ class Band(NamedTuple):
     mean: np.ndarray
     deviation: np.ndarray  # over runs
 
-    def at(self, episode: float) -> tuple[float, float] | None:
-        found = np.flatnonzero(self.episode == episode)
-        return (self.mean[found[0]], self.deviation[found[0]]) if len(found) else None
+    def nearest(self, episode: float) -> tuple[float, float, float]:
+        """The nearest episode that was logged, and the mean and deviation there."""
+        row = np.abs(self.episode - episode).argmin()
+        return self.episode[row], self.mean[row], self.deviation[row]
 
 
 @functools.cache

@@ -72,7 +72,9 @@ class Flags:
 
     def given(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of these flags that were typed."""
-        typed = {name: self._values[name].value for name in names if self._values[name].present}
+        typed: dict[str, Any] = {
+            name: self._values[name].value for name in names if self._values[name].present
+        }
         return {k: _options(v) if self._kinds[k] is dict else v for k, v in typed.items()}
 
     def rows(self) -> list[tuple[str, str, str]]:

@@ -114,8 +114,7 @@ def _report(training: "Training") -> None:
     for name in headline(last):
         line = f"  {name} {last[name]:,.2f}"
         if band := released_code(comparable_scenario(settings), name):
-            nearest = band.episode[abs(band.episode - last["episode"]).argmin()]
-            mean, deviation = band.at(nearest) or ()
+            nearest, mean, deviation = band.nearest(last["episode"])
             line += f"   released code at {nearest:,.0f} episodes: {mean:.2f} +/- {deviation:.2f}"
         print(line)
     print(f"Learning curve: {folder.curve}")

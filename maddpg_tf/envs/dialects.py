@@ -135,7 +135,7 @@ class Dialect:
 
     def _spaces(self, name: str) -> list[Any]:
         """Each agent's declared space, or None."""
-        space = getattr(self.env, name, None)
+        space: Any = getattr(self.env, name, None)
         if space is None:
             space = getattr(self.env, f"{name}s", None)
         if callable(space):
@@ -156,7 +156,7 @@ class Dialect:
                     f"for {len(self.keys)}."
                 )
             return list(space)
-        shape = getattr(space, "shape", None) or ()
+        shape: tuple[int, ...] = getattr(space, "shape", None) or ()
         if self.form == "list" and len(shape) > 1 and shape[0] == len(self.keys):
             return [Bounds(*rows) for rows in zip(space.low, space.high, strict=True)]
         return [space] * len(self.keys)

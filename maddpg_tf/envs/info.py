@@ -33,7 +33,7 @@ class InfoMetrics:
                 self._steps[name].append(sum(values) / len(values))
 
     def close_episode(self) -> Row:
-        metrics = {}
+        metrics: Row = {}
         for name, values in self._steps.items():
             # Nor may a name start as a spreadsheet's formula does.
             if name in RESERVED or name.startswith("return_") or not name[:1].isalnum():

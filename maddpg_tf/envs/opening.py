@@ -115,7 +115,8 @@ def _scenario_file(module: types.ModuleType, settings: Settings) -> Env:
     if issubclass(kinds[-1], Scenario):
         return _tensor_env(_called(kinds[-1], settings.options), settings)
 
-    scenario, notes = kinds[-1](), []
+    scenario: Any = kinds[-1]()
+    notes = []
     world = _called(scenario.make_world, settings.options)
     callbacks = {"done_callback": scenario.done} if hasattr(scenario, "done") else {}
     if hasattr(scenario, "benchmark_data"):

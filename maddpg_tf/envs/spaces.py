@@ -3,6 +3,7 @@
 Spaces are told apart by their attributes, so that Gymnasium's, old gym's and home-made ones work.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -27,8 +28,9 @@ class ActionCodec(NamedTuple):
         return self.assemble(iter(pieces))
 
 
-class Bounds(NamedTuple):
-    """All that is needed of a Box."""
+@dataclasses.dataclass(frozen=True)
+class Bounds:
+    """All that is needed of a Box. Not a tuple, which would read as a Tuple space."""
 
     low: np.ndarray
     high: np.ndarray
@@ -98,7 +100,7 @@ def _box(space: Any, bounds: str | None, who: str) -> ActionCodec:
     return ActionCodec((Part("box", len(low), (*low.tolist(),), (*high.tolist(),)),), assemble)
 
 
-def _parsed(bounds: str, size: int, who: str) -> Bounds:
+def _parsed(bounds: str, size: int, who: str) -> tuple[np.ndarray, np.ndarray]:
     try:
         pairs = np.array(bounds.split(","), float).reshape(-1, 2)
         low, high = np.broadcast_to(pairs, (size, 2)).T
@@ -109,7 +111,7 @@ def _parsed(bounds: str, size: int, who: str) -> Bounds:
         ) from None
     if not np.all(low < high):
         raise UserError(f"--action-bounds {bounds}: each low must be below its high.")
-    return Bounds(low, high)
+    return low, high
 
 
 def flatten(obs: Any, space: Any = None) -> np.ndarray:

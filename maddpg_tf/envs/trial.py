@@ -52,7 +52,7 @@ def random_play(env: SteppedEnv) -> list[Standard]:
     seen: list[list[np.ndarray]] = [[] for _ in env.agents]
 
     def look() -> None:
-        for i in np.flatnonzero(env.present):
+        for i in np.flatnonzero(env.present).tolist():
             seen[i].append(env.observation_of(i).copy())
 
     for reset in range(RESETS):

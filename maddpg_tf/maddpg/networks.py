@@ -1,6 +1,7 @@
 """The actor and the critic as Keras models. Training derives its faster form from these."""
 
 import contextlib
+import copy
 import functools
 import json
 import random
@@ -109,7 +110,8 @@ def _sizes(role: str, learner: int, layout: Layout) -> tuple[Any, Any]:
 def _rebuilt(role: str, by_sizes: dict[str, Any], *sizes: Any) -> keras.Model:
     """Keras's safe mode refuses a configuration that holds code."""
     try:
-        model = keras.saving.deserialize_keras_object(by_sizes[str(sizes)], safe_mode=True)
+        config = copy.deepcopy(by_sizes[str(sizes)])  # Keras empties the one that it is given
+        model = keras.saving.deserialize_keras_object(config, safe_mode=True)
         if not isinstance(model, keras.Model):
             raise TypeError
     except (KeyError, TypeError, ValueError):

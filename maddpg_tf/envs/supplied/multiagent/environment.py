@@ -46,7 +46,7 @@ class MultiAgentEnv:
             self._take(agent, np.array(action, float))
         self.world.step()
         # Agent by agent, as in the original: callbacks may change the world.
-        results = [
+        results: list[list[Any]] = [
             [
                 callback(agent, self.world) if callback else default
                 for callback, default in (

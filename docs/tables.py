@@ -1,0 +1,138 @@
+"""Rewrites the docs' tables from the logs in results/ and from the code.
+
+python docs/tables.py
+
+A table stands between `<!-- function arguments -->` and `<!-- end -->`.
+"""
+
+import dataclasses
+import inspect
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import maddpg_tf
+from maddpg_tf.analysis.published import released_code
+from maddpg_tf.cli import train
+from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.particles.scenarios import SCENARIOS
+from maddpg_tf.settings import FAST_WHEN_STEPPED, FIELDS, RECIPES, resolve
+
+ROOT = Path(__file__).parents[1]
+SOLVED = -18  # one agent's return on speaker-listener; the paper's Figure 4 ends near -16
+
+
+def runs(group: str, task: str) -> list[maddpg_tf.Run]:
+    found = map(maddpg_tf.load, (ROOT / "results" / group).glob(f"{task}-*"))
+    return sorted(found, key=lambda run: run.settings.seed)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def beside_released(recipe: str, episodes: str, *scenarios: str) -> str:
+    rows = []
+    for scenario in scenarios:
+        logs = {run.settings.seed: run.rewards for run in runs(recipe, scenario)}
+        teams = ("adversary", "good") if released_code(scenario, "return_good") else ("total",)
+        for team, episode in itertools.product(teams, map(int, episodes.split(","))):
+            column = f"return_{team}"
+            ours = [log[column][log["episode"] == episode].item() for log in logs.values()]
+            _, mean, deviation = released_code(scenario, column).nearest(episode)
+            distance = (np.mean(ours) - mean) / deviation
+            rows.append(
+                [
+                    f"`{scenario}`, {team}",
+                    f"{episode:,}",
+                    f"{mean:.2f} ± {deviation:.2f}",
+                    f"{np.mean(ours):.2f}",
+                    f"**{distance:+.1f}**" if abs(distance) > 2 else f"{distance:+.1f}",
+                    ", ".join(f"{k}: {x:.1f}" for k, x in zip(logs, ours, strict=True)),
+                ]
+            )
+    header = ["Return", "Episodes", "Released code", f"`{recipe}`", "Deviations off", "By seed"]
+    return table(header, rows)
+
+
+def speaker_listener(*recipes: str) -> str:
+    rows = []
+    for recipe in recipes:
+        finals = [r.rewards["return_agent_0"][-1] for r in runs(recipe, "simple_speaker_listener")]
+        solved = f"{sum(final >= SOLVED for final in finals)} of {len(finals)}"
+        rows.append([f"`{recipe}`", solved, ", ".join(f"{final:.1f}" for final in finals)])
+    return table(["Recipe", f"Seeds at {SOLVED} or better", "Seeds 1, 2, ..."], rows)
+
+
+def first_and_last(group: str, column: str) -> str:
+    """Over the first row and over the last tenth of each run."""
+    rows = []
+    for path in sorted((ROOT / "results" / group).iterdir()):
+        run = maddpg_tf.load(path)
+        values, length = run.rewards[column], f"{run.settings.length:,} {run.settings.unit}"
+        last = values[-max(1, len(values) // 10) :].mean()
+        rows.append([f"`{path.name}`", length, f"{values[0]:.2f}", f"{last:.2f}"])
+    return table(["Run and seed", "Length", f"`{column}`, first row", "Last tenth"], rows)
+
+
+def recipes() -> str:
+    chosen = {f"`{name}`": resolve(recipe=name) for name in RECIPES}
+    chosen["`fast`, stepped"] = resolve(True, recipe="fast")
+    varied = {name for each in (*RECIPES.values(), FAST_WHEN_STEPPED) for name in each}
+    values = [dataclasses.asdict(each) | {"warmup_steps": each.warmup} for each in chosen.values()]
+    rows = [
+        [f"`{name}`", *("" if each[name] is None else each[name] for each in values)]
+        for name in FIELDS
+        if name in varied
+    ]
+    return table(["Setting", *chosen], rows)
+
+
+def flags() -> str:
+    rows = [[f"`{name}`", default, help] for name, default, help in train.define().rows()]
+    return table(["Flag", "Default", "Meaning"], rows)
+
+
+def scenario(name: str) -> str:
+    env, rows = TensorEnv(SCENARIOS[name](), 25), {}
+    for i, (agent, sizes) in enumerate(zip(env.agents, env.slices, strict=True)):
+        ends = itertools.accumulate(sizes.values())
+        pairs = zip(sizes.items(), ends, strict=True)
+        slices = ", ".join(f"{what} `{end - size}:{end}`" for (what, size), end in pairs if size)
+        action = ", ".join(f"{part.kind} {part.size}" for part in agent.parts)
+        rows.setdefault((" (adversary)" * agent.adversary, slices, action), []).append(str(i))
+    options = [
+        f"`{option.name}`" + ("" if option.default is None else f" ({option.default})")
+        for option in inspect.signature(SCENARIOS[name]).parameters.values()
+    ]
+    body = [[", ".join(who) + team, *rest] for (team, *rest), who in rows.items()]
+    return (
+        f'<img src="pictures/{name}.png" width="240" alt="A frame of {name}">\n\n'
+        f"{table(['Agents', 'Observation', 'Action'], body)}\n\n"
+        f"Options: {', '.join(options) or 'none'}."
+    )
+
+
+def example(path: str) -> str:
+    return f"```python\n{(ROOT / path).read_text(encoding='utf-8')}```"
+
+
+MAKERS = (beside_released, speaker_listener, first_and_last, recipes, flags, scenario, example)
+
+
+def filled(text: str) -> str:
+    def block(match: re.Match[str]) -> str:
+        name, *arguments = match[1].split()
+        maker = next(each for each in MAKERS if each.__name__ == name)
+        return f"<!-- {match[1]} -->\n{maker(*arguments)}\n<!-- end -->"
+
+    return re.sub(r"<!-- ([^\n]+) -->\n.*?<!-- end -->", block, text, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for page in (ROOT / "docs").glob("*.md"):
+        page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -186,11 +186,11 @@ def test_a_file_from_the_command_line(cli, tmp_path):
 
 
 def test_both_kinds_of_scenario_file():
-    assert len((ROOT / "examples" / "herding.py").read_text().splitlines()) < 60
-    run = maddpg_tf.train(ROOT / "examples" / "herding.py", num_episodes=6000)
+    assert len((ROOT / "examples" / "formation.py").read_text().splitlines()) < 60
+    run = maddpg_tf.train(ROOT / "examples" / "formation.py", num_episodes=6000)
     assert run.settings.num_envs > 1
-    assert run.rewards["return_total"][-1] > run.rewards["return_total"][0] + 5
-    assert run.evaluate(10)["ball_to_goal"] > 0
+    assert run.rewards["return_total"][-1] > run.rewards["return_total"][0] + 30
+    assert run.evaluate(50, greedy=True)["off_ring"] < 0.2
 
     run = maddpg_tf.train(DATA / "own" / "chase_scenario.py", num_episodes=30, **TINY)
     assert run.rewards["return_adversary"][-1] == 18  # six steps of 1 + 2

@@ -2,7 +2,7 @@
 
 python benchmarks/peers.py --openai CHECKOUT --openai-python PYTHON --benchmarl-python PYTHON
 
-Either peer may be left out. docs/performance.md has the method. Run it on a quiet machine.
+Either peer may be left out. Run it on a quiet machine.
 """
 
 import argparse

@@ -12,8 +12,6 @@ from maddpg_tf.settings import BUILT_IN
 PICTURES = ROOT / "docs" / "pictures"
 CURVES = {
     "curves": (("layer_norm", "openai", "fast"), ("simple_spread", "simple_tag")),
-    "speaker_listener": (("layer_norm", "openai", "fast"), ("simple_speaker_listener",)),
-    "tutorial": (("tutorial",), ("simple_tag",)),
     "mapping": (("own",), ("mapping",)),
 }
 

@@ -16,7 +16,6 @@ from maddpg_tf.planning import plan
 from maddpg_tf.records import Arrays, Policy
 from maddpg_tf.runs.files import check_writable, writing
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.runs.original import checkpoint_prefix
 from maddpg_tf.settings import Settings, expand
 
 if TYPE_CHECKING:
@@ -110,7 +109,7 @@ class Run:
         self.path = path
         self._task, self._source, self._builders = task, source, builders
         self._folder = RunFolder(path.absolute())
-        is_original = not self._folder.holds_run and checkpoint_prefix(path)
+        is_original = RunFolder(path).original
         self._config = self._trained.config if is_original else self._folder.read_config()
 
     def __repr__(self) -> str:

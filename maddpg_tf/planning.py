@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from maddpg_tf.errors import UserError, flag
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.folder import ROOT, RunFolder
-from maddpg_tf.runs.original import checkpoint_prefix
 from maddpg_tf.settings import FAST_WHEN_STEPPED, RECIPES, RECORDING, expand, resolve
 
 # What may change when a run is carried on. `env` may say where a moved file now is.
@@ -43,7 +42,7 @@ def plan(
         chosen = Plan(Start.FRESH, given, folder)
     else:
         source = load_dir or save_dir or RunFolder.newest().path
-        if not RunFolder(source).holds_run and checkpoint_prefix(source):
+        if RunFolder(source).original:
             chosen = Plan(Start.WARM, {"recipe": "openai"} | given, folder, source)
         else:
             chosen = _from_run(RunFolder(source), given, folder or RunFolder(source))

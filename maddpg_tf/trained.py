@@ -17,7 +17,7 @@ from maddpg_tf.maddpg.policies import ActorPolicy, FixedPolicy, RandomPolicy
 from maddpg_tf.records import AgentSpec, Arrays, Checkpoint, Standard
 from maddpg_tf.runs.config import Config
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.runs.original import checkpoint_prefix, read_checkpoint
+from maddpg_tf.runs.original import read_checkpoint
 from maddpg_tf.settings import TASK, Settings, resolve
 
 
@@ -117,7 +117,7 @@ def task_of(settings: Settings) -> dict[str, Any]:
 def load_trained(path: Path, task: dict[str, Any], builders: Builders | None = None) -> Trained:
     """`task` is for a checkpoint of the original, which does not say what it was trained on."""
     folder = RunFolder(path)
-    if not folder.holds_run and (prefix := checkpoint_prefix(path)):
+    if prefix := folder.original:
         return _from_original(str(path), read_checkpoint(prefix), task)
     config = folder.read_config()
     arrays = folder.checkpoints.load(with_replay=False).arrays

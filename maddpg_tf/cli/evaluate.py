@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from maddpg_tf.cli.flags import Flags
-from maddpg_tf.cli.playing import define_play, home_run, open_run
+from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
 from maddpg_tf.errors import UserError
 from maddpg_tf.settings import TASK, check_play
 
@@ -42,8 +42,7 @@ def main(arguments: Sequence[str]) -> None:
         matrix = [[play(adversaries, good) for good in runs] for adversaries in runs]
         result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
     else:
-        other = runs[0] if runs and (flags.adversaries or flags.good) else None
-        result = play(flags.adversaries or other, flags.good or other)
+        result = play(*sides(flags, runs))
         text = _table(result)
     actions = "greedy" if flags.greedy else "sampled"
     title = f"{flags.episodes:,} episodes, {actions} actions. Means, with 95% intervals."

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from maddpg_tf.cli.flags import Flags, runs_named, say
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.runs.original import checkpoint_prefix
 from maddpg_tf.settings import RANDOM, Settings, expand
 
 if TYPE_CHECKING:
@@ -43,9 +42,15 @@ def home_run(arguments: Sequence[str], teams: Sequence[str | None]) -> Path:
     return max(paths, key=lambda path: RunFolder(path).holds_run)
 
 
+def sides(flags: Flags, runs: Sequence[str]) -> tuple[str | None, str | None]:
+    """The adversaries and the good agents. Where a flag names one team, RUN gives the other."""
+    other = runs[0] if runs and (flags.adversaries or flags.good) else None
+    return flags.adversaries or other, flags.good or other
+
+
 def check_exists(path: Path) -> None:
     """Before TensorFlow is loaded."""
-    if RunFolder(path).holds_run or not checkpoint_prefix(path):
+    if not RunFolder(path).original:
         RunFolder(path).read_config()
 
 

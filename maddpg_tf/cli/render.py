@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from maddpg_tf.cli.flags import Flags, path, runs_named
-from maddpg_tf.cli.playing import define_play, home_run, open_run
+from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
 from maddpg_tf.records import Policy
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.folder import RunFolder
@@ -43,8 +43,7 @@ def main(arguments: Sequence[str]) -> None:
     from maddpg_tf.analysis.pictures import has_window, pictures, show, write_gif
     from maddpg_tf.matches import line_up
 
-    other = runs[0] if runs and (flags.adversaries or flags.good) else None
-    policies = line_up(home, flags.adversaries or other, flags.good or other)
+    policies = line_up(home, *sides(flags, runs))
     frames = pictures(env, policies, flags.episodes, flags.seed, flags.greedy)
     if flags.display and has_window():
         show(frames)

@@ -14,6 +14,7 @@ from maddpg_tf.runs.checkpoints import Checkpoints
 from maddpg_tf.runs.config import Config, read_config, write_config
 from maddpg_tf.runs.files import check_writable, writing
 from maddpg_tf.runs.logs import Log
+from maddpg_tf.runs.original import checkpoint_prefix
 
 ROOT = Path("runs")
 LOGS = ("rewards", "learning", "metrics", "evaluation")
@@ -49,6 +50,11 @@ class RunFolder:
     @property
     def holds_run(self) -> bool:
         return self._config.is_file()
+
+    @property
+    def original(self) -> str | None:
+        """The prefix of a checkpoint of openai/maddpg at this path, unless a run is here."""
+        return None if self.holds_run else checkpoint_prefix(self.path)
 
     @property
     def opponent(self) -> "RunFolder":

@@ -7,7 +7,7 @@ from PIL import Image
 from tables import ROOT, runs
 
 import maddpg_tf
-from maddpg_tf.settings import BUILT_IN
+from maddpg_tf.config.settings import BUILT_IN
 
 PICTURES = ROOT / "docs" / "pictures"
 MORE = [f"simple_{name}" for name in ("adversary", "crypto", "push", "reference", "world_comm")]

@@ -16,10 +16,10 @@ import numpy as np
 import maddpg_tf
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.cli import train
+from maddpg_tf.config.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
+from maddpg_tf.config.settings import FIELDS, Settings, expand, resolve
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.scenarios import SCENARIOS
-from maddpg_tf.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
-from maddpg_tf.settings import FIELDS, Settings, expand, resolve
 from maddpg_tf.studies import report
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.tables import markdown as table

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from maddpg_tf import runtime
 from maddpg_tf.errors import UserError
+from maddpg_tf.system import runtime
 
 if TYPE_CHECKING:
     from maddpg_tf.api import Run, load, plot, train

@@ -12,19 +12,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from maddpg_tf.config.settings import Settings, expand
+from maddpg_tf.core.records import Arrays, Policy
 from maddpg_tf.errors import UserError, unknown
-from maddpg_tf.planning import plan, requested
-from maddpg_tf.records import Arrays, Policy
 from maddpg_tf.runs.files import as_path, check_writable, writing
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import Settings, expand
+from maddpg_tf.training.request import plan, requested
 
 if TYPE_CHECKING:
     import keras
     from matplotlib.figure import Figure
 
+    from maddpg_tf.agents.trained import Trained
     from maddpg_tf.maddpg.networks import ActorBuilder, CriticBuilder
-    from maddpg_tf.trained import Trained
 
 PathLike = str | os.PathLike[str]
 
@@ -50,7 +50,7 @@ def train(
     chosen = plan(settings | task, as_path(save_dir), as_path(load_dir), restore)
     with requested(chosen):
         from maddpg_tf.maddpg.networks import Builders
-        from maddpg_tf.training import Training
+        from maddpg_tf.training.run import Training
 
         training = Training(chosen, source, Builders(actor, critic), None)
     for note in training.setup.notes:
@@ -206,13 +206,13 @@ class Run:
 
     @functools.cached_property
     def _trained(self) -> "Trained":
+        from maddpg_tf.agents.trained import load_trained
         from maddpg_tf.maddpg.networks import Builders
-        from maddpg_tf.trained import load_trained
 
         return load_trained(self._folder.path, self._task, Builders(*self._builders))
 
     def _policies(self, *sides: "Run | PathLike | None") -> Sequence[Policy]:
-        from maddpg_tf.matches import line_up
+        from maddpg_tf.agents.matches import line_up
 
         teams = [each._trained if isinstance(each, Run) else each for each in sides]
         return line_up(self._trained, *teams)

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 
+from maddpg_tf.config.settings import resolve
 from maddpg_tf.envs.opening import open_env
-from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.maddpg.teams import Layout
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import resolve
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

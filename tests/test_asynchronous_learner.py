@@ -15,9 +15,9 @@ from maddpg_tf.asynchronous.memory import zeros
 from maddpg_tf.asynchronous.networks import build_network, recipe_for
 from maddpg_tf.asynchronous.replica import Replica, flattened, unrolled
 from maddpg_tf.asynchronous.worker import Worker
+from maddpg_tf.config.settings import resolve
+from maddpg_tf.core.records import AgentSpec, Image, Part
 from maddpg_tf.envs.opening import open_env
-from maddpg_tf.records import AgentSpec, Image, Part
-from maddpg_tf.settings import resolve
 
 TWO_CHOICES = AgentSpec("a", 3, (Part("choice", 2, (0,)),))
 BOX = AgentSpec("a", 3, (Part("box", 1, (0.0,), (90.0,)),))

@@ -128,7 +128,7 @@ def failing(how):
 def test_a_worker_that_dies_stops_the_run_with_its_error_and_a_checkpoint(
     how, error, message, monkeypatch
 ):
-    monkeypatch.setattr("maddpg_tf.training.SAVING_GAP", np.inf)  # no saving by the clock
+    monkeypatch.setattr("maddpg_tf.training.run.SAVING_GAP", np.inf)  # no saving by the clock
     with pytest.raises(error, match=message):
         maddpg_tf.train(algorithm="a3c", save_dir="run", **CARTPOLE | {"env": failing(how)})
     saved = weights(maddpg_tf.load("run"))

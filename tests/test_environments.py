@@ -11,9 +11,9 @@ from gymnasium import spaces
 from helpers import DATA
 
 from maddpg_tf import UserError
+from maddpg_tf.config.settings import resolve
 from maddpg_tf.envs.opening import open_env
 from maddpg_tf.envs.trial import random_action, random_play
-from maddpg_tf.settings import resolve
 
 OBS = [[0.0], [0.0]]
 

@@ -9,14 +9,14 @@ from helpers import assert_same, layout_of
 from test_learner import BATCH, random_batch
 
 import maddpg_tf
-from maddpg_tf.compiling import Compiled
-from maddpg_tf.maddpg.heads import Heads
+from maddpg_tf.core.records import AgentSpec, Part
+from maddpg_tf.maddpg.algorithm import Learner
+from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.inference import entropy, log_likelihood
-from maddpg_tf.maddpg.learner import Learner
 from maddpg_tf.maddpg.networks import Builders
 from maddpg_tf.maddpg.replay import Replay, Shape, Transition
-from maddpg_tf.records import AgentSpec, Part
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.system.compiling import Compiled
 
 MOVES_AND_SPEAKS = AgentSpec("a", 1, (Part("movement", 5), Part("message", 3)))
 BOTH = {"ensemble": 3, "infer_policies": True, "batch_size": 16, "num_units": 8, "save_rate": 20}

@@ -12,8 +12,9 @@ import pytest
 from helpers import assert_same, wait_for
 
 import maddpg_tf
-from maddpg_tf import UserError, training
+from maddpg_tf import UserError
 from maddpg_tf.errors import RunWarning
+from maddpg_tf.training import run as training
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 KILLS = int(os.environ.get("KILLS", 3))
@@ -24,15 +25,15 @@ SETTINGS = {
 }  # fmt: skip
 # The real command, but with a checkpoint after every round.
 COMMAND = """
-import maddpg_tf.cli, maddpg_tf.planning, contextlib
-real = maddpg_tf.planning.requested
+import maddpg_tf.cli, maddpg_tf.training.request, contextlib
+real = maddpg_tf.training.request.requested
 @contextlib.contextmanager
 def requested(plan):
     with real(plan):
-        from maddpg_tf import training
+        from maddpg_tf.training import run as training
         training.SAVING_GAP, training.SAVING_SHARE = 0, float("inf")
         yield
-maddpg_tf.planning.requested = requested
+maddpg_tf.training.request.requested = requested
 maddpg_tf.cli.main()
 """
 

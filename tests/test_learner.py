@@ -7,15 +7,15 @@ import pytest
 import tensorflow as tf
 from helpers import layout_of
 
+from maddpg_tf.core.records import AgentSpec, Part
 from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.heads import Heads
-from maddpg_tf.maddpg.learner import Learner
+from maddpg_tf.maddpg.algorithm import Learner
+from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.networks import Builders, build_actor, build_critic
+from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.policies import RandomPolicy
 from maddpg_tf.maddpg.replay import DRAWS, Replay, Shape, Transition
-from maddpg_tf.maddpg.rewards import RewardScale
-from maddpg_tf.maddpg.stacks import Joint, Separate, Stacked
-from maddpg_tf.records import AgentSpec, Part
+from maddpg_tf.maddpg.stacked.forms import Joint, Separate, Stacked
 
 BATCH = 7
 CASES = {
@@ -170,7 +170,7 @@ def test_the_replay_gives_back_only_true_transitions_after_wrapping(seed):
 
 @pytest.mark.parametrize(("discount", "expected"), [(1, [-0.2, 0.2]), (0, [0.04, 0.28])])
 def test_rewards_are_centred_only_where_no_episode_really_ends(discount, expected):
-    scale, reward = RewardScale(1, 0.2), tf.constant([[[1.0, 7.0]]])  # mean 4 ± 3; rms 5
+    scale, reward = RewardNormaliser(1, 0.2), tf.constant([[[1.0, 7.0]]])  # mean 4 ± 3; rms 5
     ones = tf.ones_like(reward)
     scale.add(Transition(None, None, reward, ones * [1, discount], ones, None))
     assert scale(reward[0]).numpy()[0] == pytest.approx(expected)

@@ -10,8 +10,8 @@ from helpers import layout_of
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.config.settings import BUILT_IN
 from maddpg_tf.errors import RunWarning
-from maddpg_tf.settings import BUILT_IN
 
 
 def write_checkpoint(prefix, scenario, width=12, ddpg=()):

@@ -5,15 +5,15 @@ import pytest
 import tensorflow as tf
 from helpers import DATA, layout_of
 
-from maddpg_tf.compiling import Compiled
+from maddpg_tf.config.settings import BUILT_IN
 from maddpg_tf.envs.tensor import TensorEnv, built_in
-from maddpg_tf.maddpg.learner import Learner
+from maddpg_tf.maddpg.algorithm import Learner
 from maddpg_tf.maddpg.networks import ROLES, Builders
 from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacks import Joint
+from maddpg_tf.maddpg.stacked.forms import Joint
 from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.particles.world import World
-from maddpg_tf.settings import BUILT_IN
+from maddpg_tf.system.compiling import Compiled
 
 
 def test_the_settings_name_every_scenario():

@@ -9,12 +9,12 @@ import pytest
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.records import AgentSpec
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.episode_log import EpisodeLog, Played
+from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.runs.files import replacing
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.logs import Log
-from maddpg_tf.settings import Settings
-from maddpg_tf.tally import Played, Tally
 
 CLEAN = "episode,steps,return_total\n1000,25000,-1.5\n2000,50000,2.25\n"
 SAVED = {
@@ -105,8 +105,8 @@ def test_the_rows_do_not_depend_on_how_many_steps_come_at_once(length, seed):
     reward, ended = rng.integers(9, size=(90, 3, 2)).astype(float), rng.random((90, 3)) < 0.2
 
     def rows(chunk):
-        tally = Tally([AgentSpec("", 1, ())] * 2, 3, Settings(save_rate=10, **length))
+        episode_log = EpisodeLog([AgentSpec("", 1, ())] * 2, 3, Settings(save_rate=10, **length))
         parts = [Played(reward[t : t + chunk], ended[t : t + chunk]) for t in range(0, 90, chunk)]
-        return [row for played in parts for row in tally.add(played)]
+        return [row for played in parts for row in episode_log.add(played)]
 
     assert len(rows(1)) in (3, 17) and str(rows(1)) == str(rows(7)) == str(rows(90))

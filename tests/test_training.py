@@ -11,8 +11,8 @@ from helpers import ROOT, assert_same, weights, without_seconds
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.config.settings import BUILT_IN
 from maddpg_tf.errors import RunWarning
-from maddpg_tf.settings import BUILT_IN
 
 SHORT = {"num_episodes": 60, "save_rate": 7, "batch_size": 16, "num_units": 8, "replay_size": 600}
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.analysis.published import comparable_scenario
+from maddpg_tf.config.settings import RECORDING, Settings, resolve
+from maddpg_tf.core.records import AgentSpec, Arrays, by_agent_and_team
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import AgentSpec, Arrays, by_agent_and_team
 from maddpg_tf.runs.folder import RunFolder, runs_in
 from maddpg_tf.runs.pickles import read_curves
-from maddpg_tf.settings import RECORDING, Settings, resolve
 
 ORIGINAL = "openai/maddpg"
 

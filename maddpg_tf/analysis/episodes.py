@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.core.records import Policy, draw_lots
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
-from maddpg_tf.records import Policy, draw_lots
 
 BATCH = 1000  # episodes side by side, for three agents
 

@@ -10,15 +10,15 @@ from gymnasium.error import DependencyNotInstalled
 from PIL import Image
 
 from maddpg_tf.analysis.episodes import stepped_episodes, tensor_batches
+from maddpg_tf.config.settings import check_play
+from maddpg_tf.core.records import Policy
 from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.particles.drawing import SIZE, Painter
 from maddpg_tf.particles.world import Agent, Landmark
-from maddpg_tf.records import Policy
 from maddpg_tf.runs.files import replacing
-from maddpg_tf.settings import check_play
 
 MAX_FRAMES = 2000
 SECONDS_PER_FRAME = 0.1  # the particle world's own time step

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
 
 
 class Band(NamedTuple):

@@ -9,9 +9,9 @@ import math
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import AgentSpec
-from maddpg_tf.settings import Settings
 
 MAX_CHOICES = 1000
 LEAST_VARIANCE = 1e-4  # of an action in [-1, 1]. The gradient of log π grows as 1 / variance

@@ -8,8 +8,8 @@ from maddpg_tf.asynchronous.heads import Head
 from maddpg_tf.asynchronous.losses import Rollout, actor_critic_terms, q_terms
 from maddpg_tf.asynchronous.memory import as_tensor, zeros
 from maddpg_tf.asynchronous.replica import Replica, unrolled
-from maddpg_tf.compiling import Compiled
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.system.compiling import Compiled
 
 DECAY = 0.99  # α in eq. S2
 

@@ -14,14 +14,14 @@ from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import flattened, split
 from maddpg_tf.asynchronous.worker import Failure, Report, work
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.episode_log import EpisodeLog
+from maddpg_tf.core.models import weights_in
+from maddpg_tf.core.records import Arrays, Checkpoint, Normaliser, Progress
 from maddpg_tf.envs.opening import Env, is_instance
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import Diverged, UserError
-from maddpg_tf.models import weights_in
-from maddpg_tf.processes import ending_of, spawn
-from maddpg_tf.records import Arrays, Checkpoint, Progress, Standard
-from maddpg_tf.settings import Settings
-from maddpg_tf.tally import Tally
+from maddpg_tf.system.processes import ending_of, spawn
 
 VECTORS = ("network", "target_network", "network_mean_square")  # as in `Shared.vectors`
 WORKER_BYTES = 500_000_000  # mostly TensorFlow itself
@@ -36,7 +36,7 @@ class Loop:
     whole_after_error = True  # no worker applies a gradient that is not finite
 
     def __init__(
-        self, env: Env, settings: Settings, source: Any, standards: Sequence[Standard] | None
+        self, env: Env, settings: Settings, source: Any, normalisers: Sequence[Normaliser] | None
     ) -> None:
         if settings.workers > (most := max(1, psutil.virtual_memory().available // WORKER_BYTES)):
             raise UserError(
@@ -45,14 +45,14 @@ class Loop:
         if settings.num_envs > 1 and not isinstance(env, TensorEnv):
             raise UserError("--num-envs is for scenarios on tensors. Give more --workers instead.")
         self.settings, self.agents = settings, env.agents
-        self._task = _pickled(settings, source, standards)
+        self._task = _pickled(settings, source, normalisers)
         self.models = [build_network(env.agents, i, settings) for i in range(len(env.agents))]
         first = [flattened([w.numpy() for w in model.trainable_weights]) for model in self.models]
         self.shared = Shared([len(each) for each in first], settings.workers)
         for i, values in enumerate(first):
             weights, target, _ = self.shared.vectors(i)
             weights[:] = target[:] = values
-        self.tally = Tally(env.agents, settings.workers * settings.num_envs, settings)
+        self.episode_log = EpisodeLog(env.agents, settings.workers * settings.num_envs, settings)
         self.updates = 0
 
     def summary(self) -> list[str]:
@@ -65,24 +65,30 @@ class Loop:
         return ["The workers' episodes and random numbers cannot be restored, so they begin anew."]
 
     def run(self) -> Generator[Progress, None, None]:
-        tally = self.tally
-        self.shared.counts()[0] = tally.steps, tally.episodes
+        episode_log = self.episode_log
+        self.shared.counts()[0] = episode_log.steps, episode_log.episodes
         with self._workers() as workers:
             for index, reports in _messages(workers):
                 rows = []
                 for played, updates, sums in reports:
                     self.updates += updates
                     for name, total in sums.items():
-                        tally.note(f"learning/{name}", total, updates)
-                    rows += tally.add(played, index * self.settings.num_envs)
-                yield Progress(tally.episodes, tally.steps, self.updates, tally.fraction, rows)
+                        episode_log.note(f"learning/{name}", total, updates)
+                    rows += episode_log.add(played, index * self.settings.num_envs)
+                yield Progress(
+                    episode_log.episodes,
+                    episode_log.steps,
+                    self.updates,
+                    episode_log.fraction,
+                    rows,
+                )
 
     @contextlib.contextmanager
     def _workers(self) -> Iterator[list[tuple[BaseProcess, Connection]]]:
         workers = []
         try:
             for index in range(self.settings.workers):
-                workers.append(spawn(work, index, self._task, self.shared, self.tally.steps))
+                workers.append(spawn(work, index, self._task, self.shared, self.episode_log.steps))
             yield workers
         finally:
             for _, connection in workers:
@@ -104,8 +110,10 @@ class Loop:
     def state(self, with_replay: bool) -> Checkpoint:
         arrays = self.weights()
         for name in (name for name, array in arrays.items() if not np.isfinite(array).all()):
-            raise Diverged(f"A weight in {name} is not finite after step {self.tally.steps:,}.")
-        return Checkpoint(arrays, {"tally": self.tally.state(), "updates": self.updates})
+            raise Diverged(
+                f"A weight in {name} is not finite after step {self.episode_log.steps:,}."
+            )
+        return Checkpoint(arrays, {"tally": self.episode_log.state(), "updates": self.updates})
 
     def load_weights(self, arrays: Arrays) -> None:
         for i in range(len(self.agents)):
@@ -116,8 +124,8 @@ class Loop:
     def load(self, checkpoint: Checkpoint) -> None:
         self.load_weights(checkpoint.arrays)
         self.updates = checkpoint.counters["updates"]
-        self.tally.load(checkpoint.counters["tally"])
-        self.tally.abandon_episodes()
+        self.episode_log.load(checkpoint.counters["tally"])
+        self.episode_log.abandon_episodes()
 
 
 def _messages(workers: list[tuple[BaseProcess, Connection]]) -> Iterator[tuple[int, list[Report]]]:
@@ -157,9 +165,9 @@ def _ask(connections: list[Connection]) -> None:
             connection.send(None)
 
 
-def _pickled(settings: Settings, source: Any, standards: Sequence[Standard] | None) -> bytes:
+def _pickled(settings: Settings, source: Any, normalisers: Sequence[Normaliser] | None) -> bytes:
     try:
-        return cloudpickle.dumps((settings, source, standards))
+        return cloudpickle.dumps((settings, source, normalisers))
     except Exception as error:  # whatever the user's object raises
         remedy = " Give env a class or function that makes one." * is_instance(source)
         raise UserError(

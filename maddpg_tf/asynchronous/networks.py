@@ -7,9 +7,9 @@ policy's, then V. The memory is the state of its LSTMs, and is empty without any
 import keras
 
 from maddpg_tf.asynchronous.heads import head_for
-from maddpg_tf.models import seeded
-from maddpg_tf.records import AgentSpec, Image
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.models import seeded
+from maddpg_tf.core.records import AgentSpec, Image
 
 # Filters, size and stride. The paper's need 20 pixels, and lose too much of fewer than 36.
 PIXEL_LAYERS, GRID_LAYERS, LEAST_PIXELS = ((16, 8, 4), (32, 4, 2)), ((16, 3, 1),), 36

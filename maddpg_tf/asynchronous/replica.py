@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from maddpg_tf.asynchronous.memory import ALIGNMENT, as_tensor, zeros
 from maddpg_tf.asynchronous.networks import POLICY
-from maddpg_tf.compiling import Compiled
+from maddpg_tf.system.compiling import Compiled
 
 IN_NUMPY: dict[str, Any] = {
     "relu": lambda x: np.maximum(x, 0),

@@ -10,17 +10,17 @@ from maddpg_tf.asynchronous.memory import zeros
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened
 from maddpg_tf.asynchronous.worker import FINAL_EPSILONS
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.models import assign, bounded, raw_input, weights_in
+from maddpg_tf.core.records import AgentSpec, Arrays, Normaliser
 from maddpg_tf.errors import UserError
-from maddpg_tf.models import assign, bounded, raw_input, weights_in
-from maddpg_tf.records import AgentSpec, Arrays, Standard
-from maddpg_tf.settings import Settings
 
 
 class NetworkPolicy:
     """A value method samples with the least ε that a worker can have."""
 
-    def __init__(self, model: keras.Model, head: Head, standard: Standard | None) -> None:
-        self.model, self.head, self.standard = model, head, standard
+    def __init__(self, model: keras.Model, head: Head, normaliser: Normaliser | None) -> None:
+        self.model, self.head, self.normaliser = model, head, normaliser
         weights = flattened([weight.numpy() for weight in model.trainable_weights])
         self.flat = zeros(len(weights))
         self.flat[:] = weights
@@ -33,7 +33,7 @@ class NetworkPolicy:
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if len(obs) not in self._replicas:
             self._replicas[len(obs)] = Replica(self.model, self.flat, len(obs))
-        scaled = self.standard(obs) if self.standard else obs
+        scaled = self.normaliser(obs) if self.normaliser else obs
         output, head = self._replicas[len(obs)](scaled.astype(np.float32)), self.head
         action = (
             head.greedy(output) if rng is None else head.sample(output, rng, min(FINAL_EPSILONS))
@@ -47,12 +47,12 @@ class SavedAgents:
         name: str,
         settings: Settings,
         agents: tuple[AgentSpec, ...],
-        standards: Sequence[Standard] | None,
+        normalisers: Sequence[Normaliser] | None,
         arrays: Arrays,
     ) -> None:
         self.name, self.settings, self.agents, self.arrays = name, settings, agents, arrays
-        self.standards: Sequence[Standard | None] = (
-            standards if standards else [None for _ in agents]
+        self.normalisers: Sequence[Normaliser | None] = (
+            normalisers if normalisers else [None for _ in agents]
         )
         self.members = dict.fromkeys(range(len(agents)), 1)
 
@@ -65,7 +65,7 @@ class SavedAgents:
 
     def policy(self, agent: int) -> NetworkPolicy:
         head = head_for(self.agents[agent], self.settings)
-        return NetworkPolicy(self.network(agent), head, self.standards[agent])
+        return NetworkPolicy(self.network(agent), head, self.normalisers[agent])
 
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
         """To logits, Q values or the Gaussian's mean; or `in_units`, to the greedy action."""
@@ -94,7 +94,7 @@ class SavedAgents:
     def _applied(self, agent: int, target: bool) -> tuple:
         """The network on a raw observation: inputs, outputs, and the next memory if it has any."""
         model, size = self.network(agent, target), self.agents[agent].observation_size
-        obs, scaled = raw_input(size, self.standards[agent], "observation")
+        obs, scaled = raw_input(size, self.normalisers[agent], "observation")
         if not self.settings.lstm:
             return obs, model([scaled, scaled[:, :0]])[0], []
         memory = keras.Input(model.inputs[1].shape[1:], name="memory")

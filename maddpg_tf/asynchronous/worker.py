@@ -16,13 +16,13 @@ from maddpg_tf.asynchronous.learner import Learner
 from maddpg_tf.asynchronous.losses import Terms
 from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
-from maddpg_tf.envs.lanes import Lanes, Step, SteppedLanes, TensorLanes
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.episode_log import Played
+from maddpg_tf.core.records import Normaliser
+from maddpg_tf.envs.batches import Lanes, Step, SteppedLanes, TensorLanes
 from maddpg_tf.envs.opening import open_env
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import Diverged, UserError
-from maddpg_tf.records import Standard
-from maddpg_tf.settings import Settings
-from maddpg_tf.tally import Played
 
 FINAL_EPSILONS, THEIR_PROBABILITIES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)  # section 8
 REPORT_STEPS, REPORT_SECONDS = 100, 0.1  # a report ends by steps, and those so far go by the clock
@@ -45,7 +45,7 @@ class Worker:
         index: int,
         settings: Settings,
         source: Any,
-        standards: Sequence[Standard] | None,
+        normalisers: Sequence[Normaliser] | None,
         shared: Shared,
         start: int,
     ) -> None:
@@ -57,7 +57,7 @@ class Worker:
         if isinstance(env, TensorEnv):
             self.lanes = TensorLanes(env, settings.num_envs, seed)
         else:
-            self.lanes = SteppedLanes(env, standards, seed)
+            self.lanes = SteppedLanes(env, normalisers, seed)
         self.learners = [
             Learner(
                 build_network(env.agents, i, settings),
@@ -174,9 +174,9 @@ def work(connection: Connection, index: int, task: bytes, shared: Shared, start:
     try:
         tf.config.set_visible_devices([], "GPU")
         threadpool_limits(1)
-        settings, source, standards = cloudpickle.loads(task)
+        settings, source, normalisers = cloudpickle.loads(task)
         reports, due = [], 0.0
-        for report in Worker(index, settings, source, standards, shared, start).run():
+        for report in Worker(index, settings, source, normalisers, shared, start).run():
             reports.append(report)
             if time.monotonic() >= due:
                 if not _sent(connection, reports):

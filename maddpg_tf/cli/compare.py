@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from maddpg_tf.analysis.curves import curves_in
 from maddpg_tf.cli import plot
 from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.config.settings import Settings, check_play
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import as_path, check_writable, replacing
-from maddpg_tf.settings import Settings, check_play
 from maddpg_tf.studies import compare
 
 

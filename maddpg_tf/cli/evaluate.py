@@ -11,8 +11,8 @@ from typing import Any
 
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
+from maddpg_tf.config.settings import TASK, check_play
 from maddpg_tf.errors import UserError
-from maddpg_tf.settings import TASK, check_play
 
 
 def define() -> Flags:
@@ -31,8 +31,8 @@ def main(arguments: Sequence[str]) -> None:
     path = home_run(runs, [flags.adversaries, flags.good])
     home, env = open_run(path, flags.given(TASK))
 
+    from maddpg_tf.agents.matches import Team, line_up, team_of
     from maddpg_tf.analysis.evaluation import evaluate
-    from maddpg_tf.matches import Team, line_up, team_of
 
     def play(adversaries: Team, good: Team) -> dict[str, Any]:
         policies = line_up(home, adversaries, good)

@@ -13,10 +13,10 @@ from typing import Any
 
 from absl import flags
 
-from maddpg_tf import runtime
+from maddpg_tf.config.settings import FIELDS, SHORTHANDS, kind_of
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import FIELDS, SHORTHANDS, kind_of
+from maddpg_tf.system import runtime
 
 DEFINE: dict[type, Any] = {
     str: flags.DEFINE_string,
@@ -153,7 +153,7 @@ def runs_named(arguments: Sequence[str], most: int | None = None) -> list[Path]:
 
 
 def say(text: str) -> None:
-    """On standard error, which keeps standard output for results."""
+    """On normaliser error, which keeps normaliser output for results."""
     print(text, file=sys.stderr, flush=True)
 
 

@@ -8,13 +8,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from maddpg_tf import processes
 from maddpg_tf.cli.flags import Flags, say
 from maddpg_tf.cli.progress import duration
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
-from maddpg_tf.settings import Settings
 from maddpg_tf.studies.cluster import run_on_ray
 from maddpg_tf.studies.sweep import MAX_JOBS, Job, run_here
+from maddpg_tf.system import processes
 
 
 def define(flags: Flags) -> None:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.config.settings import RANDOM, Settings, expand
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import RANDOM, Settings, expand
 
 if TYPE_CHECKING:
+    from maddpg_tf.agents.trained import Trained
     from maddpg_tf.envs.opening import Env
-    from maddpg_tf.trained import Trained
 
 
 def define_task(flags: Flags) -> None:
@@ -58,7 +58,7 @@ def open_run(path: Path, task: dict[str, Any], pictures: bool = False) -> tuple[
     check_exists(path)
     task = expand(task)
     Settings(**task)
-    from maddpg_tf.trained import load_trained
+    from maddpg_tf.agents.trained import load_trained
 
     trained = load_trained(path, task)
     settings = trained.config.settings

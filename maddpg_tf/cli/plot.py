@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from maddpg_tf import api
 from maddpg_tf.cli.flags import Flags, runs_named
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
 
 
 def define() -> Flags:

@@ -6,8 +6,8 @@ import time
 from tqdm import tqdm
 
 from maddpg_tf.analysis.curves import headline
-from maddpg_tf.records import Progress, Row
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.records import Progress, Row
 
 BAR = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} {unit} [{elapsed}, {desc}]"
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from maddpg_tf.cli.flags import Flags, runs_named
 from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
-from maddpg_tf.records import Policy
+from maddpg_tf.config.settings import TASK, check_play
+from maddpg_tf.core.records import Policy
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import TASK, check_play
 
 if TYPE_CHECKING:
     from maddpg_tf.envs.opening import Env
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str]) -> None:
         check_writable(output.parent)
     home, env = open_run(run, flags.given(TASK), pictures=True)
 
-    from maddpg_tf.matches import line_up
+    from maddpg_tf.agents.matches import line_up
 
     policies = line_up(home, *sides(flags, runs))
     play(env, policies, flags.episodes, flags.seed, flags.greedy, flags.display, output)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags
+from maddpg_tf.config.recipes import RECIPES
 from maddpg_tf.errors import unknown
-from maddpg_tf.recipes import RECIPES
 from maddpg_tf.runs.files import as_path, check_writable, replacing
 from maddpg_tf.runs.folder import ROOT
 from maddpg_tf.studies.paper import EXPERIMENTS

@@ -17,16 +17,16 @@ from maddpg_tf.analysis.published import comparable_scenario, released_code
 from maddpg_tf.cli import replaying
 from maddpg_tf.cli.flags import Flags, command_line
 from maddpg_tf.cli.progress import Display, duration
+from maddpg_tf.config.settings import FIELDS, SHORTHANDS
 from maddpg_tf.errors import UserError
-from maddpg_tf.planning import plan, requested
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.pickles import write_curves
-from maddpg_tf.settings import FIELDS, SHORTHANDS
-from maddpg_tf.stopping import Stopped
+from maddpg_tf.system.stopping import Stopped
+from maddpg_tf.training.request import plan, requested
 
 if TYPE_CHECKING:
-    from maddpg_tf.training import Training
+    from maddpg_tf.training.run import Training
 
 
 def define() -> Flags:
@@ -63,7 +63,7 @@ def main(arguments: Sequence[str]) -> None:
 
     with requested(chosen):
         from maddpg_tf.maddpg.networks import Builders
-        from maddpg_tf.training import Training
+        from maddpg_tf.training.run import Training
 
         training = Training(chosen, None, Builders(), flags.exp_name)
     _announce(training)
@@ -92,13 +92,13 @@ def _train(training: "Training") -> None:
     carry_on = command_line("train", "--restore", "--load-dir", training.folder.path)
     try:
         with (
-            Display(training.settings, training.loop.tally.position) as display,
+            Display(training.settings, training.loop.episode_log.position) as display,
             contextlib.closing(training.run()) as rounds,
         ):
             for progress in rounds:
                 display.show(progress)
     except Stopped as stop:
-        place = f"{training.loop.tally.position:,} {training.settings.unit}"
+        place = f"{training.loop.episode_log.position:,} {training.settings.unit}"
         print(f"Stopped and saved at {place}. To carry on:\n  {carry_on}")
         sys.exit(128 + stop.signal_number)
     except (UserError, BrokenPipeError):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.records import Row
+from maddpg_tf.core.records import Row
 
 MAX_METRICS = 100
 MAX_VECTOR = 8  # a longer array is state, not a measurement

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.envs import importing
 from maddpg_tf.envs.stepped import SteppedEnv, seed_globals
 from maddpg_tf.envs.tensor import TensorEnv, built_in
 from maddpg_tf.envs.trial import settle_discrete_actions
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.particles.scenario import Scenario
-from maddpg_tf.settings import Settings
 
 Env = TensorEnv | SteppedEnv
 IN_MEMORY = "<python>"  # begins the name of an environment that was given as an object

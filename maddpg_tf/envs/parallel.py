@@ -9,11 +9,11 @@ import pettingzoo
 import tensorflow as tf
 from gymnasium import spaces
 
-from maddpg_tf.compiling import Compiled
 from maddpg_tf.envs.tensor import TensorEnv, built_in
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
+from maddpg_tf.system.compiling import Compiled
 
 
 class ParticleEnv(pettingzoo.ParallelEnv):

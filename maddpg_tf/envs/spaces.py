@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maddpg_tf.core.records import Image, Part
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import Image, Part
 
 
 class ActionCodec(NamedTuple):

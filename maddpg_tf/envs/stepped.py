@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maddpg_tf.config.settings import MAX_EPISODE_LEN, Settings
+from maddpg_tf.core.records import AgentSpec, Row
 from maddpg_tf.envs.dialects import Dialect
 from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.envs.spaces import ActionCodec, Bounds, action_codec, flatten, image_of
 from maddpg_tf.errors import Diverged, UserError
-from maddpg_tf.records import AgentSpec, Row
-from maddpg_tf.settings import MAX_EPISODE_LEN, Settings
 
 MAX_OBSERVATION = 100_000
 

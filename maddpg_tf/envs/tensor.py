@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.config.settings import MAX_AGENTS
+from maddpg_tf.core.records import AgentSpec, Part
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.particles import physics
 from maddpg_tf.particles.scenario import Scenario
 from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.particles.world import Agent, World
-from maddpg_tf.records import AgentSpec, Part
-from maddpg_tf.settings import MAX_AGENTS
 
 MOVEMENT = Part("movement", 5)
 

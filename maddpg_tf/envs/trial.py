@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from maddpg_tf.core.records import AgentSpec, Normaliser
 from maddpg_tf.envs.stepped import SteppedEnv, never_ends
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import AgentSpec, Standard
 
 STEPS = 1000
 RESETS = 20  # for what changes only between episodes
@@ -46,7 +46,7 @@ def settle_discrete_actions(env: SteppedEnv) -> None:
     env.notes.append(f"Discrete actions are given as {kind}; --discrete-actions changes that.")
 
 
-def random_play(env: SteppedEnv) -> list[Standard]:
+def random_play(env: SteppedEnv) -> list[Normaliser]:
     """Each agent's observation statistics. Raises what the environment does wrong."""
     rng = np.random.default_rng([env.settings.seed, 2])
     seen: list[list[np.ndarray]] = [[] for _ in env.agents]
@@ -68,13 +68,13 @@ def random_play(env: SteppedEnv) -> list[Standard]:
         elif steps >= PATIENCE:
             raise never_ends(steps)
     return [
-        _standard(np.concatenate(each or [np.zeros((1, agent.observation_size))]))
+        _normaliser(np.concatenate(each or [np.zeros((1, agent.observation_size))]))
         for each, agent in zip(seen, env.agents, strict=True)
     ]
 
 
-def _standard(obs: np.ndarray) -> Standard:
+def _normaliser(obs: np.ndarray) -> Normaliser:
     mean, spread = obs.mean(0), np.ptp(obs, 0)
     deviation = np.maximum(obs.std(0), spread / 6)  # a rare flag must not become huge
     constant = spread <= 1e-12 * np.abs(mean) + 1e-30
-    return Standard(mean, np.where(constant, np.maximum(np.abs(mean), 1), deviation))
+    return Normaliser(mean, np.where(constant, np.maximum(np.abs(mean), 1), deviation))

@@ -7,11 +7,11 @@ actions, so from one start they would stay equal. One model of each agent theref
 import tensorflow as tf
 
 from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.ensemble import Ensemble
-from maddpg_tf.maddpg.heads import Heads
-from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.maddpg.ensembles import Ensemble
+from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.networks import Builders
 from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.maddpg.teams import Layout
 
 ENTROPY_WEIGHT = 1e-3  # λ in eq. 7
 

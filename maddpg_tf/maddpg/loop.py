@@ -6,21 +6,21 @@ import numpy as np
 import psutil
 import tensorflow as tf
 
-from maddpg_tf.compiling import Compiled
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.episode_log import EpisodeLog
+from maddpg_tf.core.records import Arrays, Checkpoint, Normaliser, Progress
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import Diverged, UserError
-from maddpg_tf.maddpg.compiled import CompiledPlayer
-from maddpg_tf.maddpg.layout import Layout
-from maddpg_tf.maddpg.learner import Learner, Losses
+from maddpg_tf.maddpg.algorithm import Learner, Losses
 from maddpg_tf.maddpg.networks import Builders
+from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.policies import FixedPolicy
 from maddpg_tf.maddpg.replay import DRAWS, Replay, Shape, Transition
-from maddpg_tf.maddpg.rewards import RewardScale
-from maddpg_tf.maddpg.stepwise import StepwisePlayer
-from maddpg_tf.records import Arrays, Checkpoint, Progress, Standard
-from maddpg_tf.settings import Settings
-from maddpg_tf.tally import Tally
+from maddpg_tf.maddpg.stacked.compiled_player import CompiledPlayer
+from maddpg_tf.maddpg.stacked.stepwise_player import StepwisePlayer
+from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.system.compiling import Compiled
 
 
 def replay_shape(env: TensorEnv | SteppedEnv, layout: Layout, settings: Settings) -> Shape:
@@ -46,21 +46,21 @@ class Loop:
         layout: Layout,
         builders: Builders,
         fixed: Mapping[int, FixedPolicy],
-        standards: Sequence[Standard] | None = None,
+        normalisers: Sequence[Normaliser] | None = None,
     ) -> None:
         self.layout = layout
         self.settings = settings = layout.settings
         self.replay = Replay(replay_shape(env, layout, settings))
         self.learner = Learner(layout, builders)
-        self.reward_scale = RewardScale(len(layout.learners), settings.reward_deviation)
-        self.tally = Tally(layout.agents, self.replay.shape.lanes, settings)
+        self.reward_scale = RewardNormaliser(len(layout.learners), settings.reward_deviation)
+        self.episode_log = EpisodeLog(layout.agents, self.replay.shape.lanes, settings)
         self.rng = np.random.default_rng([settings.seed, 1])
         self.stored = self.updates = 0  # steps played since the replay was empty; updates made
         self.player: CompiledPlayer | StepwisePlayer
         if isinstance(env, TensorEnv):
             self.player = CompiledPlayer(env, self.learner, fixed, self.store)
         else:
-            self.player = StepwisePlayer(env, self.learner, fixed, self.store, standards)
+            self.player = StepwisePlayer(env, self.learner, fixed, self.store, normalisers)
         self._learn = Compiled(self.learn)
         self._logged = [*Losses._fields] + ["inference_loss"] * settings.infer_policies
         # An error that comes out of someone's environment leaves everything here as it was.
@@ -75,7 +75,7 @@ class Loop:
     def not_restored(self) -> list[str]:
         """What a run that has just been loaded lacks."""
         notes = []
-        if self.tally.position and not self.stored:
+        if self.episode_log.position and not self.stored:
             notes.append(
                 "It dropped its replay when it finished (--keep-replay keeps it), so updates "
                 f"resume after {self.settings.warmup:,} new steps."
@@ -87,15 +87,17 @@ class Loop:
         return notes
 
     def run(self) -> Generator[Progress, None, None]:
-        settings, tally = self.settings, self.tally
-        while tally.fraction < 1:
+        settings, episode_log = self.settings, self.episode_log
+        while episode_log.fraction < 1:
             played = self.player.play(self.rng)
             self.stored += played.ended.size
             self._check("reward", played.reward.sum((0, 1)), range(len(self.layout.agents)))
             if self.stored % settings.update_every == 0 and self.stored >= settings.warmup:
-                self._update(1 - tally.fraction if settings.lr_decay else 1.0)
-            rows = tally.add(played)
-            yield Progress(tally.episodes, tally.steps, self.updates, tally.fraction, rows)
+                self._update(1 - episode_log.fraction if settings.lr_decay else 1.0)
+            rows = episode_log.add(played)
+            yield Progress(
+                episode_log.episodes, episode_log.steps, self.updates, episode_log.fraction, rows
+            )
 
     def store(self, steps: Transition, ended: tf.Tensor) -> None:
         self.replay.add(steps, ended)
@@ -136,7 +138,7 @@ class Loop:
         of_agent = np.full((len(losses), len(layout.agents)), np.nan)
         of_agent[:, layout.learners] = losses
         for name, values in zip(self._logged, of_agent, strict=True):
-            self.tally.note(f"learning/{name}", values)
+            self.episode_log.note(f"learning/{name}", values)
 
     def _check(self, what: str, values: np.ndarray, agents: Sequence[int]) -> None:
         finite = np.isfinite(values)
@@ -146,7 +148,9 @@ class Loop:
             )
 
     def _diverged(self, what: str) -> Diverged:
-        steps = self.tally.steps + (0 if self.settings.num_steps else self.tally.lengths.sum())
+        steps = self.episode_log.steps + (
+            0 if self.settings.num_steps else self.episode_log.lengths.sum()
+        )
         return Diverged(f"{what} is not a finite number after step {steps:,}.")
 
     def _variables(self) -> dict[str, tf.Variable]:
@@ -164,7 +168,7 @@ class Loop:
         arrays |= {name: variable.numpy() for name, variable in self._variables().items()}
         if with_replay:
             arrays |= self.replay.state()
-        counters = {"tally": self.tally.state(), "rng": self.rng.bit_generator.state}
+        counters = {"tally": self.episode_log.state(), "rng": self.rng.bit_generator.state}
         return Checkpoint(arrays, counters | {"stored": self.stored if with_replay else 0})
 
     def load_weights(self, arrays: Arrays) -> None:
@@ -177,11 +181,11 @@ class Loop:
         for name, variable in self._variables().items():
             variable.assign(arrays[name])
         self.updates = int(arrays["updates"])
-        self.tally.load(counters["tally"])
+        self.episode_log.load(counters["tally"])
         self.rng.bit_generator.state = counters["rng"]
         self.stored = counters["stored"] - counters["stored"] % self.settings.update_every
         if counters["stored"]:
             self.replay.load(arrays)
         if isinstance(self.player, StepwisePlayer):
-            self.tally.abandon_episodes()
+            self.episode_log.abandon_episodes()
             self.replay.close_episodes()

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.models import seeded
+from maddpg_tf.core.records import Architectures
 from maddpg_tf.errors import UserError
-from maddpg_tf.maddpg.layout import Layout
-from maddpg_tf.models import seeded
-from maddpg_tf.records import Architectures
-from maddpg_tf.settings import Settings
+from maddpg_tf.maddpg.teams import Layout
 
 # (observation size, action size) -> a model from an observation to logits
 ActorBuilder = Callable[[int, int], keras.Model]

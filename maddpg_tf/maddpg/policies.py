@@ -7,11 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.compiling import Compiled
-from maddpg_tf.maddpg.ensemble import picked
-from maddpg_tf.maddpg.heads import Heads
-from maddpg_tf.records import AgentSpec, Standard
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.records import AgentSpec, Normaliser
+from maddpg_tf.maddpg.ensembles import picked
+from maddpg_tf.maddpg.exploration import Heads
+from maddpg_tf.system.compiling import Compiled
 
 
 class FixedPolicy:
@@ -55,14 +55,14 @@ class ActorPolicy(FixedPolicy):
         actors: Sequence[keras.Model],
         agent: AgentSpec,
         settings: Settings,
-        standard: Standard | None,
+        normaliser: Normaliser | None,
     ) -> None:
-        self.actors, self.settings, self.standard = actors, settings, standard
+        self.actors, self.settings, self.normaliser = actors, settings, normaliser
         self.heads, self.members = Heads([agent], settings.movement), len(actors)
 
     def act(self, obs: tf.Tensor, lot: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
-        if self.standard:
-            obs = self.standard(tf.cast(obs, tf.float64))
+        if self.normaliser:
+            obs = self.normaliser(tf.cast(obs, tf.float64))
         each = [tf.transpose(actor(tf.cast(obs, tf.float32)))[None] for actor in self.actors]
         logits = picked(each, lot[None], np.array([self.members], np.float32))
         if uniform is None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from maddpg_tf.maddpg.layout import Layout
-from maddpg_tf.records import Arrays
+from maddpg_tf.core.records import Arrays
+from maddpg_tf.maddpg.teams import Layout
 
 DRAWS = 4  # per sample; one that hits a transition, not a closing row, counts
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import keras
 
+from maddpg_tf.core.models import assign, weights_in
+from maddpg_tf.core.records import Arrays, Normaliser
 from maddpg_tf.errors import UserError
-from maddpg_tf.maddpg.layout import Layout
 from maddpg_tf.maddpg.networks import Builders, owner_name
 from maddpg_tf.maddpg.policies import ActorPolicy, FixedPolicy, RandomPolicy
 from maddpg_tf.maddpg.standalone import greedy_actor, raw_critic
-from maddpg_tf.models import assign, weights_in
-from maddpg_tf.records import Arrays, Standard
+from maddpg_tf.maddpg.teams import Layout
 
 
 class SavedAgents:
@@ -18,11 +18,11 @@ class SavedAgents:
         self,
         name: str,
         layout: Layout,
-        standards: Sequence[Standard] | None,
+        normalisers: Sequence[Normaliser] | None,
         arrays: Arrays,
         builders: Builders,
     ) -> None:
-        self.name, self.layout, self.standards = name, layout, standards
+        self.name, self.layout, self.normalisers = name, layout, normalisers
         self.arrays, self.builders = arrays, builders
         # How many sub-policies each agent that learned has.
         self.members = dict(zip(layout.learners, layout.ensemble_sizes, strict=True))
@@ -43,20 +43,20 @@ class SavedAgents:
         if self.layout.policies[agent] == "random":
             return RandomPolicy(spec)
         actors = [self.network("actor", agent, k) for k in range(self.members.get(agent, 1))]
-        return ActorPolicy(actors, spec, self.layout.settings, self._standard(agent))
+        return ActorPolicy(actors, spec, self.layout.settings, self._normaliser(agent))
 
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
         logits = self.network("target_" * target + "actor", agent, member)
         spec, movement = self.layout.agents[agent], self.layout.settings.movement
-        return greedy_actor(logits, spec, movement, self._standard(agent), in_units)
+        return greedy_actor(logits, spec, movement, self._normaliser(agent), in_units)
 
     def critic(self, agent: int, target: bool) -> keras.Model:
         critic, layout = self.network("target_" * target + "critic", agent), self.layout
-        if not self.standards:
+        if not self.normalisers:
             return critic
         k = layout.learners.index(agent)
-        seen = [self.standards[j] for j in layout.views[k].observed]
+        seen = [self.normalisers[j] for j in layout.views[k].observed]
         return raw_critic(critic, seen, sum(layout.critic_sizes(k)[1]))
 
-    def _standard(self, agent: int) -> Standard | None:
-        return self.standards[agent] if self.standards else None
+    def _normaliser(self, agent: int) -> Normaliser | None:
+        return self.normalisers[agent] if self.normalisers else None

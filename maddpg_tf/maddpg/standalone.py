@@ -5,23 +5,27 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from maddpg_tf.maddpg.heads import head_for
-from maddpg_tf.models import bounded, raw_input
-from maddpg_tf.records import AgentSpec, Standard
+from maddpg_tf.core.models import bounded, raw_input
+from maddpg_tf.core.records import AgentSpec, Normaliser
+from maddpg_tf.maddpg.exploration import head_for
 
 
 def greedy_actor(
-    logits: keras.Model, agent: AgentSpec, movement: str, standard: Standard | None, in_units: bool
+    logits: keras.Model,
+    agent: AgentSpec,
+    movement: str,
+    normaliser: Normaliser | None,
+    in_units: bool,
 ) -> keras.Model:
     """From a raw observation to the action without noise.
 
     It is as critics see it, the heads' tanh or softmax outputs; or `in_units`, as the environment
     takes it, with a whole number for each choice.
     """
-    if standard is None and isinstance(logits, keras.Function):
+    if normaliser is None and isinstance(logits, keras.Function):
         obs, x = logits.inputs[0], logits.outputs[0]  # its layers then show in summary()
     else:
-        obs, scaled = raw_input(agent.observation_size, standard, "observation")
+        obs, scaled = raw_input(agent.observation_size, normaliser, "observation")
         x = logits(scaled)
     outputs, start = [], 0
     for part in agent.parts:
@@ -39,9 +43,9 @@ def greedy_actor(
     return keras.Model(obs, outputs if len(outputs) > 1 else outputs[0], name="actor")
 
 
-def raw_critic(critic: keras.Model, standards: Sequence[Standard], actions: int) -> keras.Model:
+def raw_critic(critic: keras.Model, normalisers: Sequence[Normaliser], actions: int) -> keras.Model:
     """From the raw observations of the agents that it sees, and their actions, to Q."""
-    joint = Standard(*np.concatenate([np.array(each) for each in standards], 1))
+    joint = Normaliser(*np.concatenate([np.array(each) for each in normalisers], 1))
     obs, scaled = raw_input(len(joint.mean), joint, "observations")
     action = keras.Input((actions,), name="actions")
     return keras.Model([obs, action], critic([scaled, action]), name="standardising_critic")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from maddpg_tf.core.records import Checkpoint
 from maddpg_tf.errors import UserError, warn
-from maddpg_tf.records import Checkpoint
 from maddpg_tf.runs.files import replacing
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from maddpg_tf import __version__
+from maddpg_tf.config.settings import ASYNCHRONOUS_ONLY, FIELDS, Settings
+from maddpg_tf.core.records import AgentSpec, Architectures, Normaliser
 from maddpg_tf.errors import UserError, unknown
-from maddpg_tf.records import AgentSpec, Architectures, Standard
 from maddpg_tf.runs.files import replacing
-from maddpg_tf.settings import ASYNCHRONOUS_ONLY, FIELDS, Settings
 
 FORMAT = 2
 # The settings that format 1 lacks, with the values under which its runs go on as they were.
@@ -27,7 +27,7 @@ PACKAGES = ("tensorflow", "keras", "numpy")
 class Config(NamedTuple):
     settings: Settings
     agents: tuple[AgentSpec, ...]
-    standards: list[Standard] | None = None  # per agent, where observations are standardised
+    normalisers: list[Normaliser] | None = None  # per agent, where observations are standardised
     architectures: Architectures | None = None  # of the user's own networks
     started_from: str | None = None  # the run or checkpoint that gave the first weights
 
@@ -40,7 +40,8 @@ def write_config(path: Path, config: Config) -> None:
         "settings": dataclasses.asdict(config.settings),
         "started_from": config.started_from,
         "agents": [agent.to_json() for agent in config.agents],
-        "standards": config.standards and [np.array(each).tolist() for each in config.standards],
+        "standards": config.normalisers
+        and [np.array(each).tolist() for each in config.normalisers],
         "architectures": config.architectures,
     }
     with replacing(path) as file:
@@ -67,7 +68,8 @@ def read_config(path: Path) -> Config:
         return Config(
             Settings(**data["settings"]),
             tuple(AgentSpec.from_json(agent) for agent in data["agents"]),
-            data["standards"] and [Standard(*np.array(each, float)) for each in data["standards"]],
+            data["standards"]
+            and [Normaliser(*np.array(each, float)) for each in data["standards"]],
             data["architectures"],
             data["started_from"],
         )

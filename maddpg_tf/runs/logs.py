@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from maddpg_tf.core.records import Arrays, Row, columns
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import Arrays, Row, columns
 from maddpg_tf.runs.files import replacing, writing
 
 PLACE = ("episode", "steps")  # every log has these

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import Arrays
 
 ROLE_OF_SCOPE = {
     "p_func": "actor",

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import Arrays
 from maddpg_tf.runs.files import replacing
 
 MAX_BYTES = 50_000_000

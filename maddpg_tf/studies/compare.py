@@ -12,9 +12,9 @@ from maddpg_tf import api
 from maddpg_tf.analysis.curves import Curve, grouped
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.published import released_code
+from maddpg_tf.config.settings import Settings, resolve
+from maddpg_tf.core.records import columns
 from maddpg_tf.errors import UserError, unknown
-from maddpg_tf.records import columns
-from maddpg_tf.settings import Settings, resolve
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.tables import as_csv, escaped, markdown, mean_and_interval, number
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from maddpg_tf.records import Row
+from maddpg_tf.core.records import Row
 
 EPISODES = 30_000  # the paper states a length only for Table 1
 EVALUATED = 1000  # episodes, with sampled actions

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from maddpg_tf import api
 from maddpg_tf.analysis.curves import curve_of
-from maddpg_tf.records import Arrays, Row
+from maddpg_tf.core.records import Arrays, Row
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.studies.paper import EVALUATED, Experiment, Line, Measure, Setting
 from maddpg_tf.studies.report import Score
@@ -103,9 +103,9 @@ def _measured(measure: Measure, rewards: Arrays, play: Callable[[int | None], Ro
 
 
 def _played(run: Path, good: Path | None, episodes: int, episode_length: int | None) -> Row:
+    from maddpg_tf.agents.matches import line_up
+    from maddpg_tf.agents.trained import load_trained
     from maddpg_tf.analysis.evaluation import evaluate
-    from maddpg_tf.matches import line_up
-    from maddpg_tf.trained import load_trained
 
     home = load_trained(run, {})
     env = home.environment(max_episode_len=episode_length)

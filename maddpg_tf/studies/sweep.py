@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from maddpg_tf import api
+from maddpg_tf.config.settings import resolve
 from maddpg_tf.errors import UserError
-from maddpg_tf.planning import plan
-from maddpg_tf.processes import ending_of, spawn
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import resolve
+from maddpg_tf.system.processes import ending_of, spawn
+from maddpg_tf.training.request import plan
 
 MAX_JOBS = 10_000
 OPTION = "option."  # begins a varied name that is the scenario's or the environment's

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.compiling import Compiled
 from maddpg_tf.errors import UserError
 from maddpg_tf.particles import physics
+from maddpg_tf.system.compiling import Compiled
 
 # Entities compare by identity, and scenarios give them attributes of their own.
 record = dataclasses.dataclass(eq=False, repr=False)
@@ -21,7 +21,7 @@ LACKING = ("walls", "borders", "cache_dists")  # of worlds, in well-known forks
 
 def _lacks(feature: str) -> UserError:
     return UserError(
-        f"This scenario uses {feature}, which the standard particle world lacks. Put the "
+        f"This scenario uses {feature}, which the normaliser particle world lacks. Put the "
         "`multiagent` package that it was written for beside it, and that one will be used."
     )
 

@@ -5,7 +5,7 @@ import tensorflow as tf
 from maddpg_tf.maddpg.replay import Transition
 
 
-class RewardScale:
+class RewardNormaliser:
     """Each learner's mean and deviation over all its rewards so far.
 
     Adding a constant to every reward changes nothing where episodes only run out of time. Where

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.ensemble import Ensemble
+from maddpg_tf.maddpg.ensembles import Ensemble
 from maddpg_tf.maddpg.inference import Models
-from maddpg_tf.maddpg.layout import Layout
 from maddpg_tf.maddpg.networks import Builders
 from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacks import Joint
-from maddpg_tf.maddpg.trainee import Trainee
+from maddpg_tf.maddpg.stacked.forms import Joint
+from maddpg_tf.maddpg.stacked.network import Trainee
+from maddpg_tf.maddpg.teams import Layout
 
 
 class Losses(NamedTuple):

@@ -6,11 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.core.models import weights_in
+from maddpg_tf.core.records import Arrays
 from maddpg_tf.maddpg.networks import Builders, owner_name
-from maddpg_tf.maddpg.stacks import Separate, Stack, Stacked
-from maddpg_tf.models import weights_in
-from maddpg_tf.records import Arrays
+from maddpg_tf.maddpg.stacked.forms import Separate, Stack, Stacked
+from maddpg_tf.maddpg.teams import Layout
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # TensorFlow 1's Adam; Keras has ε = 1e-7
 

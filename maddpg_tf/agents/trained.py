@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from maddpg_tf.asynchronous import saved as asynchronous
+from maddpg_tf.config.settings import TASK, Settings, resolve
+from maddpg_tf.core.records import AgentSpec, Arrays, Checkpoint, Policy
 from maddpg_tf.envs.opening import Env, open_env
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.maddpg import saved as maddpg
-from maddpg_tf.maddpg.layout import Layout
 from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.records import AgentSpec, Arrays, Checkpoint, Policy
+from maddpg_tf.maddpg.teams import Layout
 from maddpg_tf.runs.config import Config
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
-from maddpg_tf.settings import TASK, Settings, resolve
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Trained:
 
     @functools.cached_property
     def saved(self) -> maddpg.SavedAgents | asynchronous.SavedAgents:
-        settings, agents, standards, *_ = self.config
+        settings, agents, normalisers, *_ = self.config
         if settings.asynchronous:
-            return asynchronous.SavedAgents(self.name, settings, agents, standards, self.arrays)
+            return asynchronous.SavedAgents(self.name, settings, agents, normalisers, self.arrays)
         layout = Layout(agents, settings)
-        return maddpg.SavedAgents(self.name, layout, standards, self.arrays, self.builders)
+        return maddpg.SavedAgents(self.name, layout, normalisers, self.arrays, self.builders)
 
     @functools.cached_property
     def adversaries(self) -> list[bool]:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maddpg_tf.records import AgentSpec, Row, by_agent_and_team
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.records import AgentSpec, Row, by_agent_and_team
 
 
 class Played(NamedTuple):
@@ -24,7 +24,7 @@ class Episode(NamedTuple):
     returns: np.ndarray
 
 
-class Tally:
+class EpisodeLog:
     """Counts a run in episodes or in steps. Nothing past the run's length is counted."""
 
     def __init__(self, agents: Sequence[AgentSpec], lanes: int, settings: Settings) -> None:

@@ -9,19 +9,19 @@ from typing import Any
 
 import tensorflow as tf
 
+from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.curves import curve_of
 from maddpg_tf.analysis.evaluation import evaluate
 from maddpg_tf.analysis.plots import draw
+from maddpg_tf.core.records import Progress, Row
 from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import globals_kept
 from maddpg_tf.errors import Diverged, UserError, warn
 from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.planning import Plan, Start
-from maddpg_tf.records import Progress, Row
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.starting import Setup
-from maddpg_tf.stopping import Stopped, stop_requests
-from maddpg_tf.trained import Trained, open_task
+from maddpg_tf.system.stopping import Stopped, stop_requests
+from maddpg_tf.training.building import Setup
+from maddpg_tf.training.request import Plan, Start
 
 SAVING_SHARE = 0.04  # of the run's time at most
 SAVING_GAP = 5.0  # seconds at least
@@ -58,11 +58,11 @@ class Training:
 
     def run(self) -> Generator[Progress, None, None]:
         """Raises `Stopped` after Ctrl-C or SIGTERM, with the run saved."""
-        tally = self.loop.tally
+        episode_log = self.loop.episode_log
         with self._held, stop_requests() as requests:
             for log in self.folder.logs.values():
-                log.cut_after(tally.steps)
-            if tally.fraction < 1:
+                log.cut_after(episode_log.steps)
+            if episode_log.fraction < 1:
                 try:
                     with contextlib.closing(self.loop.run()) as rounds:
                         yield from self._rounds(rounds, requests)
@@ -73,12 +73,12 @@ class Training:
                 self._finish()
             if self.folder.logs["rewards"].read():
                 draw([curve_of(self.folder)], self.folder.curve)
-            if tally.fraction < 1:
+            if episode_log.fraction < 1:
                 raise Stopped(requests[0])
 
     def _rounds(self, rounds: Iterator[Progress], requests: list[int]) -> Iterator[Progress]:
-        settings, tally = self.settings, self.loop.tally
-        origin, position = time.monotonic() - self.seconds, tally.position
+        settings, episode_log = self.settings, self.loop.episode_log
+        origin, position = time.monotonic() - self.seconds, episode_log.position
         next_save = self.seconds + SAVING_GAP
         while not requests:
             try:
@@ -98,9 +98,9 @@ class Training:
                 place = {name: rows["rewards"][name] for name in ("episode", "steps")}
                 rows["rewards"] = place | {"seconds": round(self.seconds, 2)} | rows["rewards"]
             every = settings.eval_every
-            if every and tally.position // every > position // every:
+            if every and episode_log.position // every > position // every:
                 progress.rows.append({"evaluation": self._evaluate()})
-            position = tally.position
+            position = episode_log.position
             for rows in progress.rows:
                 for name, row in rows.items():
                     self._log(name, row)
@@ -112,7 +112,7 @@ class Training:
                 next_save = self.seconds + max(SAVING_GAP, cost / SAVING_SHARE)
 
     def _finish(self) -> None:
-        if self.loop.tally.fraction < 1:
+        if self.loop.episode_log.fraction < 1:
             self._save()
             return
         self._save(self.settings.keep_replay, keep_previous=False)
@@ -126,7 +126,7 @@ class Training:
     def _save(self, with_replay: bool = True, keep_previous: bool = True) -> None:
         checkpoint = self.loop.state(with_replay)
         checkpoint.counters["seconds"] = self.seconds
-        self.folder.checkpoints.save(checkpoint, self.loop.tally.steps, keep_previous)
+        self.folder.checkpoints.save(checkpoint, self.loop.episode_log.steps, keep_previous)
 
     def _log(self, name: str, row: Row) -> None:
         self.folder.logs[name].append(row)
@@ -134,14 +134,14 @@ class Training:
             if not hasattr(self, "_events"):
                 self._events = tf.summary.create_file_writer(str(self.folder.path / "tensorboard"))
                 self._held.callback(self._events.close)
-            with self._events.as_default(step=self.loop.tally.position):
+            with self._events.as_default(step=self.loop.episode_log.position):
                 for column in row.keys() - {"episode", "steps"}:
                     tf.summary.scalar(f"{name}/{column}", row[column])
                 self._events.flush()
 
     def _evaluate(self) -> Row:
         """In an environment of its own, on seeds that training does not use."""
-        settings, tally = self.settings, self.loop.tally
+        settings, episode_log = self.settings, self.loop.episode_log
         setup, arrays = self.setup, self.loop.weights()
         now = Trained(str(self.folder.path), setup.config, arrays, setup.builders, setup.opponent)
         with globals_kept():
@@ -150,4 +150,4 @@ class Training:
             scores = evaluate(
                 self._evaluation_env, now.policies(), settings.eval_episodes, settings.seed, False
             )
-        return {"episode": tally.episodes, "steps": tally.steps} | scores.means
+        return {"episode": episode_log.episodes, "steps": episode_log.steps} | scores.means

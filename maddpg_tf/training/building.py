@@ -5,21 +5,21 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
+from maddpg_tf.agents.trained import Trained, load_trained, open_task, task_of
 from maddpg_tf.asynchronous import loop as asynchronous
 from maddpg_tf.asynchronous.networks import recipe_for
+from maddpg_tf.config.settings import Settings, resolve
 from maddpg_tf.envs.opening import is_instance
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.trial import random_play
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.maddpg import loop as maddpg
-from maddpg_tf.maddpg.layout import Layout
 from maddpg_tf.maddpg.networks import Builders
 from maddpg_tf.maddpg.policies import FixedPolicy, RandomPolicy
-from maddpg_tf.planning import Plan, Start
+from maddpg_tf.maddpg.teams import Layout
 from maddpg_tf.runs.config import Config
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.settings import Settings, resolve
-from maddpg_tf.trained import Trained, load_trained, open_task, task_of
+from maddpg_tf.training.request import Plan, Start
 
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
@@ -46,23 +46,23 @@ class Setup:
         if before:
             before.check_fits(env.agents, settings.task)
 
-        standards, architectures = before.config.standards if before else None, None
+        normalisers, architectures = before.config.normalisers if before else None, None
         if isinstance(env, SteppedEnv):
             self.notes += env.notes
             measured = random_play(env)
             if settings.standardize_observations and not before:
-                standards = measured
+                normalisers = measured
         self.opponent = self._opponent(plan, before)
         self.loop: maddpg.Loop | asynchronous.Loop
         if settings.asynchronous:
-            self.loop = asynchronous.Loop(env, settings, source, standards)
+            self.loop = asynchronous.Loop(env, settings, source, normalisers)
         else:
             layout = Layout(env.agents, settings)
-            self.loop = maddpg.Loop(env, layout, self.builders, self._fixed(layout), standards)
+            self.loop = maddpg.Loop(env, layout, self.builders, self._fixed(layout), normalisers)
             architectures = self.builders.architectures(layout, settings)
         origin = before.config.started_from if before else None
         origin = str(plan.source) if plan.start is Start.WARM else origin
-        self.config = Config(settings, env.agents, standards, architectures, origin)
+        self.config = Config(settings, env.agents, normalisers, architectures, origin)
         if before and plan.start is Start.WARM:
             self._take_networks(before)
         elif before and plan.source:
@@ -108,14 +108,14 @@ class Setup:
         checkpoint = source.checkpoints.load(with_replay=True)
         self.loop.load(checkpoint)
         self.seconds = checkpoint.counters["seconds"]
-        settings, tally = self.settings, self.loop.tally
-        done = f"{tally.position:,} {settings.unit}"
-        if tally.fraction > 1:
+        settings, episode_log = self.settings, self.loop.episode_log
+        done = f"{episode_log.position:,} {settings.unit}"
+        if episode_log.fraction > 1:
             raise UserError(
                 f"The run in {source.path} already has {done}. --num-{settings.unit} is its "
                 "total, so give a larger number."
             )
-        if tally.fraction == 1:
+        if episode_log.fraction == 1:
             self.notes.append(
                 f"The run is complete at {done}. A larger --num-{settings.unit} extends it."
             )
@@ -126,7 +126,7 @@ class Setup:
         if settings.lr_decay and settings.length != before.length:
             self.notes.append(
                 f"The learning rates now fall to 0 at {settings.length:,}, so they go from "
-                f"{1 - tally.position / before.length:.0%} to {1 - tally.fraction:.0%} of their "
+                f"{1 - episode_log.position / before.length:.0%} to {1 - episode_log.fraction:.0%} of their "
                 "first values. That differs from one run of this length."
             )
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from maddpg_tf.config.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
+from maddpg_tf.config.settings import RECORDING, expand, resolve
 from maddpg_tf.errors import UserError, flag
-from maddpg_tf.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.folder import ROOT, RunFolder
-from maddpg_tf.settings import RECORDING, expand, resolve
 
 # What may change when a run is carried on. `env` may say where a moved file now is.
 ADJUSTABLE = ("num_episodes", "num_steps", *RECORDING, "env", "workers")

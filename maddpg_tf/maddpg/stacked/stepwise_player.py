@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.compiling import Compiled
+from maddpg_tf.core.episode_log import Played
+from maddpg_tf.core.records import Normaliser, draw_lots
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.maddpg.ensemble import picked
-from maddpg_tf.maddpg.learner import Learner
+from maddpg_tf.maddpg.algorithm import Learner
+from maddpg_tf.maddpg.ensembles import picked
 from maddpg_tf.maddpg.policies import FixedPolicy
 from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacks import Stacked
-from maddpg_tf.records import Standard, draw_lots
-from maddpg_tf.tally import Played
+from maddpg_tf.maddpg.stacked.forms import Stacked
+from maddpg_tf.system.compiling import Compiled
 
 REPORT_EVERY = 50  # steps at most, so that a slow environment shows progress and can be stopped
 
@@ -27,14 +27,14 @@ class StepwisePlayer:
         learner: Learner,
         fixed: Mapping[int, FixedPolicy],
         store: Callable[[Transition, tf.Tensor], None],
-        standards: Sequence[Standard] | None,
+        normalisers: Sequence[Normaliser] | None,
     ) -> None:
         self.env, self.learner, self.fixed = env, learner, fixed
         self.variables: dict[str, tf.Variable] = {}  # the environment's state cannot be saved
         layout, self.time = learner.layout, learner.settings.update_every
-        self.standard = Standard(np.zeros_like(env.obs), np.ones_like(env.obs))
-        if standards:
-            self.standard = Standard.padded(standards)
+        self.normaliser = Normaliser(np.zeros_like(env.obs), np.ones_like(env.obs))
+        if normalisers:
+            self.normaliser = Normaliser.padded(normalisers)
 
         count = len(layout.learners)
         shapes = [env.obs.shape, (count, layout.action_size), *[(count,)] * 3, env.obs.shape]
@@ -65,14 +65,14 @@ class StepwisePlayer:
                 policy.begin(lots[i])
 
         rewards, start, learners = [], self.filled, np.array(layout.learners)
-        obs = self.standard(env.obs)
+        obs = self.normaliser(env.obs)
         for t in range(start, min(start + REPORT_EVERY, self.time)):
             steps.obs[t, ..., 0] = obs
             steps.present[t, :, 0] = np.array(env.present)[learners]
             action = self._action(steps.obs[t], self.before[t], self.after[t])
             steps.action[t] = action
             outcome = env.step(self._all_actions(action, rng))
-            steps.next_obs[t, ..., 0] = obs = self.standard(env.obs)
+            steps.next_obs[t, ..., 0] = obs = self.normaliser(env.obs)
             steps.reward[t, :, 0] = outcome.reward[learners]
             steps.discount[t, :, 0] = ~outcome.terminated[learners]
             self.ended[t] = outcome.ended

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.core.records import Arrays
 from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.maddpg.trainee import Trainee
-from maddpg_tf.records import Arrays
+from maddpg_tf.maddpg.stacked.network import Trainee
+from maddpg_tf.maddpg.teams import Layout
 
 Weights = Sequence[Sequence[tf.Tensor]]  # per member
 

@@ -73,7 +73,7 @@ class AgentSpec(NamedTuple):
         return cls(data["name"], data["observation_size"], parts, data["adversary"], image)
 
 
-class Standard(NamedTuple):
+class Normaliser(NamedTuple):
     """Standardises one agent's observations, in float64: they may be large and vary little."""
 
     mean: np.ndarray
@@ -83,11 +83,11 @@ class Standard(NamedTuple):
         return (obs - self.mean) / self.deviation
 
     @classmethod
-    def padded(cls, standards: Sequence["Standard"]) -> "Standard":
+    def padded(cls, normalisers: Sequence["Normaliser"]) -> "Normaliser":
         """One for all agents' zero-padded observations, [agents, size]."""
-        shape = (len(standards), max(len(each.mean) for each in standards))
+        shape = (len(normalisers), max(len(each.mean) for each in normalisers))
         joint = cls(np.zeros(shape), np.ones(shape))
-        for i, (mean, deviation) in enumerate(standards):
+        for i, (mean, deviation) in enumerate(normalisers):
             joint.mean[i, : len(mean)], joint.deviation[i, : len(mean)] = mean, deviation
         return joint
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maddpg_tf.config.settings import MAX_AGENTS, Settings
+from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.errors import UserError
-from maddpg_tf.maddpg.heads import Heads
-from maddpg_tf.records import AgentSpec
-from maddpg_tf.settings import MAX_AGENTS, Settings
+from maddpg_tf.maddpg.exploration import Heads
 
 
 class View(NamedTuple):

@@ -9,8 +9,8 @@ import re
 import typing
 from typing import Any
 
+from maddpg_tf.config.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
 from maddpg_tf.errors import UserError, flag, unknown
-from maddpg_tf.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
 
 MAX_AGENTS = 100
 MAX_EPISODE_LEN = 100_000

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from maddpg_tf.agents.trained import Trained, load_trained, task_of
+from maddpg_tf.config.settings import RANDOM
+from maddpg_tf.core.records import Policy
 from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.policies import RandomPolicy
-from maddpg_tf.records import Policy
-from maddpg_tf.settings import RANDOM
-from maddpg_tf.trained import Trained, load_trained, task_of
 
 Team = Trained | str | os.PathLike[str] | None  # None for the home run's own
 

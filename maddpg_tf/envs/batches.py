@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.compiling import Compiled
+from maddpg_tf.core.records import Normaliser, Row
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
-from maddpg_tf.records import Row, Standard
+from maddpg_tf.system.compiling import Compiled
 
 
 class Step(NamedTuple):
@@ -28,8 +28,10 @@ class SteppedLanes:
 
     count = 1
 
-    def __init__(self, env: SteppedEnv, standards: Sequence[Standard] | None, seed: int) -> None:
-        self.env, self.standard = env, standards and Standard.padded(standards)
+    def __init__(
+        self, env: SteppedEnv, normalisers: Sequence[Normaliser] | None, seed: int
+    ) -> None:
+        self.env, self.normaliser = env, normalisers and Normaliser.padded(normalisers)
         env.reset(seed)
         self._look()
 
@@ -43,7 +45,7 @@ class SteppedLanes:
         self._look()
 
     def _look(self) -> None:
-        obs = self.standard(self.env.obs) if self.standard else self.env.obs
+        obs = self.normaliser(self.env.obs) if self.normaliser else self.env.obs
         self.obs, self.present = obs.astype(np.float32)[None], np.array([self.env.present])
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.records import AgentSpec, Part
-from maddpg_tf.settings import Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.records import AgentSpec, Part
 
 # Movement's five slots (nothing, +x, -x, +y, -y) from a control (ux, uy), before clipping at 0.
 _SLOTS_OF_CONTROL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])

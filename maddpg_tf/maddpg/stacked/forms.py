@@ -12,7 +12,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.maddpg.layout import Layout
+from maddpg_tf.maddpg.teams import Layout
 
 SlotWeights = Sequence[Sequence[np.ndarray]]  # per slot, its Keras model's trainable weights
 

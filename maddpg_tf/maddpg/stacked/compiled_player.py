@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.compiling import Compiled
+from maddpg_tf.core.episode_log import Played
 from maddpg_tf.envs.tensor import TensorEnv
-from maddpg_tf.maddpg.learner import Learner
+from maddpg_tf.maddpg.algorithm import Learner
 from maddpg_tf.maddpg.policies import FixedPolicy
 from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.particles.world import World
-from maddpg_tf.tally import Played
+from maddpg_tf.system.compiling import Compiled
 
 
 class CompiledPlayer:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import keras
 import numpy as np
 
+from maddpg_tf.core.records import Arrays, Normaliser
 from maddpg_tf.errors import UserError
-from maddpg_tf.records import Arrays, Standard
 
 
 @contextlib.contextmanager
@@ -42,17 +42,17 @@ def assign(model: keras.Model, saved: list[np.ndarray], what: str, source: str) 
 
 
 def raw_input(
-    size: int, standard: Standard | None, name: str
+    size: int, normaliser: Normaliser | None, name: str
 ) -> tuple[keras.KerasTensor, keras.KerasTensor]:
     """An input, and the same standardised. In float32, a large observation would lose digits."""
-    obs = keras.Input((size,), name=name, dtype="float64" if standard else "float32")
-    if standard is None:
+    obs = keras.Input((size,), name=name, dtype="float64" if normaliser else "float32")
+    if normaliser is None:
         return obs, obs
     scale = keras.layers.EinsumDense(
         "ab,b->ab", size, bias_axes="b", dtype="float64", trainable=False, name="standardise"
     )
     scaled = keras.ops.cast(scale(obs), "float32")
-    scale.set_weights([1 / standard.deviation, -standard.mean / standard.deviation])
+    scale.set_weights([1 / normaliser.deviation, -normaliser.mean / normaliser.deviation])
     return obs, scaled
 
 

@@ -1,0 +1,1 @@
+"""Trained agents: loading them, and forming teams of them."""

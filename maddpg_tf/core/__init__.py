@@ -1,0 +1,1 @@
+"""What the families of learners share: records, protocols, and the counting of episodes."""

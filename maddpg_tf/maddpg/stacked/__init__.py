@@ -1,0 +1,1 @@
+"""What exists only for speed: padded weights, batched products and compiled rounds."""

@@ -1,0 +1,1 @@
+"""What concerns the machine: XLA, processes and signals."""

@@ -1,0 +1,1 @@
+"""A run of any family, from its request to its last checkpoint."""

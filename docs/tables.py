@@ -16,8 +16,10 @@ import numpy as np
 import maddpg_tf
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.cli import train
-from maddpg_tf.config.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
-from maddpg_tf.config.settings import FIELDS, Settings, expand, resolve
+from maddpg_tf.config.asynchronous import RECIPES as ASYNCHRONOUS_RECIPES
+from maddpg_tf.config.maddpg import FAST_WHEN_STEPPED, RECIPES
+from maddpg_tf.config.resolving import FIELDS, expand, resolve
+from maddpg_tf.config.settings import Settings, Traits
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.studies import report
@@ -107,8 +109,12 @@ def paper() -> str:
 
 
 def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
+    chosen = {
+        k: v if v.asynchronous else dataclasses.replace(v, warmup_steps=v.warmup)
+        for k, v in chosen.items()
+    }
     varied = {name for each in differences for name in expand(each)}
-    values = [dataclasses.asdict(each) | {"warmup_steps": each.warmup} for each in chosen.values()]
+    values = [dataclasses.asdict(each) for each in chosen.values()]
     rows = [
         [f"`{name}`", *("" if each[name] is None else each[name] for each in values)]
         for name in FIELDS
@@ -119,7 +125,7 @@ def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
 
 def recipes() -> str:
     chosen = {f"`{name}`": resolve(recipe=name) for name in RECIPES}
-    chosen["`fast`, stepped"] = resolve(True, recipe="fast")
+    chosen["`fast`, stepped"] = resolve(Traits(stepped=True), recipe="fast")
     return side_by_side(chosen, *RECIPES.values(), FAST_WHEN_STEPPED)
 
 
@@ -129,8 +135,12 @@ def asynchronous_recipes() -> str:
 
 
 def flags() -> str:
-    rows = [[f"`{name}`", default, help] for name, default, help in train.define().rows()]
-    return table(["Flag", "Default", "Meaning"], rows)
+    sections = [
+        f"## {title}\n\n"
+        + table(["Flag", "Default", "Meaning"], [[f"`{name}`", *rest] for name, *rest in rows])
+        for title, rows in train.define().rows().items()
+    ]
+    return "\n\n".join(sections)
 
 
 def scenario(name: str) -> str:

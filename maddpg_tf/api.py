@@ -12,19 +12,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from maddpg_tf.config.settings import Settings, expand
-from maddpg_tf.core.records import Arrays, Policy
+from maddpg_tf.config.resolving import expand
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.protocols import Policy
+from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.files import as_path, check_writable, writing
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.training.request import plan, requested
+from maddpg_tf.training.request import noted, read_request
 
 if TYPE_CHECKING:
     import keras
     from matplotlib.figure import Figure
 
     from maddpg_tf.agents.trained import Trained
-    from maddpg_tf.maddpg.networks import ActorBuilder, CriticBuilder
 
 PathLike = str | os.PathLike[str]
 
@@ -36,8 +37,8 @@ def train(
     save_dir: PathLike | None = None,
     load_dir: PathLike | None = None,
     restore: bool = False,
-    actor: "ActorBuilder | None" = None,
-    critic: "CriticBuilder | None" = None,
+    actor: ActorBuilder | None = None,
+    critic: CriticBuilder | None = None,
     on_row: Callable[[dict[str, float]], None] | None = None,
     **settings: Any,
 ) -> "Run":
@@ -47,13 +48,12 @@ def train(
     `critic` build your own Keras models. `on_row` is called with each new row of rewards.csv.
     """
     task, source = _task(scenario, env)
-    chosen = plan(settings | task, as_path(save_dir), as_path(load_dir), restore)
-    with requested(chosen):
-        from maddpg_tf.maddpg.networks import Builders
+    request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore)
+    with noted(request):
         from maddpg_tf.training.run import Training
 
-        training = Training(chosen, source, Builders(actor, critic), None)
-    for note in training.setup.notes:
+        training = Training(request, source, Builders(actor, critic), None)
+    for note in training.notes:
         logging.getLogger("maddpg_tf").info(note)
     with contextlib.closing(training.run()) as rounds:
         for rows in (rows for progress in rounds for rows in progress.rows):
@@ -68,8 +68,8 @@ def load(
     scenario: PathLike | None = None,
     env: Any = None,
     options: dict[str, Any] | None = None,
-    actor: "ActorBuilder | None" = None,
-    critic: "CriticBuilder | None" = None,
+    actor: ActorBuilder | None = None,
+    critic: CriticBuilder | None = None,
 ) -> "Run":
     """Opens a run folder, or a checkpoint of openai/maddpg, which needs its `scenario`.
 
@@ -78,7 +78,7 @@ def load(
     """
     task, source = _task(scenario, env)
     task |= {"options": options} if options else {}
-    return Run(Path(path).expanduser(), expand(task), source, (actor, critic))
+    return Run(Path(path).expanduser(), expand(task), source, Builders(actor, critic))
 
 
 def plot(
@@ -107,7 +107,7 @@ def plot(
 class Run:
     """A trained run. Get one from `train` or `load`."""
 
-    def __init__(self, path: Path, task: dict[str, Any], source: Any, builders: tuple) -> None:
+    def __init__(self, path: Path, task: dict[str, Any], source: Any, builders: Builders) -> None:
         self.path = path
         self._task, self._source, self._builders = task, source, builders
         self._folder = RunFolder(path.absolute())
@@ -179,7 +179,7 @@ class Run:
         `member` picks one of an ensemble's sub-policies.
         """
         saved, i = self._trained.saved, self._trained.index(agent)
-        if member not in range(saved.members.get(i, 1)):
+        if member not in range(saved.sub_policies.get(i, 1)):
             raise UserError(f"{self.agents[i]} has no member {member!r}: they count from 0.")
         return saved.actor(i, target, member, False)
 
@@ -195,8 +195,8 @@ class Run:
         if len({name.lower() for name in names}) < len(names):
             names = [f"{i}_{name}" for i, name in enumerate(names)]
         saved = self._trained.saved
-        for i, member in ((i, k) for i, count in saved.members.items() for k in range(count)):
-            name = names[i] + f"_member_{member}" * (saved.members[i] > 1)
+        for i, member in ((i, k) for i, count in saved.sub_policies.items() for k in range(count)):
+            name = f"{names[i]}_member_{member}" if saved.sub_policies[i] > 1 else names[i]
             model, path = saved.actor(i, False, member, True), folder / f"{name}.keras"
             with writing(path):
                 model.save(path)
@@ -207,9 +207,8 @@ class Run:
     @functools.cached_property
     def _trained(self) -> "Trained":
         from maddpg_tf.agents.trained import load_trained
-        from maddpg_tf.maddpg.networks import Builders
 
-        return load_trained(self._folder.path, self._task, Builders(*self._builders))
+        return load_trained(self._folder.path, self._task, self._builders)
 
     def _policies(self, *sides: "Run | PathLike | None") -> Sequence[Policy]:
         from maddpg_tf.agents.matches import line_up

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class UserError(ValueError):
@@ -30,6 +30,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
     choices = f" Choose from: {', '.join(known) or '(none)'}." if len(known) <= 12 else ""
     return UserError(f"Unknown {kind} {name!r}.{suggestion}{choices}")
+
+
+def check_known(kind: str, names: Iterable[object], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
 
 
 def missing_extra(what: str, module: str, extra: str) -> UserError:

@@ -3,9 +3,12 @@ from pathlib import Path
 
 import numpy as np
 
-from maddpg_tf.config.settings import resolve
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.core.records import Builders
 from maddpg_tf.envs.opening import open_env
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.maddpg.algorithm import Maddpg
+from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.runs.folder import RunFolder
 
 ROOT = Path(__file__).parents[1]
@@ -15,6 +18,16 @@ DATA = ROOT / "tests" / "data"
 def layout_of(scenario, **given):
     settings = resolve(scenario=scenario, **given)
     return Layout(open_env(settings).agents, settings)
+
+
+def learner_of(layout):
+    return Maddpg(layout, Builders(), replay=None)
+
+
+def small_replay(envs, length):
+    """Of one agent that sees one number and sets one."""
+    fields = {"obs": (1, 1), "action": (1, 1), "reward": (1,), "discount": (1,), "present": (1,)}
+    return Replay(envs, length, fields)
 
 
 def without_seconds(run):

@@ -12,11 +12,13 @@ from maddpg_tf.asynchronous.heads import LEAST_VARIANCE, Categorical, EpsilonGre
 from maddpg_tf.asynchronous.learner import rmsprop
 from maddpg_tf.asynchronous.loop import Loop
 from maddpg_tf.asynchronous.memory import zeros
-from maddpg_tf.asynchronous.networks import build_network, recipe_for
+from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened, unrolled
 from maddpg_tf.asynchronous.worker import Worker
-from maddpg_tf.config.settings import resolve
-from maddpg_tf.core.records import AgentSpec, Image, Part
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.config.settings import Traits
+from maddpg_tf.core.protocols import Setup
+from maddpg_tf.core.records import AgentSpec, Builders, Config, Image, Part
 from maddpg_tf.envs.opening import open_env
 
 TWO_CHOICES = AgentSpec("a", 3, (Part("choice", 2, (0,)),))
@@ -109,7 +111,8 @@ def test_rmsprop_has_its_epsilon_inside_the_root():
 
 def test_the_papers_networks():
     def shapes(agent, **given):
-        settings = resolve(algorithm="a3c", recipe=recipe_for((agent,)), **given)
+        traits = Traits(True, agent.image.side if agent.image else 0, agent is BOX)
+        settings = resolve(traits, algorithm="a3c", **given)
         weights = build_network((agent,), 0, settings).trainable_weights
         return sorted(tuple(w.shape) for w in weights if len(w.shape) > 1)
 
@@ -124,7 +127,7 @@ def test_acting_step_by_step_equals_the_keras_model_and_what_learning_sees(given
     rng = np.random.default_rng(0)
     weights = [rng.normal(size=w.shape).astype("f") for w in model.trainable_weights]
     flat, obs = zeros(len(flattened(weights))), rng.normal(size=(3, 2, 3)).astype("f")
-    replica = Replica(model, flat, lanes=2)
+    replica = Replica(model, flat, envs=2)
     flat[:] = flattened(weights)  # after the replica was made, as another worker would
     for variable, weight in zip(model.trainable_weights, weights, strict=True):
         variable.assign(weight)
@@ -157,7 +160,8 @@ class Recorder(gymnasium.Env):
 
 def workers(env, count=1, **given):
     settings = resolve(env="recorder", workers=count, rollout_steps=5, num_units=4, **given)
-    shared = Loop(open_env(settings, env), settings, env, None).shared
+    opened = open_env(settings, env)
+    shared = Loop(Setup(Config(settings, opened.agents), opened, env, Builders())).shared
     return [Worker(k, settings, env, None, shared, 0) for k in range(count)]
 
 

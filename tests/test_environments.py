@@ -11,7 +11,7 @@ from gymnasium import spaces
 from helpers import DATA
 
 from maddpg_tf import UserError
-from maddpg_tf.config.settings import resolve
+from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.opening import open_env
 from maddpg_tf.envs.trial import random_action, random_play
 

@@ -5,16 +5,14 @@ import signal
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import assert_same, layout_of
+from helpers import assert_same, layout_of, learner_of, small_replay
 from test_learner import BATCH, random_batch
 
 import maddpg_tf
 from maddpg_tf.core.records import AgentSpec, Part
-from maddpg_tf.maddpg.algorithm import Learner
 from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.inference import entropy, log_likelihood
-from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.maddpg.replay import Replay, Shape, Transition
+from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.compiling import Compiled
 
@@ -45,42 +43,40 @@ def test_the_entropy_of_both_kinds_of_head():
 
 def test_with_inference_a_critics_target_takes_no_other_agents_actor():
     layout = layout_of("simple_spread", recipe="openai", num_units=8, infer_policies=True)
-    learner = Learner(layout, Builders())
+    learner = learner_of(layout)
     batch = random_batch(layout, np.random.default_rng(0))
 
     def next_q():
         actions = learner.next_actions(batch, tf.fill(batch.action.shape, 0.3))
-        return learner.critics.stack(learner.critics.target(), batch.next_obs, actions).numpy()
+        return learner.next_value(batch, actions).numpy()
 
     def changed_by(networks, name):
         before = next_q()
         networks.load({k: v + k.startswith(f"agent_0/{name}") for k, v in networks.state().items()})
-        return (np.abs(next_q() - before) > 1e-4).any((1, 2)).tolist()
+        return (np.abs(next_q() - before) > 1e-4).any(1).tolist()
 
     assert changed_by(learner.actors, "target_actor") == [True, False, False]
-    assert changed_by(learner.models, "target_inferred_actor") == [False, True, True]
+    assert changed_by(learner.inferred, "target_inferred_actor") == [False, True, True]
 
 
 def test_the_models_learn_the_actors():
     layout = layout_of("simple_reference", num_units=16, infer_policies=True, output_init=1.0)
-    learner = Learner(layout, Builders())
-    batch, models = random_batch(layout, np.random.default_rng(0)), learner.models
-    action = layout.heads.squash(learner.actors.logits(learner.actors.weights(), batch.obs) / 3)
-    fit = Compiled(lambda count: models.fit(batch._replace(action=action), 0.01, count))
+    learner = learner_of(layout)
+    batch, models = random_batch(layout, np.random.default_rng(0)), learner.inferred
+    action = layout.heads.squash(learner.actors.current()(batch.obs) / 3)
+    fit = Compiled(lambda pace: models.update(batch._replace(action=action), pace))
 
     def error():
-        return np.abs(
-            layout.heads.squash(models.logits(models.weights(), batch.obs)) - action
-        ).max()
+        return np.abs(layout.heads.squash(models.current()(batch.obs)) - action).max()
 
     assert error() > 0.3
-    for count in range(1, 300):
-        fit(np.array(count))
+    for _ in range(300):
+        fit(np.float32(0.01 / layout.settings.actor_lr))
     assert error() < 0.05
 
 
 def test_the_latest_transitions():
-    replay = Replay(Shape(2, 9, ((1, 1), (1, 1), (1,), (1,), (1,))))
+    replay = small_replay(2, 9)
     for start in (0, 10):  # the second wraps
         obs, ones = np.arange(start, start + 10, dtype="f").reshape(5, 1, 1, 2), tf.ones([5, 1, 2])
         replay.add(Transition(obs, obs, ones, ones, ones, obs + 2), tf.zeros([5, 2], bool))
@@ -89,8 +85,10 @@ def test_the_latest_transitions():
 
 def test_a_sample_trains_only_the_sub_policy_that_played_it():
     layout = layout_of("simple_push", num_units=8, good_ensemble=3)
-    learner = Learner(layout, Builders())
-    batch = random_batch(layout, np.random.default_rng(0))._replace(lot=tf.fill([2, BATCH], 0.5))
+    learner = learner_of(layout)
+    batch = random_batch(layout, np.random.default_rng(0))._replace(
+        sub_policy=tf.fill([2, BATCH], 0.5)
+    )
     before = learner.actors.state()
     learner.update(batch, tf.fill([2, *batch.action.shape], 0.3), tf.constant(1.0))
     moved = [k for k, v in learner.actors.state().items() if (v != before[k]).any()]
@@ -115,7 +113,7 @@ def run(tmp_path_factory):
 
 def test_team_mates_share_a_lot_for_a_whole_episode(run):
     rows = RunFolder(run.path).checkpoints.load(with_replay=True).arrays["replay/rows"]
-    lots = rows[: 20 * 26 * 4, -3:].reshape(20, 26, 4, 3)[:, :25]  # episodes, steps, lanes, agents
+    lots = rows[: 20 * 26 * 4, -3:].reshape(20, 26, 4, 3)[:, :25]  # episodes, steps, envs, agents
     assert (lots == lots[:, :1]).all() and (lots[..., 1] == lots[..., 2]).all()
     assert len(np.unique(lots)) == 2 * 80
     assert np.bincount((3 * lots[:, 0, :, :2]).astype(int).ravel()).min() > 35

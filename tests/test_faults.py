@@ -26,14 +26,14 @@ SETTINGS = {
 # The real command, but with a checkpoint after every round.
 COMMAND = """
 import maddpg_tf.cli, maddpg_tf.training.request, contextlib
-real = maddpg_tf.training.request.requested
+real = maddpg_tf.training.request.noted
 @contextlib.contextmanager
-def requested(plan):
-    with real(plan):
+def noted(request):
+    with real(request):
         from maddpg_tf.training import run as training
         training.SAVING_GAP, training.SAVING_SHARE = 0, float("inf")
         yield
-maddpg_tf.training.request.requested = requested
+maddpg_tf.training.request.noted = noted
 maddpg_tf.cli.main()
 """
 

@@ -3,14 +3,18 @@
 Each was stopped half way. `expected.json` has what the version that wrote it then gave.
 """
 
+import dataclasses
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import DATA
 
 import maddpg_tf
+from maddpg_tf.config.fields import ALWAYS_SAVED
+from maddpg_tf.config.resolving import FAMILIES, FIELDS
 from maddpg_tf.runs.config import FORMAT
 
 RUNS = sorted((DATA / "runs").glob("format*"))
@@ -33,3 +37,32 @@ def test_an_old_run_opens_evaluates_and_is_restored(path):
     assert after[: len(before)].tolist() == before and len(after) == len(expected["returns"])
     if not run.settings.asynchronous:  # it needs the replay, Adam's moments and the random state
         np.testing.assert_allclose(after, expected["returns"], rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("path", RUNS, ids=lambda path: path.name)
+def test_a_saved_run_depends_on_no_default_or_recipe(path, monkeypatch):
+    before = dataclasses.asdict(maddpg_tf.load(path).settings)
+    for family in FAMILIES:
+        monkeypatch.setattr(family, "recipes", {})
+        monkeypatch.setattr(family.__init__, "__defaults__", None)
+        for field in dataclasses.fields(family):
+            monkeypatch.setattr(field, "default", "changed")
+    assert dataclasses.asdict(maddpg_tf.load(path).settings) == before
+
+
+def test_a_new_setting_needs_no_new_format(tag_run):
+    path = Path(shutil.copytree(tag_run.path, "run")) / "config.json"
+    data = json.loads(path.read_text())
+    newer = [
+        name for name in data["settings"] if FIELDS[name].metadata["before"] is not ALWAYS_SAVED
+    ]
+    for name in newer:
+        del data["settings"][name]
+    path.write_text(json.dumps(data))
+    settings = maddpg_tf.load("run").settings
+    assert newer and all(getattr(settings, k) == FIELDS[k].metadata["before"] for k in newer)
+
+    del data["settings"]["tau"]  # every run has saved this one, so there is no safe guess
+    path.write_text(json.dumps(data))
+    with pytest.raises(maddpg_tf.UserError, match="lacks 'tau'"):
+        maddpg_tf.load("run")

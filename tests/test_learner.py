@@ -1,20 +1,18 @@
 """The learner's parts: what each does, and that each fast form equals the plain one."""
 
-import functools
-
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import layout_of
+from helpers import layout_of, learner_of, small_replay
 
-from maddpg_tf.core.records import AgentSpec, Part
+from maddpg_tf.core.records import AgentSpec, Builders, Part
 from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.algorithm import Learner
+from maddpg_tf.maddpg.builders import build
 from maddpg_tf.maddpg.exploration import Heads
-from maddpg_tf.maddpg.networks import Builders, build_actor, build_critic
+from maddpg_tf.maddpg.networks import build_actor, build_critic
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.policies import RandomPolicy
-from maddpg_tf.maddpg.replay import DRAWS, Replay, Shape, Transition
+from maddpg_tf.maddpg.replay import DRAWS, Transition
 from maddpg_tf.maddpg.stacked.forms import Joint, Separate, Stacked
 
 BATCH = 7
@@ -40,12 +38,20 @@ def random_batch(layout, rng):
     return Transition(obs, action, action[:, 0], ones, ones, next_obs)
 
 
-def test_the_critic_loss_and_where_its_gradient_goes():
-    q, next_q = tf.Variable(1.0), tf.Variable(4.0)
+def test_the_critic_loss_and_its_gradient():
+    q, y = tf.Variable(1.0), losses.td_target(2.0, 0.5, 4.0)
     with tf.GradientTape() as tape:
-        loss = losses.critic_loss(q, 2.0, 0.5, next_q)
-    to_q, to_next_q = tape.gradient(loss, [q, next_q])
-    assert (loss, to_q, to_next_q) == (9, -6, None)  # 2 × (1 - (2 + 0.5 × 4))
+        loss = losses.critic_loss(q, y)
+    assert (y, loss, tape.gradient(loss, q)) == (4, 9, -6)  # 2 × (1 - (2 + 0.5 × 4))
+
+
+def test_no_gradient_flows_through_the_target():
+    layout = layout_of("simple", num_units=8)
+    learner, batch = learner_of(layout), random_batch(layout, np.random.default_rng(0))
+    with tf.GradientTape() as tape:
+        tape.watch(batch.next_obs)
+        y = learner.td_target(batch, tf.fill(batch.action.shape, 0.3))
+    assert tape.gradient(y, batch.next_obs) is None
 
 
 def test_absent_agents_have_no_weight():
@@ -58,8 +64,9 @@ def test_absent_agents_have_no_weight():
 def test_stacked_networks_equal_the_keras_models_in_outputs_and_gradients(case, role):
     layout = layout_of(CASES[case][0], num_units=8, **CASES[case][1])
     rng = np.random.default_rng(0)
-    models = [Builders().build(role, k, layout, layout.settings) for k in layout.owners]
+    models = [build(Builders(), role, k, layout) for k in layout.owners]
     slots = [[rng.normal(size=w.shape) for w in model.weights] for model in models]
+    slots = [slots[k] for k in layout.weight_sets]
     batch, own = random_batch(layout, rng), random_batch(layout, rng).action
     results = []
     for stack in (Stacked(models, layout), Separate(models, layout)):
@@ -80,25 +87,35 @@ def test_stacked_networks_equal_the_keras_models_in_outputs_and_gradients(case, 
 
 def test_an_update_keeps_padding_zero_and_a_ddpg_critic_blind():
     layout = layout_of("simple_adversary", good_policy="ddpg", num_units=8)
-    learner, rng = Learner(layout, Builders()), np.random.default_rng(0)
+    learner, rng = learner_of(layout), np.random.default_rng(0)
     batch = random_batch(layout, rng)
     learner.update(batch, tf.fill([2, *batch.action.shape], 0.3), tf.constant(1.0))
-    for trainee in (*learner.actors.members, learner.critics):
-        for weight, mask in zip(trainee.weights(), trainee.stack.masks, strict=True):
+    for network in (*learner.actors.members, learner.critics):
+        for weight, mask in zip(network.current().weights, network.form.masks, strict=True):
             assert not weight.numpy()[mask == 0].any()
-    q = functools.partial(learner.critics.stack, learner.critics.weights())
+    q = learner.critics.current()
     first_only = np.array([1, 0, 0], "f")[:, None, None]
     moved = q(batch.obs + first_only, Joint(batch.action + first_only))
-    assert (moved != q(batch.obs, Joint(batch.action))).numpy().any((1, 2)).tolist() == [1, 0, 0]
+    assert (moved != q(batch.obs, Joint(batch.action))).numpy().any(1).tolist() == [1, 0, 0]
+
+
+def test_each_optimiser_counts_its_own_steps():
+    layout = layout_of("simple", num_units=8)
+    learner, batch = learner_of(layout), random_batch(layout, np.random.default_rng(0))
+    for _ in range(2):
+        learner.update_critics(learner.critics, batch, batch.reward, 1.0)
+    before = learner.actors.members[0].flat.numpy()
+    learner.update_actors(batch, tf.fill(batch.action.shape, 0.3), 1.0)
+    moved = np.abs(learner.actors.members[0].flat - before).max()
+    assert moved == pytest.approx(layout.settings.actor_lr, rel=1e-3)  # as Adam's first step is
 
 
 def test_the_actor_step_leaves_the_critics_alone():
     layout = layout_of("simple_spread", num_units=8)
-    learner = Learner(layout, Builders())
+    learner = learner_of(layout)
     batch = random_batch(layout, np.random.default_rng(0))
     actors, critics = learner.actors.members[0].flat.numpy(), learner.critics.flat.numpy()
-    learner.updates.assign(1)
-    learner.train_actors(batch, tf.fill(batch.action.shape, 0.3), tf.constant(1.0))
+    learner.update_actors(batch, tf.fill(batch.action.shape, 0.3), tf.constant(1.0))
     assert (learner.actors.members[0].flat != actors).numpy().any()
     assert (learner.critics.flat == critics).numpy().all()
 
@@ -106,9 +123,9 @@ def test_the_actor_step_leaves_the_critics_alone():
 @pytest.mark.parametrize("recipe", ["layer_norm", "openai"])
 def test_acting_in_numpy_equals_acting_in_tensorflow(recipe):
     layout = layout_of("simple_reference", recipe=recipe, output_init=1.0, action_noise=0.1)
-    learner, rng = Learner(layout, Builders()), np.random.default_rng(0)
+    learner, rng = learner_of(layout), np.random.default_rng(0)
     [actors], heads = learner.actors.members, layout.heads
-    stack, weights = actors.stack, actors.weights()
+    stack, weights = actors.form, actors.current().weights
     obs = random_batch(layout, rng).obs[..., :1]
     noise = heads.exploration(rng.random((2, 2, heads.size, 1), "f"), layout.settings)
     logits = stack.in_numpy([x.numpy() for x in stack.prepared(weights)], obs.numpy())
@@ -123,7 +140,9 @@ def test_the_networks_of_the_default_recipe():
     def kinds(model):
         return [kind for x in model.layers if (kind := type(x).__name__) != "InputLayer"]
 
-    assert kinds(build_actor(4, 2, settings)) == [*hidden, *hidden, "Dense"]
+    actor = build_actor(4, layout_of("simple").heads.of_agent[0], settings)
+    assert kinds(actor) == [*hidden, *hidden, "Dense", "Activation"]
+    assert actor.layers[-1].activation.__name__ == "tanh"
     critic = build_critic([4], [2], settings)
     assert kinds(critic) == [*hidden, "Concatenate", *hidden, "Dense"]
     assert 0 < np.abs(critic.get_weights()[-2]).max() <= 3e-3
@@ -151,14 +170,14 @@ def test_a_random_particle_is_uniform_over_the_square():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_replay_gives_back_only_true_transitions_after_wrapping(seed):
-    rng, lanes, time = np.random.default_rng(seed), 3, 5
-    replay = Replay(Shape(lanes, 23, ((1, 1), (1, 1), (1,), (1,), (1,))))
-    now, true = 1000.0 * np.arange(1, lanes + 1), set()
+    rng, envs, time = np.random.default_rng(seed), 3, 5
+    replay = small_replay(envs, 23)
+    now, true = 1000.0 * np.arange(1, envs + 1), set()
     for _ in range(9):
-        ended, obs = rng.random((time, lanes)) < 0.2, np.zeros((time, 1, 1, lanes), "f")
+        ended, obs = rng.random((time, envs)) < 0.2, np.zeros((time, 1, 1, envs), "f")
         for t in range(time):
             obs[t], now = now, now + np.where(ended[t], 10, 1)  # a reset jumps
-        ones = np.ones((time, 1, lanes), "f")
+        ones = np.ones((time, 1, envs), "f")
         replay.add(Transition(obs, -obs, 2 * obs[:, 0], ones, ones, obs + 1), tf.constant(ended))
         true |= set(obs.ravel().tolist())
         batch = replay.sample(tf.constant(rng.integers(2**31 - 1, size=(DRAWS, 600), dtype="i4")))
@@ -170,7 +189,10 @@ def test_the_replay_gives_back_only_true_transitions_after_wrapping(seed):
 
 @pytest.mark.parametrize(("discount", "expected"), [(1, [-0.2, 0.2]), (0, [0.04, 0.28])])
 def test_rewards_are_centred_only_where_no_episode_really_ends(discount, expected):
-    scale, reward = RewardNormaliser(1, 0.2), tf.constant([[[1.0, 7.0]]])  # mean 4 ± 3; rms 5
+    scale, reward = (
+        RewardNormaliser(layout_of("simple")),
+        tf.constant([[[1.0, 7.0]]]),
+    )  # mean 4 ± 3; rms 5
     ones = tf.ones_like(reward)
     scale.add(Transition(None, None, reward, ones * [1, discount], ones, None))
     assert scale(reward[0]).numpy()[0] == pytest.approx(expected)

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import DATA, layout_of
+from helpers import DATA, layout_of, learner_of
 
 from maddpg_tf.config.settings import BUILT_IN
 from maddpg_tf.envs.tensor import TensorEnv, built_in
-from maddpg_tf.maddpg.algorithm import Learner
-from maddpg_tf.maddpg.networks import ROLES, Builders
+from maddpg_tf.maddpg.builders import ROLES
 from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.maddpg.stacked.forms import Joint
 from maddpg_tf.particles.scenarios import SCENARIOS
@@ -62,7 +61,7 @@ def test_three_openai_updates_match(name):
     recorded = np.load(DATA / "updates" / f"{name}.npz")
     good = "ddpg" if name == "simple_tag" else "maddpg"
     layout = layout_of(name, recipe="openai", num_units=16, batch_size=32, good_policy=good)
-    learner, agents = Learner(layout, Builders()), range(len(layout.agents))
+    learner, agents = learner_of(layout), range(len(layout.agents))
     first = min(int(key[-1]) for key in recorded if "kernel_" in key)
 
     def weights(when):
@@ -89,8 +88,8 @@ def test_three_openai_updates_match(name):
         uniform = np.stack([padded(each(f"{k}_uniform"), 0.5) for k in ("target", "policy")])
         obs, action, next_obs = (padded(each(key)) for key in ("obs", "action", "next_obs"))
         losses = update(obs, action, reward, ones, ones, next_obs, uniform)
-        np.testing.assert_allclose(losses.critic_loss, each("critic_loss"), rtol=1e-4, atol=1e-6)
-        np.testing.assert_allclose(losses.actor_loss, each("actor_loss"), rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(losses["critic_loss"], each("critic_loss"), rtol=1e-4, atol=1e-6)
+        np.testing.assert_allclose(losses["actor_loss"], each("actor_loss"), rtol=1e-4, atol=1e-5)
 
     ours = learner.actors.state() | learner.critics.state()
     for key, expected in weights("end").items():
@@ -100,27 +99,27 @@ def test_three_openai_updates_match(name):
 def test_the_layer_norm_networks_match_as_keras_models_and_as_trained():
     recorded = np.load(DATA / "updates" / "layer_norm_networks.npz")
     layout = layout_of("simple_tag", recipe="tutorial")
-    learner = Learner(layout, Builders())
+    learner = learner_of(layout)
     obs, actions = recorded["obs"].astype("f"), recorded["actions"].astype("f")
     joint_obs, joint_action = padded([obs] * 4), padded(np.split(actions, 3, 1))
 
-    for trainee in (*learner.actors.members, learner.critics):
-        keys = [key for key in recorded if key.startswith(f"{trainee.role}/") and key[-1].isdigit()]
+    for network in (*learner.actors.members, learner.critics):
+        keys = [key for key in recorded if key.startswith(f"{network.role}/") and key[-1].isdigit()]
         order = ["kernel", "bias", "gamma", "beta"]
         keys.sort(key=lambda key: (key[-1], order.index(key.split("/")[1][:-2])))
-        trainee.models[0].set_weights([recorded[key] for key in keys])
-        trainee.load(
+        network.models[0].set_weights([recorded[key] for key in keys])
+        network.load(
             {
-                f"agent_{i}/{trainee.role}/{k}": recorded[key]
+                f"agent_{i}/{network.role}/{k}": recorded[key]
                 for i in range(3)
                 for k, key in enumerate(keys)
             }
         )
 
     action, q = recorded["actor_output"], recorded["critic_output"]
-    stacked_action = layout.heads.squash(learner.actors.logits(learner.actors.weights(), joint_obs))
-    stacked_q = learner.critics.stack(learner.critics.weights(), joint_obs, Joint(joint_action))
+    stacked_action = layout.heads.squash(learner.actors.current()(joint_obs))
+    stacked_q = learner.critics.current()(joint_obs, Joint(joint_action))
     np.testing.assert_allclose(np.tanh(learner.actors.members[0].models[0](obs)), action, atol=1e-5)
     np.testing.assert_allclose(learner.critics.models[0]([obs, actions]), q, atol=1e-5)
     np.testing.assert_allclose(stacked_action[0].numpy().T, action, atol=1e-5)
-    np.testing.assert_allclose(stacked_q[0].numpy().T, q, atol=1e-5)
+    np.testing.assert_allclose(stacked_q[:1].numpy().T, q, atol=1e-5)

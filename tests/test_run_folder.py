@@ -77,7 +77,7 @@ def test_a_config_as_an_editor_saves_it_and_with_mistakes(tag_run):
         (text.replace('"seed": 0', '"seed": "0"'), "--seed must be a whole number"),
         (text.replace('"seed": 0,', '"seed": 0'), "Expecting ',' delimiter: line"),
         (text.replace('"movement",', '"Movement",'), "Did you mean 'movement'"),
-        (text.replace('"format": 2', '"format": "2"'), "format must be a whole number"),
+        (json.dumps(json.loads(text) | {"format": "2"}), "format must be a whole number"),
         (json.dumps(json.loads(text) | {"format": 99}), "Upgrade maddpg-tf"),
     ]:
         path.write_text(wrong)

@@ -16,9 +16,9 @@ from scipy import stats
 
 import maddpg_tf
 from maddpg_tf.analysis.intervals import difference
-from maddpg_tf.config.settings import resolve
+from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.opening import open_env
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.studies.paper import EXPERIMENTS, Claim
 from maddpg_tf.studies.report import Score, judged
 from maddpg_tf.studies.reproduce import Study

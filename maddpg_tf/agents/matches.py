@@ -5,7 +5,7 @@ from pathlib import Path
 
 from maddpg_tf.agents.trained import Trained, load_trained, task_of
 from maddpg_tf.config.settings import RANDOM
-from maddpg_tf.core.records import Policy
+from maddpg_tf.core.protocols import Policy
 from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.policies import RandomPolicy
 

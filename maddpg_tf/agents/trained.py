@@ -2,22 +2,26 @@
 
 import dataclasses
 import functools
+import importlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from maddpg_tf.asynchronous import saved as asynchronous
-from maddpg_tf.config.settings import TASK, Settings, resolve
-from maddpg_tf.core.records import AgentSpec, Arrays, Checkpoint, Policy
+from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.config.settings import TASK, Settings
+from maddpg_tf.core.protocols import Family, Policy, SavedAgents
+from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Checkpoint, Config
 from maddpg_tf.envs.opening import Env, open_env
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError, unknown
-from maddpg_tf.maddpg import saved as maddpg
-from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.maddpg.teams import Layout
-from maddpg_tf.runs.config import Config
+from maddpg_tf.maddpg.teams import Teams
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
+
+
+def family_of(settings: Settings) -> Family:
+    return cast(Family, importlib.import_module(f"maddpg_tf.{settings.family}.family"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,12 +33,9 @@ class Trained:
     opponent: "Trained | None" = None
 
     @functools.cached_property
-    def saved(self) -> maddpg.SavedAgents | asynchronous.SavedAgents:
-        settings, agents, normalisers, *_ = self.config
-        if settings.asynchronous:
-            return asynchronous.SavedAgents(self.name, settings, agents, normalisers, self.arrays)
-        layout = Layout(agents, settings)
-        return maddpg.SavedAgents(self.name, layout, normalisers, self.arrays, self.builders)
+    def saved(self) -> SavedAgents:
+        family = family_of(self.config.settings)
+        return family.SavedAgents(self.name, self.config, self.arrays, self.builders)
 
     @functools.cached_property
     def adversaries(self) -> list[bool]:
@@ -52,10 +53,7 @@ class Trained:
         return names.index(str(agent))
 
     def policy(self, agent: int) -> Policy:
-        if (
-            self.opponent
-            and Layout(self.config.agents, self.config.settings).policies[agent] == "frozen"
-        ):
+        if self.opponent and agent in self.saved.frozen:
             return self.opponent.policy(agent)
         return self.saved.policy(agent)
 
@@ -89,7 +87,7 @@ class Trained:
 def open_task(settings: Settings, source: Any = None, pictures: bool = False) -> Env:
     env = open_env(settings, source, pictures)
     if settings.reset_outside_arena and isinstance(env, TensorEnv):
-        env.confined = Layout(env.agents, settings).learners
+        env.confined = Teams(env.agents, cast(MaddpgSettings, settings)).learners
     return env
 
 
@@ -105,9 +103,8 @@ def load_trained(path: Path, task: dict[str, Any], builders: Builders | None = N
         return _from_original(str(path), read_checkpoint(prefix), task)
     config = folder.read_config()
     arrays = folder.checkpoints.load(with_replay=False).arrays
-    opponent = load_trained(folder.opponent.path, {}) if config.settings.opponent else None
-    builders = (builders or Builders()).or_saved(config.architectures)
-    return Trained(str(path), config, arrays, builders, opponent)
+    opponent = load_trained(folder.opponent.path, {}) if config.settings.opponent_run else None
+    return Trained(str(path), config, arrays, builders or Builders(), opponent)
 
 
 def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:
@@ -129,12 +126,9 @@ def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:
     kinds = [
         "maddpg" if len(arrays[f"agent_{i}/critic/0"]) == joint else "ddpg" for i in range(count)
     ]
-    settings = dataclasses.replace(
-        settings,
-        adv_policy=kinds[0],
-        good_policy=kinds[-1],
-        num_adversaries=kinds.count(kinds[0]) if kinds[0] != kinds[-1] else None,
-    )
+    count_first = kinds.count(kinds[0]) if kinds[0] != kinds[-1] else None
+    teams = {"adv_policy": kinds[0], "good_policy": kinds[-1], "num_adversaries": count_first}
+    settings = dataclasses.replace(settings, **cast(Any, teams))
     return Trained(name, Config(settings, agents), arrays, Builders())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from maddpg_tf.analysis.episodes import stepped_episodes, tensor_batches
-from maddpg_tf.core.records import Policy
+from maddpg_tf.core.protocols import Policy
 from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.analysis.published import comparable_scenario
-from maddpg_tf.config.settings import RECORDING, Settings, resolve
+from maddpg_tf.config.resolving import RECORDING, resolve
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.records import AgentSpec, Arrays, by_agent_and_team
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder, runs_in

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.core.records import Policy, draw_lots
+from maddpg_tf.core.protocols import Policy
+from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
@@ -37,8 +38,8 @@ def tensor_batches(
 def _begin(
     env: TensorEnv | SteppedEnv, policies: Sequence[Policy], episodes: int, key: list[int]
 ) -> None:
-    lots = draw_lots(env.agents, episodes, np.random.default_rng(key))
-    for policy, own in zip(policies, lots, strict=True):
+    draws = draw_sub_policies(env.agents, episodes, np.random.default_rng(key))
+    for policy, own in zip(policies, draws, strict=True):
         policy.begin(own)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from maddpg_tf.analysis.episodes import Frame, stepped_episodes, tensor_batches
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.config.settings import check_play
-from maddpg_tf.core.records import Arrays, Policy, Row, by_agent_and_team, columns
+from maddpg_tf.core.protocols import Policy
+from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns
 from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv

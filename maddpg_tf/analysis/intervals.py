@@ -1,9 +1,7 @@
 """95% intervals."""
 
-import math
-
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # which loads scipy.stats, a second's work, only when it is used
 
 
 def interval(values: np.ndarray) -> list[float] | None:
@@ -11,18 +9,17 @@ def interval(values: np.ndarray) -> list[float] | None:
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return None
-    half = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
-    return [float(values.mean() - half), float(values.mean() + half)]
+    if not np.ptp(values):
+        return [float(values[0])] * 2
+    ends = scipy.stats.t.interval(0.95, len(values) - 1, values.mean(), scipy.stats.sem(values))
+    return [float(end) for end in ends]
 
 
 def difference(first: np.ndarray, second: np.ndarray) -> list[float] | None:
     """Welch's, of the first mean less the second. Each needs two values."""
     if min(len(first), len(second)) < 2:
         return None
-    counts = np.array([len(first), len(second)])
-    shares = np.array([first.var(ddof=1), second.var(ddof=1)]) / counts
-    centre, half = first.mean() - second.mean(), 0.0
-    if shares.any():
-        freedom = shares.sum() ** 2 / np.sum(shares**2 / (counts - 1))
-        half = stdtrit(freedom, 0.975) * math.sqrt(shares.sum())
-    return [float(centre - half), float(centre + half)]
+    if not np.ptp(first) or not np.ptp(second):  # then Welch's is Student's of the other
+        return interval(first - second[0] if np.ptp(first) else first[0] - second)
+    test = scipy.stats.ttest_ind(first, second, equal_var=False)
+    return [float(end) for end in test.confidence_interval(0.95)]

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from maddpg_tf.analysis.curves import Curve, grouped
 from maddpg_tf.analysis.published import released_code
-from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.runs.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -56,8 +56,7 @@ def draw(curves: Sequence[Curve], output: Path | None, columns: Sequence[str] = 
 
 def _panels(curves: Sequence[Curve], columns: Sequence[str]) -> list[Panel]:
     known = dict.fromkeys(name for curve in curves for log in curve.logs.values() for name in log)
-    for column in (column for column in columns if column not in known):
-        raise unknown("column", column, known)
+    check_known("column", columns, known)
     tasks: dict[tuple, list[Curve]] = {}
     for curve in curves:
         tasks.setdefault((curve.task, curve.unit, curve.scenario), []).append(curve)

@@ -37,13 +37,4 @@ def released_code(scenario: str | None, quantity: str) -> Band | None:
 
 def comparable_scenario(settings: Settings) -> str | None:
     """The scenario, if it is played just as the original plays it, so that returns compare."""
-    changed = (
-        settings.env
-        or settings.options
-        or settings.num_steps
-        or settings.episode_limit != 25
-        or settings.reset_outside_arena
-        or settings.movement == "square"
-        or {settings.good_policy, settings.adv_policy} & {"random", "frozen"}
-    )
-    return None if changed else settings.scenario
+    return settings.scenario if settings.is_the_originals_game else None

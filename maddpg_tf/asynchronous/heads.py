@@ -9,7 +9,7 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.errors import UserError
 
@@ -91,7 +91,7 @@ class Gaussian:
 Head = Categorical | Gaussian
 
 
-def head_for(agent: AgentSpec, settings: Settings) -> Head:
+def head_for(agent: AgentSpec, settings: AsynchronousSettings) -> Head:
     boxes = [part.kind == "box" for part in agent.parts]
     if not any(boxes):
         return Categorical(agent) if settings.algorithm == "a3c" else EpsilonGreedy(agent)

@@ -8,7 +8,7 @@ from maddpg_tf.asynchronous.heads import Head
 from maddpg_tf.asynchronous.losses import Rollout, actor_critic_terms, q_terms
 from maddpg_tf.asynchronous.memory import as_tensor, zeros
 from maddpg_tf.asynchronous.replica import Replica, unrolled
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.system.compiling import Compiled
 
 DECAY = 0.99  # α in eq. S2
@@ -35,23 +35,23 @@ class Learner:
         model: keras.Model,
         head: Head,
         shared: list[np.ndarray],
-        lanes: int,
-        settings: Settings,
+        envs: int,
+        settings: AsynchronousSettings,
     ) -> None:
         self.model, self.head, self.settings = model, head, settings
         self.weights, self.target, self.mean_square = shared
         # The one-step methods act with θ itself, and the others with a copy of it, θ′.
         is_one_step = settings.algorithm.startswith("one_step")
         self.own = self.weights if is_one_step else zeros(len(self.weights))
-        self.replica = Replica(model, self.own, lanes)
+        self.replica = Replica(model, self.own, envs)
         time, (obs, memory) = settings.rollout_steps, (each.shape[1] for each in model.inputs)
         self.rollout = Rollout(
-            zeros(time + 1, lanes, obs),
-            zeros(time + 1, lanes, head.size),
-            reward=zeros(time, lanes),
-            discount=zeros(time, lanes),
-            present=zeros(time, lanes),
-            memory=zeros(lanes, memory),
+            zeros(time + 1, envs, obs),
+            zeros(time + 1, envs, head.size),
+            reward=zeros(time, envs),
+            discount=zeros(time, envs),
+            present=zeros(time, envs),
+            memory=zeros(envs, memory),
         )
         self._inputs = [as_tensor(array) for array in (self.own, self.target, *self.rollout)]
         self._gradient = Compiled(

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Generator, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import numpy as np
@@ -14,12 +14,12 @@ from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import flattened, split
 from maddpg_tf.asynchronous.worker import Failure, Report, work
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
+from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint, Normaliser, Progress
-from maddpg_tf.envs.opening import Env, is_instance
-from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.envs.opening import is_instance
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.system.processes import ending_of, spawn
 
@@ -35,24 +35,28 @@ class WorkerDied(RuntimeError):
 class Loop:
     whole_after_error = True  # no worker applies a gradient that is not finite
 
-    def __init__(
-        self, env: Env, settings: Settings, source: Any, normalisers: Sequence[Normaliser] | None
-    ) -> None:
+    def __init__(self, setup: Setup) -> None:
+        self.config, env = setup.config, setup.env
+        settings = cast(AsynchronousSettings, self.config.settings)
+        if any(setup.builders):
+            raise UserError(
+                "actor= and critic= are for MADDPG. The asynchronous methods build their own."
+            )
         if settings.workers > (most := max(1, psutil.virtual_memory().available // WORKER_BYTES)):
             raise UserError(
                 f"A worker takes {WORKER_BYTES / 1e9} GB, so the limit here is --workers {most}."
             )
-        if settings.num_envs > 1 and not isinstance(env, TensorEnv):
+        if settings.num_envs > 1 and env.is_stepped:
             raise UserError("--num-envs is for scenarios on tensors. Give more --workers instead.")
         self.settings, self.agents = settings, env.agents
-        self._task = _pickled(settings, source, normalisers)
+        self._task = _pickled(settings, setup.source, self.config.normalisers)
         self.models = [build_network(env.agents, i, settings) for i in range(len(env.agents))]
         first = [flattened([w.numpy() for w in model.trainable_weights]) for model in self.models]
         self.shared = Shared([len(each) for each in first], settings.workers)
         for i, values in enumerate(first):
             weights, target, _ = self.shared.vectors(i)
             weights[:] = target[:] = values
-        self.episode_log = EpisodeLog(env.agents, settings.workers * settings.num_envs, settings)
+        self.log = EpisodeLog(env.agents, settings.workers * settings.num_envs, settings)
         self.updates = 0
 
     def summary(self) -> list[str]:
@@ -64,31 +68,28 @@ class Loop:
     def not_restored(self) -> list[str]:
         return ["The workers' episodes and random numbers cannot be restored, so they begin anew."]
 
+    def doubts(self) -> list[str]:
+        return []
+
     def run(self) -> Generator[Progress, None, None]:
-        episode_log = self.episode_log
-        self.shared.counts()[0] = episode_log.steps, episode_log.episodes
+        log = self.log
+        self.shared.counts()[0] = log.steps, log.episodes
         with self._workers() as workers:
             for index, reports in _messages(workers):
                 rows = []
                 for played, updates, sums in reports:
                     self.updates += updates
                     for name, total in sums.items():
-                        episode_log.note(f"learning/{name}", total, updates)
-                    rows += episode_log.add(played, index * self.settings.num_envs)
-                yield Progress(
-                    episode_log.episodes,
-                    episode_log.steps,
-                    self.updates,
-                    episode_log.fraction,
-                    rows,
-                )
+                        log.note(f"learning/{name}", total, updates)
+                    rows += log.add(played, index * self.settings.num_envs)
+                yield log.progress(self.updates, rows)
 
     @contextlib.contextmanager
     def _workers(self) -> Iterator[list[tuple[BaseProcess, Connection]]]:
         workers = []
         try:
             for index in range(self.settings.workers):
-                workers.append(spawn(work, index, self._task, self.shared, self.episode_log.steps))
+                workers.append(spawn(work, index, self._task, self.shared, self.log.steps))
             yield workers
         finally:
             for _, connection in workers:
@@ -107,13 +108,12 @@ class Loop:
             for k, array in enumerate(split(vector.copy(), model))
         }
 
-    def state(self, with_replay: bool) -> Checkpoint:
+    def state(self, finished: bool) -> Checkpoint:
         arrays = self.weights()
-        for name in (name for name, array in arrays.items() if not np.isfinite(array).all()):
-            raise Diverged(
-                f"A weight in {name} is not finite after step {self.episode_log.steps:,}."
-            )
-        return Checkpoint(arrays, {"tally": self.episode_log.state(), "updates": self.updates})
+        for name, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise Diverged(f"A weight in {name} is not finite after step {self.log.steps:,}.")
+        return Checkpoint(arrays, {"tally": self.log.state(), "updates": self.updates})
 
     def load_weights(self, arrays: Arrays) -> None:
         for i in range(len(self.agents)):
@@ -124,8 +124,8 @@ class Loop:
     def load(self, checkpoint: Checkpoint) -> None:
         self.load_weights(checkpoint.arrays)
         self.updates = checkpoint.counters["updates"]
-        self.episode_log.load(checkpoint.counters["tally"])
-        self.episode_log.abandon_episodes()
+        self.log.load(checkpoint.counters["tally"])
+        self.log.abandon_episodes()
 
 
 def _messages(workers: list[tuple[BaseProcess, Connection]]) -> Iterator[tuple[int, list[Report]]]:
@@ -165,11 +165,13 @@ def _ask(connections: list[Connection]) -> None:
             connection.send(None)
 
 
-def _pickled(settings: Settings, source: Any, normalisers: Sequence[Normaliser] | None) -> bytes:
+def _pickled(
+    settings: AsynchronousSettings, source: Any, normalisers: Sequence[Normaliser] | None
+) -> bytes:
     try:
         return cloudpickle.dumps((settings, source, normalisers))
     except Exception as error:  # whatever the user's object raises
-        remedy = " Give env a class or function that makes one." * is_instance(source)
+        remedy = " Give env a class or function that makes one." if is_instance(source) else ""
         raise UserError(
             f"The environment cannot be sent to the workers: {error}.{remedy}"
         ) from None

@@ -1,4 +1,4 @@
-"""The targets and losses of Mnih et al., section 4. Everything is [time, lanes] unless it says so.
+"""The targets and losses of Mnih et al., section 4. Everything is [time, envs] unless it says so.
 
 `discount` is γ, or 0 where the episode really ended. `present` is 0 where no step was taken.
 """
@@ -13,12 +13,12 @@ from maddpg_tf.asynchronous.heads import Head
 class Rollout(NamedTuple):
     """An agent's steps since its last update. The first two hold one more, after the last step."""
 
-    obs: tf.Tensor  # [time + 1, lanes, features]
-    action: tf.Tensor  # [time + 1, lanes, size]: a choice's number, or the Gaussian's draw
+    obs: tf.Tensor  # [time + 1, envs, features]
+    action: tf.Tensor  # [time + 1, envs, size]: a choice's number, or the Gaussian's draw
     reward: tf.Tensor
     discount: tf.Tensor
     present: tf.Tensor
-    memory: tf.Tensor  # [lanes, size]: the LSTM's state before the first step
+    memory: tf.Tensor  # [envs, size]: the LSTM's state before the first step
 
 
 class Terms(NamedTuple):
@@ -44,7 +44,7 @@ def n_step_returns(rollout: Rollout, next_value: tf.Tensor) -> tf.Tensor:
 
 
 def q_target(algorithm: str, rollout: Rollout, target_q: tf.Tensor) -> tf.Tensor:
-    """All that the three value methods differ in. `target_q` is [time + 1, lanes, actions]."""
+    """All that the three value methods differ in. `target_q` is [time + 1, envs, actions]."""
     if algorithm == "one_step_sarsa":
         return one_step_returns(rollout, taken(target_q, rollout.action)[1:])
     returns = n_step_returns if algorithm == "n_step_q" else one_step_returns

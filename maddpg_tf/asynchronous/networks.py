@@ -7,20 +7,21 @@ policy's, then V. The memory is the state of its LSTMs, and is empty without any
 import keras
 
 from maddpg_tf.asynchronous.heads import head_for
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
 from maddpg_tf.core.models import seeded
 from maddpg_tf.core.records import AgentSpec, Image
 
-# Filters, size and stride. The paper's need 20 pixels, and lose too much of fewer than 36.
-PIXEL_LAYERS, GRID_LAYERS, LEAST_PIXELS = ((16, 8, 4), (32, 4, 2)), ((16, 3, 1),), 36
+PIXEL_LAYERS, GRID_LAYERS = ((16, 8, 4), (32, 4, 2)), ((16, 3, 1),)  # filters, size and stride
 POLICY = "policy"  # begins the names of the dense layers that acting needs
 
 
-def build_network(agents: tuple[AgentSpec, ...], i: int, settings: Settings) -> keras.Model:
+def build_network(
+    agents: tuple[AgentSpec, ...], i: int, settings: AsynchronousSettings
+) -> keras.Model:
     """Policy and value share a picture's body (section 8), and otherwise nothing (section 9)."""
     agent, is_a3c = agents[i], settings.algorithm == "a3c"
     towers = [POLICY, "value"] if is_a3c and not agent.image else [POLICY]
-    activation, cells = settings.activation, settings.lstm_cells * settings.lstm
+    activation, cells = settings.activation, settings.lstm_cells if settings.lstm else 0
     obs = keras.Input((agent.observation_size,), name="observation")
     memory = keras.Input((2 * cells * len(towers),), name="memory")
     with seeded([settings.seed, i]):
@@ -52,11 +53,3 @@ def _convolved(obs: keras.KerasTensor, image: Image) -> keras.KerasTensor:
     for filters, size, stride in PIXEL_LAYERS if image.side >= LEAST_PIXELS else GRID_LAYERS:
         x = keras.layers.Conv2D(filters, size, stride, activation="relu")(x)
     return keras.layers.Flatten()(x)
-
-
-def recipe_for(agents: tuple[AgentSpec, ...]) -> str:
-    """The recipe that suits what the first agent sees and does."""
-    image, kind = agents[0].image, agents[0].parts[0].kind
-    if image:
-        return "pixels" if image.side >= LEAST_PIXELS else "grids"
-    return "continuous" if kind == "box" else "vectors"

@@ -38,7 +38,7 @@ def _padding(size: int) -> int:
 
 
 def unrolled(model: keras.Model, flat: tf.Tensor, obs: tf.Tensor, memory: tf.Tensor) -> tf.Tensor:
-    """The outputs for observations [time, lanes, features], from the memory before the first."""
+    """The outputs for observations [time, envs, features], from the memory before the first."""
     weights = split(flat, model)
     if not memory.shape[1]:
         inputs = tf.reshape(obs, [-1, obs.shape[2]])
@@ -61,8 +61,8 @@ def _step(
 class Replica:
     """The policy's outputs, step by step, under whatever `flat` holds at that moment."""
 
-    def __init__(self, model: keras.Model, flat: np.ndarray, lanes: int) -> None:
-        self.obs, self.memory = (zeros(lanes, each.shape[1]) for each in model.inputs)
+    def __init__(self, model: keras.Model, flat: np.ndarray, envs: int) -> None:
+        self.obs, self.memory = (zeros(envs, each.shape[1]) for each in model.inputs)
         self.size = model.get_layer(POLICY).units
         weights = split(flat, model)  # one by one, as slicing a tensor would copy it at each step
         self._inputs = [as_tensor(array) for array in (self.obs, self.memory, *weights)]
@@ -70,11 +70,12 @@ class Replica:
 
         views = dict(zip(map(id, model.trainable_weights), weights, strict=True))
         kinds = (keras.layers.Conv2D, keras.layers.LSTMCell)
+        is_plain = not any(isinstance(layer, kinds) for layer in model.layers)
         self._dense = [
             (views[id(layer.kernel)], views[id(layer.bias)], IN_NUMPY[layer.activation.__name__])
             for layer in model.layers
-            if layer.name.startswith(POLICY)
-        ] * (not any(isinstance(layer, kinds) for layer in model.layers))
+            if is_plain and layer.name.startswith(POLICY)
+        ]
 
     def __call__(self, obs: np.ndarray) -> np.ndarray:
         """Dense layers run in NumPy, in a tenth of the time of a call to TensorFlow."""

@@ -1,6 +1,6 @@
 """The asynchronous methods' agents as a checkpoint holds them: as Keras models, and as policies."""
 
-from collections.abc import Sequence
+from typing import cast
 
 import keras
 import numpy as np
@@ -10,9 +10,9 @@ from maddpg_tf.asynchronous.memory import zeros
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened
 from maddpg_tf.asynchronous.worker import FINAL_EPSILONS
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.models import assign, bounded, raw_input, weights_in
-from maddpg_tf.core.records import AgentSpec, Arrays, Normaliser
+from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Config, Normaliser
 from maddpg_tf.errors import UserError
 
 
@@ -26,7 +26,7 @@ class NetworkPolicy:
         self.flat[:] = weights
         self._replicas: dict[int, Replica] = {}  # by the size of the batch
 
-    def begin(self, lots: np.ndarray) -> None:
+    def begin(self, sub_policy: np.ndarray) -> None:
         for replica in self._replicas.values():
             replica.memory[:] = 0
 
@@ -42,30 +42,25 @@ class NetworkPolicy:
 
 
 class SavedAgents:
-    def __init__(
-        self,
-        name: str,
-        settings: Settings,
-        agents: tuple[AgentSpec, ...],
-        normalisers: Sequence[Normaliser] | None,
-        arrays: Arrays,
-    ) -> None:
-        self.name, self.settings, self.agents, self.arrays = name, settings, agents, arrays
-        self.normalisers: Sequence[Normaliser | None] = (
-            normalisers if normalisers else [None for _ in agents]
-        )
-        self.members = dict.fromkeys(range(len(agents)), 1)
+    frozen = ()
+
+    def __init__(self, name: str, config: Config, arrays: Arrays, builders: Builders) -> None:
+        self.name, self.agents, self.arrays = name, config.agents, arrays
+        self.settings = cast(AsynchronousSettings, config.settings)
+        self.normalisers = dict(enumerate(config.normalisers or ()))
+        self.sub_policies = dict.fromkeys(range(len(self.agents)), 1)
 
     def network(self, agent: int, target: bool = False) -> keras.Model:
         if target and self.settings.algorithm == "a3c":
             raise UserError("A3C has no target network.")
         model = build_network(self.agents, agent, self.settings)
-        saved = weights_in(self.arrays, f"agent_{agent}/{'target_' * target}network")
+        name = "target_network" if target else "network"
+        saved = weights_in(self.arrays, f"agent_{agent}/{name}")
         return assign(model, saved, f"network of {self.agents[agent].name}", self.name)
 
     def policy(self, agent: int) -> NetworkPolicy:
         head = head_for(self.agents[agent], self.settings)
-        return NetworkPolicy(self.network(agent), head, self.normalisers[agent])
+        return NetworkPolicy(self.network(agent), head, self.normalisers.get(agent))
 
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
         """To logits, Q values or the Gaussian's mean; or `in_units`, to the greedy action."""
@@ -94,7 +89,7 @@ class SavedAgents:
     def _applied(self, agent: int, target: bool) -> tuple:
         """The network on a raw observation: inputs, outputs, and the next memory if it has any."""
         model, size = self.network(agent, target), self.agents[agent].observation_size
-        obs, scaled = raw_input(size, self.normalisers[agent], "observation")
+        obs, scaled = raw_input(size, self.normalisers.get(agent), "observation")
         if not self.settings.lstm:
             return obs, model([scaled, scaled[:, :0]])[0], []
         memory = keras.Input(model.inputs[1].shape[1:], name="memory")

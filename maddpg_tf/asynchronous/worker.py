@@ -16,12 +16,12 @@ from maddpg_tf.asynchronous.learner import Learner
 from maddpg_tf.asynchronous.losses import Terms
 from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.episode_log import Played
+from maddpg_tf.core.protocols import Step
 from maddpg_tf.core.records import Normaliser
-from maddpg_tf.envs.batches import Lanes, Step, SteppedLanes, TensorLanes
+from maddpg_tf.envs.batches import batch_of
 from maddpg_tf.envs.opening import open_env
-from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import Diverged, UserError
 
 FINAL_EPSILONS, THEIR_PROBABILITIES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)  # section 8
@@ -43,7 +43,7 @@ class Worker:
     def __init__(
         self,
         index: int,
-        settings: Settings,
+        settings: AsynchronousSettings,
         source: Any,
         normalisers: Sequence[Normaliser] | None,
         shared: Shared,
@@ -53,17 +53,13 @@ class Worker:
         self.rng = np.random.default_rng([settings.seed, 5, index, start])
         env, seed = open_env(settings, source), int(self.rng.integers(2**31))
         self.agents = env.agents
-        self.lanes: Lanes
-        if isinstance(env, TensorEnv):
-            self.lanes = TensorLanes(env, settings.num_envs, seed)
-        else:
-            self.lanes = SteppedLanes(env, normalisers, seed)
+        self.envs = batch_of(env, settings.num_envs, normalisers, seed)
         self.learners = [
             Learner(
                 build_network(env.agents, i, settings),
                 head_for(agent, settings),
                 shared.vectors(i),
-                self.lanes.count,
+                self.envs.count,
                 settings,
             )
             for i, agent in enumerate(env.agents)
@@ -91,7 +87,7 @@ class Worker:
                 steps += (rollout := self.play())
                 terms.append(self.learn())
                 ended = rollout[-1].ended
-                self._count(len(rollout) * self.lanes.count, int(np.count_nonzero(ended)))
+                self._count(len(rollout) * self.envs.count, int(np.count_nonzero(ended)))
                 if ended.any():
                     self._reset(ended)
                     break
@@ -106,15 +102,15 @@ class Worker:
 
     def play(self) -> list[Step]:
         """A rollout: --rollout-steps steps, or fewer if an episode ends."""
-        lanes, learners, steps = self.lanes, self.learners, []
+        envs, learners, steps = self.envs, self.learners, []
         for learner in learners:
             learner.begin_rollout()
         for t in range(self.settings.rollout_steps):
-            actions, present = self.chosen or self._choose(), lanes.present
+            actions, present = self.chosen or self._choose(), envs.present
             self._record(t, actions)
             self.chosen = []
             pairs = zip(learners, actions, strict=True)
-            steps.append(step := lanes.step([each.head.to_environment(a) for each, a in pairs]))
+            steps.append(step := envs.step([each.head.to_environment(a) for each, a in pairs]))
             for i, learner in enumerate(learners):
                 learner.rollout.reward[t] = step.reward[:, i]
                 learner.rollout.discount[t] = ~step.terminated[:, i]
@@ -139,7 +135,7 @@ class Worker:
         return terms
 
     def _choose(self) -> list[np.ndarray]:
-        obs, epsilon = self.lanes.obs, self.epsilon
+        obs, epsilon = self.envs.obs, self.epsilon
         return [
             learner.choose(obs[:, i, : self.agents[i].observation_size], self.rng, epsilon)
             for i, learner in enumerate(self.learners)
@@ -147,12 +143,12 @@ class Worker:
 
     def _record(self, t: int, actions: list[np.ndarray]) -> None:
         for i, learner in enumerate(self.learners):
-            learner.rollout.obs[t] = self.lanes.obs[:, i, : self.agents[i].observation_size]
+            learner.rollout.obs[t] = self.envs.obs[:, i, : self.agents[i].observation_size]
             if actions:
                 learner.rollout.action[t] = actions[i]
 
     def _reset(self, ended: np.ndarray) -> None:
-        self.lanes.reset(ended)
+        self.envs.reset(ended)
         for learner in self.learners:
             learner.replica.memory[ended] = 0
         self.final_epsilon = self.rng.choice(FINAL_EPSILONS, p=THEIR_PROBABILITIES)

@@ -13,7 +13,8 @@ from typing import Any
 
 from absl import flags
 
-from maddpg_tf.config.settings import FIELDS, SHORTHANDS, kind_of
+from maddpg_tf.config.fields import kind_of
+from maddpg_tf.config.resolving import ALGORITHMS, FAMILIES, FIELDS, SHORTHANDS, settings_by_group
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system import runtime
@@ -26,6 +27,14 @@ DEFINE: dict[type, Any] = {
     list: flags.DEFINE_multi_string,
     dict: flags.DEFINE_multi_string,
 }
+COMMON = (
+    "scenario", "env", "options", "recipe", "algorithm", "num_episodes", "seed", "save_dir",
+    "restore", "load_dir", "eval_every",
+)  # fmt: skip
+CHOICES = {
+    "algorithm": tuple(ALGORITHMS),
+    "recipe": tuple(dict.fromkeys(name for family in FAMILIES for name in family.recipes)),
+}
 
 
 class Flags:
@@ -35,25 +44,31 @@ class Flags:
         self._usage = usage
         self._values = flags.FlagValues()
         self._kinds: dict[str, type] = {}
+        self._groups: dict[str, list[str]] = {"": []}  # by title
+        self._title = ""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._values, name)
 
+    def group(self, title: str) -> None:
+        """The flags that are added next stand under this title."""
+        self._title = title
+
     def add(self, name: str, kind: type, default: Any, help: str) -> None:
         self._kinds[name] = kind
+        self._groups.setdefault(self._title, []).append(name)
         DEFINE[kind](name, default, help, flag_values=self._values, module_name="maddpg-tf")
         self._values[name].help = help  # without what absl adds for a list
 
-    def add_settings(self, names: Iterable[str]) -> None:
-        for name in names:
-            field, kind = FIELDS[name], kind_of(FIELDS[name])
-            choices = field.metadata["choices"]
-            help = field.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
-            self.add(name, kind, None if kind is dict else field.default, help)
-
     def add_all_settings(self, but: Sequence[str] = ()) -> None:
-        """With the shorthands."""
-        self.add_settings(name for name in FIELDS if name not in but)
+        """Grouped by the class that defines them, and with the shorthands."""
+        for title, field in settings_by_group():
+            kind, choices = kind_of(field), CHOICES.get(field.name, field.metadata["choices"])
+            help = field.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
+            self.group(title)
+            if field.name not in but:
+                self.add(field.name, kind, None if kind is dict else field.default, help)
+        self.group("Shorthands")
         for name, spelled_out in SHORTHANDS.items():
             help = f"Sets both {' and '.join(map(flag, spelled_out))}."
             self.add(name, kind_of(FIELDS[spelled_out[0]]), None, help)
@@ -85,19 +100,28 @@ class Flags:
         }
         return {k: _options(v) if self._kinds[k] is dict else v for k, v in typed.items()}
 
-    def rows(self) -> list[tuple[str, str, str]]:
-        """Each flag's name, default and help."""
-        return [
-            (flag(name), "" if each.default is None else str(each.default), each.help)
-            for name in self._kinds
-            for each in [self._values[name]]
-        ]
+    def rows(self) -> dict[str, list[tuple[str, str, str]]]:
+        """Each flag's name, default and help, by group. The common flags come first."""
+
+        def row(name: str) -> tuple[str, str, str]:
+            each = self._values[name]
+            return flag(name), "" if each.default is None else str(each.default), each.help
+
+        common = [name for name in COMMON if name in self._kinds and name not in self._groups[""]]
+        groups = {"": self._groups[""], "The common flags": common} | {
+            title: [name for name in names if name not in common]
+            for title, names in self._groups.items()
+        }
+        return {title: [*map(row, names)] for title, names in groups.items() if names}
 
     def help(self) -> str:
-        lines = [self._usage.strip(), ""]
-        for name, default, help in self.rows():
-            text = f"{name:28}{help}" + (f" [{default}]" if default else "")
-            lines.append(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent=" " * 30))
+        lines = [self._usage.strip()]
+        for title, rows in self.rows().items():
+            lines.append(f"\n{title}:" if title else "")
+            for name, default, help in rows:
+                text = f"{name:28}{help}" + (f" [{default}]" if default else "")
+                indents: Any = {"initial_indent": "  ", "subsequent_indent": " " * 30}
+                lines.append(textwrap.fill(text, 100, **indents))
         return "\n".join([*lines, "", "Turn a switch off as in --no-NAME."])
 
     def _spelled(self, argument: str) -> str:

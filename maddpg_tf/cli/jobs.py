@@ -55,7 +55,8 @@ def run(flags: Flags, jobs: Sequence[Job], root: Path) -> list[str]:
             for count, (job, error) in enumerate(endings, 1):
                 place = f"[{count}/{len(jobs)}, {duration(time.monotonic() - began)}] {job.name}"
                 print(f"{place} failed: {error}" if error else f"{place} finished", flush=True)
-                failed += [job.name] * bool(error)
+                if error:
+                    failed.append(job.name)
     except KeyboardInterrupt:
         say(f"Stopped. The same command carries on, given --save-dir {root}.")
         sys.exit(130)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maddpg_tf.cli.flags import Flags, runs_named, say
-from maddpg_tf.config.settings import RANDOM, Settings, expand
+from maddpg_tf.config.resolving import expand, resolve
+from maddpg_tf.config.settings import RANDOM, Settings
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 
@@ -57,7 +58,7 @@ def check_exists(path: Path) -> None:
 def open_run(path: Path, task: dict[str, Any], pictures: bool = False) -> tuple["Trained", "Env"]:
     check_exists(path)
     task = expand(task)
-    Settings(**task)
+    resolve(**task)
     from maddpg_tf.agents.trained import load_trained
 
     trained = load_trained(path, task)

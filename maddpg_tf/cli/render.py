@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from maddpg_tf.cli.flags import Flags, runs_named
 from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
 from maddpg_tf.config.settings import TASK, check_play
-from maddpg_tf.core.records import Policy
+from maddpg_tf.core.protocols import Policy
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 
@@ -62,7 +62,7 @@ def play(
         show(pictures(env, policies, episodes or WATCHED, seed, greedy))
     else:
         write_gif(pictures(env, policies, episodes or EPISODES, seed, greedy), output)
-        print("There is no display. " * window + f"Wrote {output}.")
+        print(f"There is no display. Wrote {output}." if window else f"Wrote {output}.")
 
 
 def gif_of(run: Path) -> Path:

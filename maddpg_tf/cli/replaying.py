@@ -6,7 +6,8 @@ from typing import Any
 from maddpg_tf.cli.flags import Flags, runs_named
 from maddpg_tf.cli.playing import open_run
 from maddpg_tf.cli.render import gif_of, play
-from maddpg_tf.config.settings import TASK, Settings, resolve
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.config.settings import TASK, Settings
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.pickles import write_pickle

@@ -9,7 +9,8 @@ from typing import Any
 
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags, command_line, literal
-from maddpg_tf.config.settings import FIELDS, SHORTHANDS, kind_of
+from maddpg_tf.config.fields import kind_of
+from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder

@@ -17,13 +17,14 @@ from maddpg_tf.analysis.published import comparable_scenario, released_code
 from maddpg_tf.cli import replaying
 from maddpg_tf.cli.flags import Flags, command_line
 from maddpg_tf.cli.progress import Display, duration
-from maddpg_tf.config.settings import FIELDS, SHORTHANDS
+from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
+from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.pickles import write_curves
 from maddpg_tf.system.stopping import Stopped
-from maddpg_tf.training.request import plan, requested
+from maddpg_tf.training.request import noted, read_request
 
 if TYPE_CHECKING:
     from maddpg_tf.training.run import Training
@@ -32,13 +33,16 @@ if TYPE_CHECKING:
 def define() -> Flags:
     flags = Flags(__doc__)
     flags.add_all_settings()
+    flags.group("Saving and restoring")
     flags.add("save_dir", str, None, "The run's folder. Unset: a new one under runs/.")
     flags.add("load_dir", str, None, "The run or checkpoint to load. Unset: --save-dir.")
     flags.add("restore", bool, False, "Carry on a run, or fork it into another --save-dir.")
+    flags.group("The machine")
+    flags.add_threads()
+    flags.group("As in openai/maddpg")
     flags.add("exp_name", str, None, "Also write the original's reward pickles, under this name.")
     flags.add("plots_dir", str, "learning_curves", "Where those pickles go.")
     replaying.define(flags)
-    flags.add_threads()
     return flags
 
 
@@ -59,13 +63,12 @@ def main(arguments: Sequence[str]) -> None:
     if flags.restore and not (load_dir or flags.save_dir):
         load_dir = RunFolder.newest().path
         print(f"Using the newest run, {load_dir}.")
-    chosen = plan(given, as_path(flags.save_dir), load_dir, flags.restore)
+    request = read_request(given, as_path(flags.save_dir), load_dir, flags.restore)
 
-    with requested(chosen):
-        from maddpg_tf.maddpg.networks import Builders
+    with noted(request):
         from maddpg_tf.training.run import Training
 
-        training = Training(chosen, None, Builders(), flags.exp_name)
+        training = Training(request, None, Builders(), flags.exp_name)
     _announce(training)
     try:
         _train(training)
@@ -82,7 +85,7 @@ def _announce(training: "Training") -> None:
         f"recipe {settings.recipe}, seed {settings.seed}.",
         f"Run folder: {training.folder.path}",
         *training.loop.summary(),
-        *training.setup.notes,
+        *training.notes,
         sep="\n",
         flush=True,
     )
@@ -92,13 +95,13 @@ def _train(training: "Training") -> None:
     carry_on = command_line("train", "--restore", "--load-dir", training.folder.path)
     try:
         with (
-            Display(training.settings, training.loop.episode_log.position) as display,
+            Display(training.settings, training.loop.log.position) as display,
             contextlib.closing(training.run()) as rounds,
         ):
             for progress in rounds:
                 display.show(progress)
     except Stopped as stop:
-        place = f"{training.loop.episode_log.position:,} {training.settings.unit}"
+        place = f"{training.loop.log.position:,} {training.settings.unit}"
         print(f"Stopped and saved at {place}. To carry on:\n  {carry_on}")
         sys.exit(128 + stop.signal_number)
     except (UserError, BrokenPipeError):

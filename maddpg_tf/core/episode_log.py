@@ -7,28 +7,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import AgentSpec, Row, by_agent_and_team
+from maddpg_tf.core.records import AgentSpec, Progress, Row, by_agent_and_team
 
 
 class Played(NamedTuple):
     """Some consecutive steps of the episodes that are played side by side."""
 
-    reward: np.ndarray  # [time, lanes, agents], the environment's own
-    ended: np.ndarray  # [time, lanes]
-    metrics: Row | None = None  # of the one episode that ended, if its environment gives any
+    reward: np.ndarray  # [time, envs, agents], the environment's own
+    ended: np.ndarray  # [time, envs]
+    metrics: Sequence[Row] = ()  # of the episodes that ended, if their environment gives any
 
 
 class Episode(NamedTuple):
-    last_step: int  # its place among the steps played, counted over all lanes
+    last_step: int  # its place among the steps played, counted over all envs
     length: int
     returns: np.ndarray
+    metrics: Row
 
 
 class EpisodeLog:
     """Counts a run in episodes or in steps. Nothing past the run's length is counted."""
 
-    def __init__(self, agents: Sequence[AgentSpec], lanes: int, settings: Settings) -> None:
-        self.agents, self.lanes, self.settings = agents, lanes, settings
+    def __init__(self, agents: Sequence[AgentSpec], envs: int, settings: Settings) -> None:
+        self.agents, self.envs, self.settings = agents, envs, settings
         self.episodes = self.steps = 0
         self.abandon_episodes()
         self.sums: dict[str, Any] = defaultdict(float)  # over the row under way
@@ -42,14 +43,17 @@ class EpisodeLog:
     def fraction(self) -> float:
         return self.position / self.settings.length
 
+    def progress(self, updates: int, rows: list[dict[str, Row]]) -> Progress:
+        return Progress(self.episodes, self.steps, updates, self.fraction, rows)
+
     def note(self, name: str, total: Any, count: int = 1) -> None:
         """Adds to a mean of the current row: a number, or one for each agent."""
         self.sums[name] = self.sums[name] + np.asarray(total, np.float64)
         self.counts[name] += count
 
-    def add(self, played: Played, first_lane: int = 0) -> list[dict[str, Row]]:
-        """Returns the rows that these steps complete. They may be of some lanes only."""
-        episodes, rows = list(self._episodes_ended(played, first_lane)), []
+    def add(self, played: Played, first_env: int = 0) -> list[dict[str, Row]]:
+        """Returns the rows that these steps complete. They may be of some envs only."""
+        episodes, rows = list(self._episodes_ended(played, first_env)), []
         rewards = played.reward.reshape(-1, len(self.agents))
         start = 0
         while self.fraction < 1 and (start < len(rewards) if self.settings.num_steps else episodes):
@@ -68,25 +72,27 @@ class EpisodeLog:
             if count:
                 self.episodes += count
                 self.note("return", sum(episode.returns for episode in episodes[:count]), count)
-                for name, value in (played.metrics or {}).items():
-                    self.note(f"metrics/{name}", value)
+                for episode in episodes[:count]:
+                    for name, value in episode.metrics.items():
+                        self.note(f"metrics/{name}", value)
                 del episodes[:count]
             if self.position == row_end:
                 rows.append(self._close_row())
         return rows
 
-    def _episodes_ended(self, played: Played, first_lane: int) -> Iterator[Episode]:
-        time, lanes = played.ended.shape
-        starts = np.zeros(lanes, int)
-        so_far, lengths = self.returns[first_lane:], self.lengths[first_lane:]
-        for t, lane in zip(*np.nonzero(played.ended), strict=True):
-            rewards = played.reward[starts[lane] : t + 1, lane]
-            returns = so_far[lane] + rewards.sum(0, dtype=np.float64)
-            yield Episode(int(t * lanes + lane), int(lengths[lane]) + len(rewards), returns)
-            so_far[lane], lengths[lane], starts[lane] = 0, 0, t + 1
-        for lane in np.flatnonzero(starts < time):
-            so_far[lane] += played.reward[starts[lane] :, lane].sum(0, dtype=np.float64)
-            lengths[lane] += time - starts[lane]
+    def _episodes_ended(self, played: Played, first_env: int) -> Iterator[Episode]:
+        time, envs = played.ended.shape
+        starts, metrics = np.zeros(envs, int), iter(played.metrics)
+        so_far, lengths = self.returns[first_env:], self.lengths[first_env:]
+        for t, env in zip(*np.nonzero(played.ended), strict=True):
+            rewards = played.reward[starts[env] : t + 1, env]
+            returns = so_far[env] + rewards.sum(0, dtype=np.float64)
+            length = int(lengths[env]) + len(rewards)
+            yield Episode(int(t * envs + env), length, returns, next(metrics, {}))
+            so_far[env], lengths[env], starts[env] = 0, 0, t + 1
+        for env in np.flatnonzero(starts < time):
+            so_far[env] += played.reward[starts[env] :, env].sum(0, dtype=np.float64)
+            lengths[env] += time - starts[env]
 
     def _close_row(self) -> dict[str, Row]:
         means = {name: total / self.counts[name] for name, total in self.sums.items()}
@@ -126,5 +132,5 @@ class EpisodeLog:
 
     def abandon_episodes(self) -> None:
         """Forgets the episodes under way, for an environment that has to start them anew."""
-        self.returns = np.zeros((self.lanes, len(self.agents)))
-        self.lengths = np.zeros(self.lanes, int)
+        self.returns = np.zeros((self.envs, len(self.agents)))
+        self.lengths = np.zeros(self.envs, int)

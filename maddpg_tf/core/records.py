@@ -1,16 +1,21 @@
 """The records that pass between environments, learners and analysis. No TensorFlow here."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from maddpg_tf.errors import unknown
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.errors import check_known
 
 Kind = Literal["movement", "message", "choice", "box"]
 Arrays = dict[str, np.ndarray]
 Row = dict[str, float]
 Architectures = dict[str, dict[str, Any]]  # Keras's configuration, by role and then by sizes
+# (observation size, action size) -> a model from an observation to logits
+ActorBuilder = Callable[[int, int], Any]
+# (observation sizes, action sizes) -> a model from [observations, actions] to Q
+CriticBuilder = Callable[[Sequence[int], Sequence[int]], Any]
 
 
 class Part(NamedTuple):
@@ -67,9 +72,10 @@ class AgentSpec(NamedTuple):
             Part(part["kind"], part["size"], tuple(part["low"]), tuple(part["high"]))
             for part in data["parts"]
         )
-        for part in (part for part in parts if part.kind not in get_args(Kind)):
-            raise unknown("kind of action", part.kind, get_args(Kind))
-        image = data["image"] and Image(tuple(data["image"]["shape"]), data["image"]["brightest"])
+        check_known("kind of action", (part.kind for part in parts), get_args(Kind))
+        image = data.get("image") and Image(
+            tuple(data["image"]["shape"]), data["image"]["brightest"]
+        )
         return cls(data["name"], data["observation_size"], parts, data["adversary"], image)
 
 
@@ -97,20 +103,21 @@ class Checkpoint(NamedTuple):
     counters: dict[str, Any]  # whatever JSON can hold
 
 
-class Policy(Protocol):
-    """One agent's behaviour. It is all that evaluation and pictures see of a learner."""
+class Config(NamedTuple):
+    """All that is known of a run before its first step."""
 
-    def begin(self, lots: np.ndarray) -> None:
-        """A batch of episodes begins. Each has a lot in [0, 1), which team-mates share.
+    settings: Settings
+    agents: tuple[AgentSpec, ...]
+    normalisers: list[Normaliser] | None = None  # per agent, where observations are standardised
+    architectures: Architectures | None = None  # of the user's own networks
+    started_from: str | None = None  # the run or checkpoint that gave the first weights
 
-        A recurrent policy forgets, and an ensemble picks its sub-policies by the lots.
-        """
 
-    def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        """Maps raw observations [batch, size] to actions in the environment's units.
+class Builders(NamedTuple):
+    """The user's own builders of Keras models, where they gave any."""
 
-        Actions are sampled with `rng` as in training, or greedy if it is None.
-        """
+    actor: ActorBuilder | None = None
+    critic: CriticBuilder | None = None
 
 
 class Progress(NamedTuple):
@@ -130,7 +137,9 @@ def teams(agents: Sequence[AgentSpec]) -> dict[str, list[int]]:
     return {"adversary": adversaries, "good": good} if adversaries and good else {}
 
 
-def draw_lots(agents: Sequence[AgentSpec], episodes: int, rng: np.random.Generator) -> np.ndarray:
+def draw_sub_policies(
+    agents: Sequence[AgentSpec], episodes: int, rng: np.random.Generator
+) -> np.ndarray:
     """For `Policy.begin`: [agents, episodes]."""
     return rng.random((2, episodes), np.float32)[[int(agent.adversary) for agent in agents]]
 

@@ -1,31 +1,19 @@
-"""Either kind of environment for a learner that acts from Python, with episodes side by side.
-
-After `step`, `obs` is what the agents see before any reset. Arrays begin [lanes, agents].
-"""
+"""Either kind of environment as an `EnvBatch`, for a learner that acts from Python."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.core.records import Normaliser, Row
+from maddpg_tf.core.protocols import EnvBatch, Step
+from maddpg_tf.core.records import Normaliser
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
 
 
-class Step(NamedTuple):
-    reward: np.ndarray
-    terminated: np.ndarray  # the agent's episode really ended
-    ended: np.ndarray  # [lanes]: the episode ended, or was cut
-    metrics: Row | None = None
-
-
-class SteppedLanes:
-    """A single lane."""
-
+class SteppedBatch:
     count = 1
 
     def __init__(
@@ -38,9 +26,9 @@ class SteppedLanes:
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         reward, terminated, ended, metrics, _ = self.env.step([action[0] for action in actions])
         self._look()
-        return Step(reward[None], terminated[None], np.array([ended]), metrics)
+        return Step(reward[None], terminated[None], np.array([ended]), [metrics or {}])
 
-    def reset(self, lanes: np.ndarray) -> None:
+    def reset(self, which: np.ndarray) -> None:
         self.env.reset()
         self._look()
 
@@ -49,7 +37,7 @@ class SteppedLanes:
         self.obs, self.present = obs.astype(np.float32)[None], np.array([self.env.present])
 
 
-class TensorLanes:
+class TensorBatch:
     def __init__(self, env: TensorEnv, count: int, seed: int) -> None:
         self.env, self.count, self._key = env, count, np.array([seed, 0], np.int32)
         self.present = np.ones((count, len(env.agents)), bool)
@@ -62,9 +50,9 @@ class TensorLanes:
         self.obs, *step = (each.numpy() for each in self._step(self.env.pad_actions(actions)))
         return Step(*step)
 
-    def reset(self, lanes: np.ndarray) -> None:
+    def reset(self, which: np.ndarray) -> None:
         self._key = self._key + np.array([0, 1], np.int32)
-        self.obs = self._reset(self._key, lanes).numpy()
+        self.obs = self._reset(self._key, which).numpy()
 
     def _advance(self, action: tf.Tensor) -> tuple[tf.Tensor, ...]:
         env = self.env
@@ -78,9 +66,9 @@ class TensorLanes:
             ended,
         )
 
-    def _renew(self, key: tf.Tensor, lanes: tf.Tensor) -> tf.Tensor:
-        world = World(*self._world).renewed(lanes, self.env.scenario.reset(key, self.count))
-        self._keep(world, tf.where(lanes, 0 * self._age, self._age))
+    def _renew(self, key: tf.Tensor, which: tf.Tensor) -> tf.Tensor:
+        world = World(*self._world).renewed(which, self.env.scenario.reset(key, self.count))
+        self._keep(world, tf.where(which, 0 * self._age, self._age))
         return self.env.observe(world)
 
     def _keep(self, world: World, age: tf.Tensor) -> None:
@@ -88,4 +76,9 @@ class TensorLanes:
             variable.assign(values)
 
 
-Lanes = SteppedLanes | TensorLanes
+def batch_of(
+    env: TensorEnv | SteppedEnv, count: int, normalisers: Sequence[Normaliser] | None, seed: int
+) -> EnvBatch:
+    if isinstance(env, TensorEnv):
+        return TensorBatch(env, count, seed)
+    return SteppedBatch(env, normalisers, seed)

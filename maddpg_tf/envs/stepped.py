@@ -32,6 +32,8 @@ class SteppedEnv:
     `obs` is [agents, size] in float64, zero-padded. An absent agent's last observation stays there.
     """
 
+    is_stepped = True
+
     def __init__(self, env: Any, settings: Settings, notes: Sequence[str] = ()) -> None:
         self.settings, self.notes = settings, list(notes)
         self.dialect = dialect = Dialect(env, settings.seed)

@@ -23,7 +23,10 @@ MOVEMENT = Part("movement", 5)
 class TensorEnv:
     """Agents' observations and actions are zero-padded to the longest: [batch, agents, size]."""
 
+    is_stepped = False
+
     def __init__(self, scenario: Scenario, episode_limit: int) -> None:
+        self.notes: list[str] = []
         self.scenario = scenario
         self.episode_limit = episode_limit
         self.confined: Sequence[int] = ()  # agents whose leaving the arena cuts the episode

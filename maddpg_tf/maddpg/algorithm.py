@@ -1,101 +1,164 @@
-"""One update of all agents: the inner part of Algorithm 1 in Lowe et al."""
+"""MADDPG: Algorithm 1 of Lowe et al. 2017, from top to bottom.
 
+All agents are handled at once, so the paper's "for agent i = 1 to N" is a leading axis:
+observations are [agents, features, batch], actions [learners, slots, batch], and rewards and
+values [learners, batch]. Random numbers come in as tensors of uniform draws.
+
+A variant is a subclass. It changes where the next actions come from (`next_actions`), how the
+critics give a value (`next_value`, `value_of_own_actions`), or the `losses`.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.ensembles import Ensemble
-from maddpg_tf.maddpg.inference import Models
-from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.core.episode_log import EpisodeLog, Played
+from maddpg_tf.core.records import Builders
+from maddpg_tf.maddpg.ensembles import Actors
+from maddpg_tf.maddpg.inference import InferredPolicies
+from maddpg_tf.maddpg.losses import Losses, mean_where_present
+from maddpg_tf.maddpg.normaliser import RewardNormaliser
+from maddpg_tf.maddpg.replay import Replay, Transition
 from maddpg_tf.maddpg.stacked.forms import Joint
-from maddpg_tf.maddpg.stacked.network import Trainee
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.maddpg.stacked.network import Function, NetworkWithTarget
+from maddpg_tf.maddpg.stacked.rounds import Player, UpdateRound
+
+Noise = tuple[tf.Tensor, tf.Tensor]  # before the tanh or softmax, and after it
+Logged = dict[str, tf.Tensor]  # columns of learning.csv, each with a number per learner
 
 
-class Losses(NamedTuple):
-    """Each is [learners]."""
-
-    critic_loss: tf.Tensor
-    actor_loss: tf.Tensor
-    mean_q: tf.Tensor
+class Round(NamedTuple):
+    played: Played
+    logged: dict[str, np.ndarray]  # empty if no update followed
 
 
-class Learner:
-    def __init__(self, layout: Layout, builders: Builders) -> None:
-        self.layout, self.settings = layout, layout.settings
-        self.actors = Ensemble("actor", layout, builders, layout.ensemble_sizes)
-        self.critics = Trainee("critic", layout, builders)
-        self.models = Models(layout, builders) if self.settings.infer_policies else None
-        self.updates = tf.Variable(0, dtype=tf.int64)
+class Maddpg:
+    def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
+        self.settings, self.heads = layout.settings, layout.heads
+        self.losses = Losses()
+        self.actors = Actors("actor", layout, builders, layout.sub_policies)  # μ and μ'
+        self.critics = NetworkWithTarget("critic", layout, builders)  # Q and Q'
+        self.networks: list[Actors | NetworkWithTarget] = [self.actors, self.critics]
+        self.inferred = None
+        if self.settings.infer_policies:  # section 4.2
+            self.inferred = InferredPolicies(layout, builders)
+            self.networks.append(self.inferred)
+        self.replay = replay  # D
+        self.reward_normaliser = RewardNormaliser(layout)
+        self.stored = 0  # steps since the replay was empty
+        self.update_round = UpdateRound(self.sample_and_update, layout)
 
-    @property
-    def networks(self) -> list[Ensemble | Trainee]:
-        return [each for each in (self.actors, self.critics, self.models) if each]
+    # For each episode, and each step in it
 
-    def sample(self, logits: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
-        heads = self.layout.heads
-        return heads.squash(logits + heads.noise(uniform, self.settings.logit_noise))
+    def train(self, player: Player, log: EpisodeLog, rng: np.random.Generator) -> Iterator[Round]:
+        """The paper updates after every 100 steps, so steps come in rounds of --update-every."""
+        settings = self.settings
+        while log.fraction < 1:
+            # The player calls `select_actions`, executes them, sees r and x', and calls `store`.
+            played = player.play(rng)
+            self.stored += played.ended.size
+            logged = {}
+            if self.stored % settings.update_every == 0 and self.stored >= settings.warmup:
+                pace = 1 - log.fraction if settings.lr_decay else 1.0  # scales the learning rates
+                logged = self.update_round(rng, pace)  # which calls `sample_and_update`
+            yield Round(played, logged)
 
-    def update(self, batch: Transition, uniform: tf.Tensor, rate_factor: tf.Tensor) -> Losses:
-        """`uniform` is [2, learners, slots, batch]: for the targets, then for the actor loss."""
-        self.updates.assign_add(1)
-        next_actions = self.next_actions(batch, uniform[0])
-        critic_loss, mean_q = self.train_critics(batch, next_actions, rate_factor)
-        actor_loss = self.train_actors(batch, uniform[1], rate_factor)
-        self.actors.move_target()
-        self.critics.move_target()
-        return Losses(critic_loss, actor_loss, mean_q)
+    def select_actions(
+        self, policy: Function, obs: tf.Tensor, sub_policy: tf.Tensor, noise: Noise
+    ) -> tf.Tensor:
+        """a_i = μ_i(o_i) + N, for each agent i. `policy` is `actors.current()`."""
+        return self.heads.explore(policy(obs, sub_policy), *noise)
+
+    def store(self, steps: Transition, ended: tf.Tensor) -> None:
+        """Store (x, a, r, x') in the replay D."""
+        self.replay.add(steps, ended)
+        self.reward_normaliser.add(steps)
+
+    # For each agent
+
+    def sample_and_update(self, bits: tf.Tensor, uniform: tf.Tensor, pace: tf.Tensor) -> Logged:
+        """Sample a random minibatch of S transitions from D, and learn from it."""
+        batch = self.replay.sample(bits)
+        batch = batch._replace(reward=self.reward_normaliser(batch.reward))
+        inferring = {}
+        if self.inferred:
+            inferring = self.inferred.update(self.replay.latest(self.settings.batch_size), pace)
+        return self.update(batch, uniform, pace) | inferring
+
+    def update(self, batch: Transition, uniform: tf.Tensor, pace: tf.Tensor) -> Logged:
+        """`uniform` holds two draws per action: one for the target and one for the actor loss."""
+        y = self.td_target(batch, uniform[0])
+        critic_loss, mean_q = self.update_critics(self.critics, batch, y, pace)
+        actor_loss = self.update_actors(batch, uniform[1], pace)
+        self.update_targets()
+        return {"critic_loss": critic_loss, "actor_loss": actor_loss, "mean_q": mean_q}
+
+    def td_target(self, batch: Transition, uniform: tf.Tensor) -> tf.Tensor:
+        """Set y = r_i + γ Q'_i(x', a'_1, ..., a'_N)."""
+        next_q = self.next_value(batch, self.next_actions(batch, uniform))
+        discount = self.settings.gamma * batch.discount
+        return tf.stop_gradient(self.losses.td_target(batch.reward, discount, next_q))
 
     def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
-        """From the target actors (eq. 6); or the others' from the models' targets (eq. 8)."""
+        """a'_k = μ'_k(o'_k). With inferred policies, the others' come from those (eq. 8)."""
 
-        def by(policies: Ensemble) -> tf.Tensor:
-            logits = policies.logits(policies.target(), batch.next_obs, batch.lot)
-            return self.sample(logits, uniform) * (batch.present * batch.discount)[:, None]
+        def by(actors: Actors) -> tf.Tensor:
+            logits = actors.target()(batch.next_obs, batch.sub_policy)
+            actions = self.heads.sample(logits, uniform, self.settings.logit_noise)
+            return actions * (batch.present * batch.discount)[:, None]
 
-        return Joint(by(self.models), by(self.actors)) if self.models else Joint(by(self.actors))
+        if self.inferred:
+            return Joint(everyone=by(self.inferred), own=by(self.actors))
+        return Joint(everyone=by(self.actors))
 
-    def others_actions(self, batch: Transition, own: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
-        """In the actor loss: the replay's, or what the actors or the models of them would do."""
+    def next_value(self, batch: Transition, next_actions: Joint) -> tf.Tensor:
+        """Q'_i(x', a'_1, ..., a'_N)"""
+        return self.critics.target()(batch.next_obs, next_actions)
+
+    def update_critics(
+        self, critics: NetworkWithTarget, batch: Transition, y: tf.Tensor, pace: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Update the critic by minimising the mean of (y - Q_i(x, a_1, ..., a_N))² (eq. 6)."""
+        critic = critics.current()
+        with tf.GradientTape() as tape:
+            tape.watch(critic.weights)
+            q = critic(batch.obs, Joint(batch.action))
+            loss = mean_where_present(self.losses.critic_loss(q, y), batch.present)
+        gradients = tape.gradient(loss, critic.weights, unconnected_gradients="zero")
+        critics.descend(gradients, pace * self.settings.critic_lr)
+        return loss, mean_where_present(q, batch.present)
+
+    def update_actors(self, batch: Transition, uniform: tf.Tensor, pace: tf.Tensor) -> tf.Tensor:
+        """Update the actor along ∇μ_i(o_i) ∇Q_i(x, a_1, ..., a_N), at a_i = μ_i(o_i) (eq. 5)."""
+        policy = self.actors.current()
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(policy.weights)
+            logits = policy(batch.obs, batch.sub_policy)
+            own = self.heads.sample(logits, uniform, self.settings.logit_noise)
+            q = self.value_of_own_actions(batch, Joint(self.others(batch, own, uniform), own))
+            penalty = self.heads.mean_square(logits, self.settings.logit_penalty)
+            loss = mean_where_present(self.losses.actor_loss(q, penalty), batch.present)
+        gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
+        self.actors.descend(gradients, pace * self.settings.actor_lr)
+        return loss
+
+    def others(self, batch: Transition, current: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+        """The paper takes the other agents' actions from D. --current-actions asks their actors."""
         if not self.settings.current_actions:
             return batch.action
-        if self.models:
-            own = self.sample(self.models.logits(self.models.weights(), batch.obs), uniform)
-        return tf.stop_gradient(own * batch.present[:, None])
+        if self.inferred:
+            logits = self.inferred.current()(batch.obs)
+            current = self.heads.sample(logits, uniform, self.settings.logit_noise)
+        return tf.stop_gradient(current * batch.present[:, None])
 
-    def train_critics(
-        self, batch: Transition, next_actions: Joint, rate_factor: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """One step on eq. 6. Returns the losses and the mean Q."""
-        critics, discount = self.critics, self.settings.gamma * batch.discount
-        next_q = critics.stack(critics.target(), batch.next_obs, next_actions)[:, 0]
-        weights = critics.weights()
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(weights)
-            q = critics.stack(weights, batch.obs, Joint(batch.action))[:, 0]
-            errors = losses.critic_loss(q, batch.reward, discount, next_q)
-            loss = losses.mean_where_present(errors, batch.present)
-        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
-        critics.descend(gradients, rate_factor * self.settings.critic_lr, self.updates)
-        return loss, losses.mean_where_present(q, batch.present)
+    def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
+        """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""
+        return self.critics.current()(batch.obs, actions)
 
-    def train_actors(
-        self, batch: Transition, uniform: tf.Tensor, rate_factor: tf.Tensor
-    ) -> tf.Tensor:
-        """One step along eq. 5, under the critics as they now are. Returns the losses."""
-        actors, settings = self.actors, self.settings
-        sizes = tf.constant(self.layout.heads.sizes, tf.float32)
-        weights, judges = actors.weights(), self.critics.weights()
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(weights)
-            logits = actors.logits(weights, batch.obs, batch.lot)
-            own = self.sample(logits, uniform)
-            others = self.others_actions(batch, own, uniform)
-            q = self.critics.stack(judges, batch.obs, Joint(others, own))[:, 0]
-            costs = losses.actor_loss(q, logits, sizes, settings.logit_penalty)
-            loss = losses.mean_where_present(costs, batch.present)
-        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
-        actors.descend(gradients, rate_factor * settings.actor_lr, self.updates)
-        return loss
+    def update_targets(self) -> None:
+        """θ'_i ← τ θ_i + (1 - τ) θ'_i"""
+        self.actors.move_target()
+        self.critics.move_target()

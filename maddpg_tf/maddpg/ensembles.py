@@ -1,8 +1,8 @@
 """All learners' actors, each of which may be an ensemble of K sub-policies (section 4.3).
 
-An episode's lot picks the sub-policy that plays it, and is stored with its transitions. So the
-replay of sub-policy k, D(k) in eq. 10, is the part of the one replay whose lots pick k. A sample's
-gradient reaches only the sub-policy that played it, and the mean over a minibatch is eq. 10.
+Each episode draws a number in [0, 1) that picks its sub-policy, and its transitions store that
+number. So the replay of sub-policy k, D(k) in eq. 10, is the part of the one replay that picks k.
+A sample's gradient reaches only the sub-policy that played it, and a minibatch's mean is eq. 10.
 """
 
 from collections.abc import Sequence
@@ -11,48 +11,47 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.core.records import Arrays
-from maddpg_tf.maddpg.networks import Builders
-from maddpg_tf.maddpg.stacked.network import Trainee
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.core.records import Arrays, Builders
+from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.maddpg.stacked.network import Function, NetworkWithTarget
 
 Weights = Sequence[Sequence[tf.Tensor]]  # per member
 
 
-def picked(outputs: Sequence[Any], lot: Any, sizes: np.ndarray) -> Any:
-    """Each sample's output from the member that its lot picks, in NumPy or in TensorFlow.
+def picked(outputs: Sequence[Any], sub_policy: Any, sizes: np.ndarray) -> Any:
+    """Each sample's output from the sub-policy that played it, in NumPy or in TensorFlow.
 
-    Outputs are [learners, slots, batch], `lot` [learners, batch], and `sizes` each learner's K.
+    Outputs are [learners, slots, batch], `sub_policy` [learners, batch], and `sizes` each one's K.
     """
     ops, result = np if isinstance(outputs[0], np.ndarray) else tf, outputs[0]
     for k, output in enumerate(outputs[1:], 1):
-        result = ops.where((lot * sizes[:, None] >= k)[:, None], output, result)
+        result = ops.where((sub_policy * sizes[:, None] >= k)[:, None], output, result)
     return result
 
 
-class Ensemble:
-    """Member k holds every learner's k-th sub-policy. With one member, lots are not needed."""
+class Actors:
+    """Member k holds every learner's k-th sub-policy. Without ensembles there is one member."""
 
     def __init__(self, role: str, layout: Layout, builders: Builders, sizes: Sequence[int]) -> None:
         self.layout, self.sizes = layout, np.array(sizes, np.float32)
-        self.members = [Trainee(role, layout, builders, k) for k in range(max(sizes))]
+        self.members = [NetworkWithTarget(role, layout, builders, k) for k in range(max(sizes))]
 
-    def weights(self) -> Weights:
-        return [member.weights() for member in self.members]
+    def current(self) -> Function:
+        return Function(self._logits, [member.current().weights for member in self.members])
 
-    def target(self) -> Weights:
-        return [member.target() for member in self.members]
+    def target(self) -> Function:
+        return Function(self._logits, [member.target().weights for member in self.members])
 
-    def logits(self, weights: Weights, obs: tf.Tensor, lot: tf.Tensor | None = None) -> tf.Tensor:
+    def _logits(self, weights: Weights, obs: tf.Tensor, sub_policy: Any = None) -> tf.Tensor:
         """Each learner's logits, from its own share of all agents' observations."""
-        if len(self.layout.learners) < len(self.layout.agents):
+        if len(self.layout.learners) < obs.shape[0]:
             obs = tf.gather(obs, self.layout.learners)
         pairs = zip(self.members, weights, strict=True)
-        return picked([member.stack(own, obs) for member, own in pairs], lot, self.sizes)
+        return picked([member.form(own, obs) for member, own in pairs], sub_policy, self.sizes)
 
-    def descend(self, gradients: Weights, rate: tf.Tensor, count: tf.Tensor) -> None:
+    def descend(self, gradients: Weights, rate: tf.Tensor) -> None:
         for member, own in zip(self.members, gradients, strict=True):
-            member.descend(own, rate, count)
+            member.descend(own, rate)
 
     def move_target(self) -> None:
         for member in self.members:

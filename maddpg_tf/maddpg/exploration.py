@@ -1,4 +1,4 @@
-"""Action heads: from an actor's logits to the action that critics see and the environment takes."""
+"""From an actor's logits, with noise, to the action that critics see and environments take."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.records import AgentSpec, Part
 
 # Movement's five slots (nothing, +x, -x, +y, -y) from a control (ux, uy), before clipping at 0.
@@ -74,6 +74,14 @@ class Heads:
             actions.append(slots * weight / tf.reduce_sum(weight, 1, keepdims=True))
         return tf.add_n(actions)
 
+    def sample(self, logits: tf.Tensor, uniform: tf.Tensor, deviation: float) -> tf.Tensor:
+        """A noisy action through which the gradient flows."""
+        return self.squash(logits + self.noise(uniform, deviation))
+
+    def mean_square(self, logits: tf.Tensor, weight: float) -> tf.Tensor:
+        """Of each agent's own logits, times a weight: [agents, batch]."""
+        return weight * tf.reduce_sum(tf.square(logits), 1) / np.array(self.sizes, "f")[:, None]
+
     def log_softmax(self, logits: tf.Tensor) -> tf.Tensor:
         """Each softmax's log-probabilities in its own slots, and zero in the others."""
         return sum(
@@ -95,7 +103,9 @@ class Heads:
         """Standard normal in tanh slots, and zero in the others."""
         return self.tanh_slots * 2**0.5 * tf.math.erfinv(2 * _open(uniform) - 1)
 
-    def exploration(self, uniform: tf.Tensor, settings: Settings) -> tuple[tf.Tensor, tf.Tensor]:
+    def exploration(
+        self, uniform: tf.Tensor, settings: MaddpgSettings
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """The two noises that `explore` takes, from draws with a leading axis of 2."""
         before = self.noise(uniform[0], settings.logit_noise)
         return before, settings.action_noise * self.tanh_noise(uniform[1])

@@ -6,12 +6,12 @@ actions, so from one start they would stay equal. One model of each agent theref
 
 import tensorflow as tf
 
-from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.ensembles import Ensemble
+from maddpg_tf.core.records import Builders
+from maddpg_tf.maddpg.ensembles import Actors
 from maddpg_tf.maddpg.exploration import Heads
-from maddpg_tf.maddpg.networks import Builders
+from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.maddpg.stacked.layout import Layout
 
 ENTROPY_WEIGHT = 1e-3  # λ in eq. 7
 
@@ -37,22 +37,22 @@ def entropy(heads: Heads, logits: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(heads.tanh_slots * log_slope - tf.exp(log_p) * log_p, 1)
 
 
-class Models(Ensemble):
+class InferredPolicies(Actors):
     """One for each learner, built as its actor is. Nobody sees which sub-policy is playing."""
 
     def __init__(self, layout: Layout, builders: Builders) -> None:
         super().__init__("inferred_actor", layout, builders, [1] * len(layout.learners))
 
-    def fit(self, latest: Transition, rate: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-        """One step on eq. 7. Returns the losses."""
-        heads, deviation = self.layout.heads, self.layout.settings.logit_noise or 1.0
-        weights = self.weights()
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(weights)
-            logits = self.logits(weights, latest.obs)
-            gain = log_likelihood(heads, logits, latest.action, deviation)
+    def update(self, latest: Transition, pace: tf.Tensor) -> dict[str, tf.Tensor]:
+        """One step on eq. 7."""
+        heads, settings, policy = self.layout.heads, self.layout.settings, self.current()
+        with tf.GradientTape() as tape:
+            tape.watch(policy.weights)
+            logits = policy(latest.obs)
+            gain = log_likelihood(heads, logits, latest.action, settings.logit_noise or 1.0)
             gain += ENTROPY_WEIGHT * entropy(heads, logits)
-            loss = losses.mean_where_present(-gain, latest.present)
-        self.descend(tape.gradient(loss, weights, unconnected_gradients="zero"), rate, count)
+            loss = mean_where_present(-gain, latest.present)
+        gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
+        self.descend(gradients, pace * settings.actor_lr)
         self.move_target()
-        return loss
+        return {"inference_loss": loss}

@@ -1,21 +1,33 @@
-"""The losses of Lowe et al., per sample. Everything is [learners, batch] unless it says so."""
+"""The target and the losses of Lowe et al., per sample. Everything is [learners, batch]."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import tensorflow as tf
 
 
-def critic_loss(
-    q: tf.Tensor, reward: tf.Tensor, discount: tf.Tensor, next_q: tf.Tensor
-) -> tf.Tensor:
-    """Squared one-step TD error (eq. 6). `discount` is γ, or 0 where the episode really ended."""
-    return tf.square(q - tf.stop_gradient(reward + discount * next_q))
+def td_target(reward: tf.Tensor, discount: tf.Tensor, next_q: tf.Tensor) -> tf.Tensor:
+    """y in eq. 6. `discount` is γ, or 0 where the episode really ended."""
+    return reward + discount * next_q
 
 
-def actor_loss(q: tf.Tensor, logits: tf.Tensor, sizes: tf.Tensor, penalty: float) -> tf.Tensor:
-    """Minus Q of the actor's own action, whose gradient is eq. 5, plus the mean squared logit.
+def critic_loss(q: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """The squared TD error (eq. 6)."""
+    return tf.square(q - y)
 
-    `logits` is [learners, slots, batch], zero beyond each learner's true size in `sizes`.
+
+def actor_loss(q: tf.Tensor, penalty: tf.Tensor) -> tf.Tensor:
+    """Minus Q of the actor's own action, whose gradient is eq. 5.
+
+    The released code adds the penalty on squared logits, which keeps outputs from saturating.
     """
-    return -q + penalty * tf.reduce_sum(tf.square(logits), 1) / sizes[:, None]
+    return -q + penalty
+
+
+class Losses(NamedTuple):
+    td_target: Callable[..., tf.Tensor] = td_target
+    critic_loss: Callable[..., tf.Tensor] = critic_loss
+    actor_loss: Callable[..., tf.Tensor] = actor_loss
 
 
 def mean_where_present(values: tf.Tensor, present: tf.Tensor) -> tf.Tensor:

@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.maddpg.teams import Teams
 
 
 class RewardNormaliser:
@@ -13,8 +14,8 @@ class RewardNormaliser:
     for good at the first real ending.
     """
 
-    def __init__(self, learners: int, deviation: float) -> None:
-        self.deviation = deviation
+    def __init__(self, teams: Teams) -> None:
+        self.deviation, learners = teams.settings.reward_deviation, len(teams.learners)
         self.sums = tf.Variable(tf.zeros([4, learners], tf.float64))  # 1, r, r², endings
 
     def add(self, steps: Transition) -> None:

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.records import AgentSpec, Normaliser
 from maddpg_tf.maddpg.ensembles import picked
 from maddpg_tf.maddpg.exploration import Heads
@@ -19,28 +19,30 @@ class FixedPolicy:
 
     heads: Heads
     members = 1  # its sub-policies
-    _lots: np.ndarray | None = None
+    _sub_policy: np.ndarray | None = None
 
-    def act(self, obs: tf.Tensor, lot: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
+    def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
         """From [batch, size], [batch] and draws [2, slots, batch], an action [1, slots, batch]."""
         raise NotImplementedError
 
     def in_units(
-        self, obs: tf.Tensor, lot: tf.Tensor, uniform: tf.Tensor | None = None
+        self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None = None
     ) -> tf.Tensor:
         """The same as the environment takes it: [batch, size]."""
-        return tf.transpose(self.heads.to_environment(self.act(obs, lot, uniform))[0])
+        return tf.transpose(self.heads.to_environment(self.act(obs, sub_policy, uniform))[0])
 
-    def begin(self, lots: np.ndarray) -> None:
-        self._lots = lots
+    def begin(self, sub_policy: np.ndarray) -> None:
+        self._sub_policy = sub_policy
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        lots = np.zeros(len(obs), np.float32) if self._lots is None else self._lots
+        sub_policy = (
+            np.zeros(len(obs), np.float32) if self._sub_policy is None else self._sub_policy
+        )
         uniform = [] if rng is None else [rng.random((2, self.heads.size, len(obs)), np.float32)]
         key = (len(obs), rng is None)
         if key not in self._traced:
             self._traced[key] = Compiled(self.in_units, xla=False)  # too few calls to repay XLA
-        return self._traced[key](np.asarray(obs, np.float64), lots, *uniform).numpy()
+        return self._traced[key](np.asarray(obs, np.float64), sub_policy, *uniform).numpy()
 
     @functools.cached_property
     def _traced(self) -> dict[tuple[int, bool], Compiled]:
@@ -54,17 +56,17 @@ class ActorPolicy(FixedPolicy):
         self,
         actors: Sequence[keras.Model],
         agent: AgentSpec,
-        settings: Settings,
+        settings: MaddpgSettings,
         normaliser: Normaliser | None,
     ) -> None:
         self.actors, self.settings, self.normaliser = actors, settings, normaliser
         self.heads, self.members = Heads([agent], settings.movement), len(actors)
 
-    def act(self, obs: tf.Tensor, lot: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
+    def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
         if self.normaliser:
             obs = self.normaliser(tf.cast(obs, tf.float64))
         each = [tf.transpose(actor(tf.cast(obs, tf.float32)))[None] for actor in self.actors]
-        logits = picked(each, lot[None], np.array([self.members], np.float32))
+        logits = picked(each, sub_policy[None], np.array([self.members], np.float32))
         if uniform is None:
             return self.heads.squash(logits)
         return self.heads.explore(logits, *self.heads.exploration(uniform[:, None], self.settings))
@@ -77,7 +79,7 @@ class RandomPolicy(FixedPolicy):
         self.heads = Heads([agent], "square")
         self._rng = np.random.default_rng(0)
 
-    def act(self, obs: tf.Tensor, lot: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
+    def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
         assert uniform is not None
         softmaxes = self.heads.squash(self.heads.noise(uniform[:1], 0.0))
         return softmaxes + self.heads.tanh_slots * (2 * uniform[:1] - 1)

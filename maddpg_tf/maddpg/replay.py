@@ -1,12 +1,15 @@
 """The replay of joint transitions, as tensors, so that it compiles with the update."""
 
+import itertools
 import math
 from typing import NamedTuple
 
+import psutil
 import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.errors import UserError
+from maddpg_tf.maddpg.stacked.layout import Layout
 
 DRAWS = 4  # per sample; one that hits a transition, not a closing row, counts
 
@@ -14,34 +17,11 @@ DRAWS = 4  # per sample; one that hits a transition, not a closing row, counts
 class Transition(NamedTuple):
     obs: tf.Tensor  # [agents, features, batch]
     action: tf.Tensor  # [learners, slots, batch]
-    reward: tf.Tensor  # [learners, batch]
-    discount: tf.Tensor  # [learners, batch]: 0 where the agent's episode really ended, else 1
-    present: tf.Tensor  # [learners, batch]: 0 where the agent took no part
-    next_obs: tf.Tensor  # as seen before any reset
-    lot: tf.Tensor | None = None  # [learners, batch]: which sub-policy played, if there are several
-
-
-class Shape(NamedTuple):
-    """The size of a replay, known before any memory is taken."""
-
-    lanes: int
-    length: int
-    fields: tuple[tuple[int, ...], ...]  # of a Transition, without next_obs and the batch axis
-
-    @classmethod
-    def of(cls, layout: Layout, size: int, lanes: int, episode_length: int) -> "Shape":
-        count = len(layout.learners)
-        obs, action = (len(layout.agents), layout.observation_size), (count, layout.action_size)
-        length = math.ceil(size / lanes * (1 + 1 / episode_length)) + 1
-        return cls(lanes, length, (obs, action, *[(count,)] * (3 + layout.has_ensembles)))
-
-    @property
-    def widths(self) -> list[int]:
-        return [math.prod(field) for field in self.fields]
-
-    @property
-    def bytes(self) -> int:
-        return 4 * self.lanes * self.length * sum(self.widths)
+    reward: tf.Tensor  # [learners, batch], as are the rest
+    discount: tf.Tensor  # 0 where the agent's episode really ended, else 1
+    present: tf.Tensor  # 0 where the agent took no part
+    next_obs: tf.Tensor  # as `obs`, and as seen before any reset
+    sub_policy: tf.Tensor | None = None  # picks which of an ensemble's played
 
 
 class Replay:
@@ -51,38 +31,49 @@ class Replay:
     each episode's last, is followed by a closing row: an observation at which nobody is present.
     """
 
-    def __init__(self, shape: Shape) -> None:
-        self.shape = shape
-        self.rows = tf.Variable(tf.zeros([shape.length * shape.lanes, sum(shape.widths)]))
-        self.written = tf.Variable(tf.zeros([shape.lanes], tf.int64))  # rows, per lane
+    def __init__(self, envs: int, length: int, fields: dict[str, tuple[int, ...]]) -> None:
+        """`fields` has the shapes of a row's parts, which begin with `obs`."""
+        self.envs, self.length, self.fields = envs, length, fields
+        self.widths = [math.prod(shape) for shape in fields.values()]
+        self.starts = dict(zip(fields, itertools.accumulate([0, *self.widths]), strict=False))
+        self.rows = tf.Variable(tf.zeros([length * envs, sum(self.widths)]))
+        self.written = tf.Variable(tf.zeros([envs], tf.int64))  # rows, per ring
 
-    def state(self) -> Arrays:
-        written = self.written.numpy()
-        used = (written.max() + 1) * self.shape.lanes
-        return {"replay/rows": self.rows[:used].numpy(), "replay/written": written}
-
-    def load(self, arrays: Arrays) -> None:
-        rows = arrays["replay/rows"]
-        self.rows.assign(tf.pad(rows, [[0, self.rows.shape[0] - len(rows)], [0, 0]]))
-        self.written.assign(arrays["replay/written"])
-
-    def close_episodes(self) -> None:
-        """Keeps the closing rows of the episodes under way, because these will not go on."""
-        self.written.assign_add(tf.cast(self.written > 0, tf.int64))
+    @classmethod
+    def of(cls, layout: Layout, envs: int) -> "Replay":
+        """The replay that a run's settings ask for, if it fits in memory."""
+        settings, count = layout.settings, len(layout.learners)
+        fields: dict[str, tuple[int, ...]] = {
+            "obs": (len(layout.agents), layout.observation_size),
+            "action": (count, layout.action_size),
+            **dict.fromkeys(("reward", "discount", "present"), (count,)),
+        }
+        if layout.has_ensembles:
+            fields["sub_policy"] = (count,)
+        size = settings.replay_size
+        length = math.ceil(size / envs * (1 + 1 / (settings.episode_limit or 25))) + 1
+        needed = 4 * envs * length * sum(map(math.prod, fields.values()))
+        limit = min(psutil.virtual_memory().available // 2, 4 * (2**31 - 1))  # saving takes a copy
+        if needed > limit:
+            fits = size * limit // needed
+            raise UserError(
+                f"A replay of {size:,} transitions takes {needed / 1e9:,.1f} GB, and the limit "
+                f"here is {limit / 1e9:,.1f} GB. Give a --replay-size under {fits:,}."
+            )
+        return cls(envs, length, fields)
 
     def add(self, steps: Transition, ended: tf.Tensor) -> None:
-        """Stores consecutive steps. Fields have a leading time axis; `ended` is [time, lanes]."""
-        time, lanes = ended.shape
+        """Stores consecutive steps. Fields have a leading time axis; `ended` is [time, envs]."""
+        time, envs = ended.shape
         taken = 1 + tf.cast(ended, tf.int64)
         place = self.written + tf.cumsum(taken, exclusive=True)
-        stored = (*steps[:5], steps.lot)[: len(self.shape.fields)]
-        fields = tf.concat([tf.reshape(field, [time, -1, lanes]) for field in stored], 1)
-        closing = tf.reshape(steps.next_obs, [time, -1, lanes])
-        closing = tf.pad(closing, [[0, 0], [0, fields.shape[1] - closing.shape[1]], [0, 0]])
+        fields = [tf.reshape(getattr(steps, name), [time, -1, envs]) for name in self.fields]
+        closing = tf.reshape(steps.next_obs, [time, -1, envs])
+        closing = tf.pad(closing, [[0, 0], [0, sum(self.widths[1:])], [0, 0]])
         # Within an episode, the next transition then takes the closing row's place.
-        for offset, values in ((1, closing), (0, fields)):
-            index = (place + offset) % self.shape.length * lanes + tf.range(lanes, dtype=tf.int64)
-            self.rows.scatter_nd_update(index[..., None], tf.transpose(values, [0, 2, 1]))
+        for offset, values in ((1, closing), (0, tf.concat(fields, 1))):
+            index = self._index(place + offset)[..., None]
+            self.rows.scatter_nd_update(index, tf.transpose(values, [0, 2, 1]))
         self.written.assign_add(tf.reduce_sum(taken, 0))
 
     def sample(self, bits: tf.Tensor) -> Transition:
@@ -91,12 +82,9 @@ class Replay:
         Where all of a sample's draws hit closing rows (with 25-step episodes, 2 in a million),
         nobody is present in it and it has no weight.
         """
-        lanes, length, fields = self.shape
-        filled = tf.cast(tf.minimum(tf.reduce_max(self.written), length), tf.int32) * lanes
+        filled = tf.cast(tf.minimum(tf.reduce_max(self.written), self.length), tf.int32) * self.envs
         draws = bits % filled
-        presence = sum(self.shape.widths[:4]) + tf.range(fields[4][0])
-        cells = tf.stack(tf.meshgrid(tf.reshape(draws, [-1]), presence, indexing="ij"), -1)
-        present = tf.gather_nd(self.rows.value(), cells)
+        present = self._field("present", tf.reshape(draws, [-1]))
         hits = tf.reshape(tf.reduce_max(present, 1), draws.shape) > 0
         index = draws[0]
         for draw in range(1, DRAWS):
@@ -105,18 +93,37 @@ class Replay:
 
     def latest(self, count: int) -> Transition:
         """About so many of the newest rows. Nobody is present in those that are no transition."""
-        lanes, length, _ = self.shape
-        back = tf.range(1, min(math.ceil(count / lanes), length - 1) + 1, dtype=tf.int64)
-        index = (self.written - back[:, None]) % length * lanes + tf.range(lanes, dtype=tf.int64)
-        return self._transitions(tf.reshape(index, [-1]))
+        back = tf.range(1, min(math.ceil(count / self.envs), self.length - 1) + 1, dtype=tf.int64)
+        return self._transitions(tf.reshape(self._index(self.written - back[:, None]), [-1]))
+
+    def close_episodes(self) -> None:
+        """Keeps the closing rows of the episodes under way, because these will not go on."""
+        self.written.assign_add(tf.cast(self.written > 0, tf.int64))
+
+    def state(self) -> Arrays:
+        written = self.written.numpy()
+        used = (written.max() + 1) * self.envs
+        return {"replay/rows": self.rows[:used].numpy(), "replay/written": written}
+
+    def load(self, arrays: Arrays) -> None:
+        rows = arrays["replay/rows"]
+        self.rows.assign(tf.pad(rows, [[0, self.rows.shape[0] - len(rows)], [0, 0]]))
+        self.written.assign(arrays["replay/written"])
+
+    def _index(self, place: tf.Tensor) -> tf.Tensor:
+        """The rows at these places in the rings, [..., envs]."""
+        return place % self.length * self.envs + tf.range(self.envs, dtype=tf.int64)
+
+    def _field(self, name: str, index: tf.Tensor) -> tf.Tensor:
+        """One number per learner from each of some rows: [batch, learners]."""
+        columns = self.starts[name] + tf.range(self.fields[name][0])
+        cells = tf.stack(tf.meshgrid(index, columns, indexing="ij"), -1)
+        return tf.gather_nd(self.rows.value(), cells)
 
     def _transitions(self, index: tf.Tensor) -> Transition:
-        lanes, length, fields = self.shape
-        rows = tf.transpose(tf.gather(self.rows, index))
-        following = tf.gather(self.rows, (index + lanes) % (length * lanes))
-        next_obs = tf.transpose(following[:, : self.shape.widths[0]])
-        flat = [*tf.split(rows, self.shape.widths), next_obs]
-        shapes = [*fields, fields[0]]
-        *stored, next_obs = (tf.reshape(x, [*s, -1]) for x, s in zip(flat, shapes, strict=True))
-        stored.insert(Transition._fields.index("next_obs"), next_obs)
-        return Transition(*stored)
+        pieces = tf.split(tf.transpose(tf.gather(self.rows, index)), self.widths)
+        pairs = zip(self.fields.items(), pieces, strict=True)
+        stored = {name: tf.reshape(piece, [*shape, -1]) for (name, shape), piece in pairs}
+        following = tf.gather(self.rows, (index + self.envs) % (self.length * self.envs))
+        next_obs = tf.transpose(following[:, : self.widths[0]])
+        return Transition(**stored, next_obs=tf.reshape(next_obs, stored["obs"].shape))

@@ -8,6 +8,7 @@ import numpy as np
 from maddpg_tf.core.models import bounded, raw_input
 from maddpg_tf.core.records import AgentSpec, Normaliser
 from maddpg_tf.maddpg.exploration import head_for
+from maddpg_tf.maddpg.networks import action_parts
 
 
 def greedy_actor(
@@ -27,12 +28,8 @@ def greedy_actor(
     else:
         obs, scaled = raw_input(agent.observation_size, normaliser, "observation")
         x = logits(scaled)
-    outputs, start = [], 0
-    for part in agent.parts:
-        head = head_for(part, movement)
-        y = x[:, start : start + head.size] if len(agent.parts) > 1 else x
-        start += head.size
-        y = keras.layers.Activation("softmax" if head.softmax else "tanh")(y)
+    outputs, heads = [], [head_for(part, movement) for part in agent.parts]
+    for part, head, y in zip(agent.parts, heads, action_parts(x, heads), strict=True):
         if in_units and part.kind == "choice":
             y = keras.ops.argmax(y, -1, keepdims=len(agent.parts) > 1) + int(part.low[0])
         elif in_units and not head.softmax:

@@ -11,9 +11,10 @@ from typing import Any
 
 import filelock
 
+from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.checkpoints import Checkpoints
-from maddpg_tf.runs.config import Config, read_config, write_config
+from maddpg_tf.runs.config import read_config, write_config
 from maddpg_tf.runs.files import check_writable, replacing, writing
 from maddpg_tf.runs.logs import Log
 from maddpg_tf.runs.original import checkpoint_prefix

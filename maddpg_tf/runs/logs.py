@@ -13,6 +13,10 @@ from maddpg_tf.runs.files import replacing, writing
 
 PLACE = ("episode", "steps")  # every log has these
 OURS = re.compile(r"episode|steps|seconds|(return|step_reward)_\w+|\w+_(agent|worker)_\d+")
+HEADER = re.compile(
+    "^" + "".join(rf"""(?=(.*[,;\t|])?[ "]*{name}[ "]*([,;\t|]|$))""" for name in PLACE) + ".*",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 Cells = dict[str, Any]  # a row's numbers, and any notes that the user has added
 
@@ -70,15 +74,16 @@ def _formatted(row: Cells, header: list[str]) -> list[str]:
 
 def _table(text: str) -> tuple[list[str], dict[int, list[str]]]:
     """The header, wherever it is, and the lines after it by number."""
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        lines = ([cell.strip() for cell in cells] for cells in reader)
-        for cells in lines:
-            header = [*map(_as_we_spell, cells)]
-            if set(PLACE) <= set(header):
-                body = [(reader.line_num, line) for line in lines if any(line) and line != cells]
-                return header, {n: line for n, line in body if not line[0].startswith("#")}
-    raise UserError("no line names the columns episode and steps.")
+    if not (found := HEADER.search(text)):
+        raise UserError("no line names the columns episode and steps.")
+    separator = csv.Sniffer().sniff(found[0], ",;\t|").delimiter
+    reader = csv.reader(
+        io.StringIO(text[found.start() :]), delimiter=separator, skipinitialspace=True
+    )
+    header, *lines = ([cell.strip() for cell in cells] for cells in reader)
+    numbered = enumerate(lines, text.count("\n", 0, found.start()) + 2)
+    body = {n: line for n, line in numbered if any(line) and line != header and line[0][:1] != "#"}
+    return [*map(_as_we_spell, header)], body
 
 
 def _as_we_spell(name: str) -> str:
@@ -88,8 +93,8 @@ def _as_we_spell(name: str) -> str:
 
 def _parsed(text: str) -> list[Cells]:
     header, lines = _table(text)
-    for name in (name for name in header if name and header.count(name) > 1):
-        raise UserError(f"two columns are called {name}.")
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise UserError(f"two columns are called {twice[0]}.")
     cells = [cell for line in lines.values() for cell in line]
     decimal_comma = not any(re.fullmatch(r"-?[\d,]*\.\d+", cell) for cell in cells)
     rows = []

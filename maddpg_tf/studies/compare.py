@@ -12,9 +12,10 @@ from maddpg_tf import api
 from maddpg_tf.analysis.curves import Curve, grouped
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.published import released_code
-from maddpg_tf.config.settings import Settings, resolve
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.records import columns
-from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.tables import as_csv, escaped, markdown, mean_and_interval, number
 
@@ -39,8 +40,7 @@ class Result(NamedTuple):
 def logged(curves: Sequence[Curve], names: Sequence[str]) -> Iterator[Result]:
     """At the last row that all seeds of a setting have reached."""
     known = dict.fromkeys(name for curve in curves for log in curve.logs.values() for name in log)
-    for name in (name for name in names if name not in known):
-        raise unknown("column", name, known)
+    check_known("column", names, known)
     for label, seeds in _groups(curves):
         first = seeds[0]
         for name in names or first.headline:
@@ -64,8 +64,7 @@ def evaluated(curves: Sequence[Curve], names: Sequence[str], episodes: int) -> I
         runs = [api.load(_path_of(curve)) for curve in seeds]
         played = [run.evaluate(episodes) for run in runs]
         values = columns({name: each[name] for name in each["intervals"]} for each in played)
-        for name in (name for name in names if name not in values):
-            raise unknown("metric", name, values)
+        check_known("metric", names, values)
         usual = [name for name in values if not name.startswith("return_agent_")]
         end = int(min(curve.logs["rewards"][curve.unit][-1] for curve in seeds))
         for name in names or usual:
@@ -107,7 +106,7 @@ def _game(settings: Settings) -> list:
         game["options"] = {
             name: each.default for name, each in parameters.items()
         } | settings.options
-    return [*game.values(), settings.movement == "square"]
+    return [*game.values(), getattr(settings, "movement", None) == "square"]
 
 
 def to_markdown(results: Sequence[Result]) -> str:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from maddpg_tf import api
-from maddpg_tf.config.settings import resolve
+from maddpg_tf.config.resolving import resolve
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.processes import ending_of, spawn
-from maddpg_tf.training.request import plan
+from maddpg_tf.training.request import read_request
 
 MAX_JOBS = 10_000
 OPTION = "option."  # begins a varied name that is the scenario's or the environment's
@@ -27,8 +27,7 @@ class Job(NamedTuple):
 
     @property
     def cores(self) -> int:
-        settings = resolve(**self.settings)
-        return settings.workers if settings.asynchronous else 1
+        return resolve(**self.settings).cores
 
 
 class Ended(NamedTuple):
@@ -65,7 +64,7 @@ def is_finished(job: Job, root: Path) -> bool:
     folder = RunFolder(root / job.name)
     with contextlib.suppress(UserError):
         if folder.finished and folder.curve.exists():
-            wanted = resolve(**plan(job.settings, folder.path, None, restore=True).given)
+            wanted = read_request(job.settings, folder.path, None, restore=True).settings
             return wanted.length == folder.read_config().settings.length
     return False
 

@@ -3,12 +3,11 @@
 import contextlib
 import dataclasses
 import enum
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from maddpg_tf.config.recipes import ASYNCHRONOUS_RECIPES, FAST_WHEN_STEPPED, RECIPES
-from maddpg_tf.config.settings import RECORDING, expand, resolve
+from maddpg_tf.config.resolving import RECORDING, expand, resolve, set_by_recipes
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError, flag
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.folder import ROOT, RunFolder
@@ -23,9 +22,10 @@ class Start(enum.Enum):
     WARM = enum.auto()  # only the networks do
 
 
-class Plan(NamedTuple):
+class Request(NamedTuple):
     start: Start
-    given: dict[str, Any]  # with what `source` had; `resolve` makes the settings of it
+    given: dict[str, Any]  # with what `source` had
+    settings: Settings  # as far as they can be known before the task is opened
     folder: RunFolder | None  # None for a new one under runs/
     source: Path | None = None
 
@@ -34,56 +34,50 @@ class Plan(NamedTuple):
         return self.start is Start.RESTORED and _same(self.folder, self.source)
 
 
-def plan(
+def read_request(
     given: dict[str, Any], save_dir: Path | None, load_dir: Path | None, restore: bool
-) -> Plan:
+) -> Request:
     """Refuses all that can be refused without making the environment."""
     given, folder = expand(given), RunFolder(save_dir) if save_dir else None
-    if not restore:
-        if load_dir:
-            raise UserError("--load-dir is read by --restore, --display or --benchmark. Add one.")
-        chosen = Plan(Start.FRESH, given, folder)
+    if load_dir and not restore:
+        raise UserError("--load-dir is read by --restore, --display or --benchmark. Add one.")
+    source = RunFolder(load_dir or save_dir or RunFolder.newest().path) if restore else None
+    if source is None:
+        request = Request(Start.FRESH, given, resolve(**given), folder)
+    elif (asked := source.read_request()) is not None:
+        request = Request(Start.FRESH, asked | given, resolve(**asked | given), folder or source)
+    elif source.original:
+        given = {"recipe": "openai"} | given
+        request = Request(Start.WARM, given, resolve(**given), folder, source.path)
     else:
-        source = load_dir or save_dir or RunFolder.newest().path
-        if (request := RunFolder(source).read_request()) is not None:
-            chosen = Plan(Start.FRESH, request | given, folder or RunFolder(source))
-        elif RunFolder(source).original:
-            chosen = Plan(Start.WARM, {"recipe": "openai"} | given, folder, source)
-        else:
-            chosen = _from_run(RunFolder(source), given, folder or RunFolder(source))
-    resolve(**chosen.given)
-    if chosen.folder and not chosen.in_place:
-        chosen.folder.check_unused()
-    check_writable(chosen.folder.path if chosen.folder else ROOT)
-    return chosen
+        request = _from_run(source, given, folder or source)
+    if request.folder and not request.in_place:
+        request.folder.check_unused()
+    check_writable(request.folder.path if request.folder else ROOT)
+    return request
 
 
-@contextlib.contextmanager
-def requested(chosen: Plan) -> Iterator[None]:
+def noted(request: Request) -> contextlib.AbstractContextManager:
     """While TensorFlow loads, the folder says what was asked for, in case the process is killed."""
-    if chosen.start is Start.FRESH and chosen.folder:
-        settings = resolve(**chosen.given)  # which has them as plain values
-        with chosen.folder.holding_request({k: getattr(settings, k) for k in chosen.given}):
-            yield
-    else:
-        yield
+    if request.start is Start.FRESH and request.folder:
+        return request.folder.holding_request(request.given)
+    return contextlib.nullcontext()
 
 
-def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Plan:
+def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Request:
+    """A change to anything but the adjustable settings makes a new run from the old networks."""
     before = source.read_config().settings
-    kept = dataclasses.asdict(before)
-    del kept["scenario" if given.get("env", before.env) and "scenario" not in given else "env"]
-    if given.get("num_steps", before.num_steps):
-        del kept["num_episodes"]
     if given.get("algorithm", before.algorithm) != before.algorithm:
         raise UserError(
             f"The run in {source.path} has --algorithm {before.algorithm}, and its networks do not "
             f"serve {given['algorithm']}."
         )
+    dropped = {"scenario" if given.get("env", before.env) and "scenario" not in given else "env"}
+    if given.get("num_steps", before.num_steps):
+        dropped.add("num_episodes")
     if given.get("recipe", before.recipe) != before.recipe:
-        recipes = (*RECIPES.values(), FAST_WHEN_STEPPED, *ASYNCHRONOUS_RECIPES.values())
-        of_recipes = {name for each in recipes for name in expand(each)}
-        kept = {name: value for name, value in kept.items() if name not in of_recipes}
+        dropped |= set_by_recipes(type(before))
+    kept = {k: v for k, v in dataclasses.asdict(before).items() if k not in dropped}
     after = resolve(**kept | given)
     changed = [
         name
@@ -95,7 +89,6 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Pl
         raise UserError(
             f"The run in {source.path} is counted in {before.unit}. Give --num-{before.unit}."
         )
-    changed += [f"num_{after.unit}"] * (after.unit != before.unit)
     if changed and _same(folder, source.path):
         name = min(changed, key=lambda name: name not in given)
         raise UserError(
@@ -103,7 +96,8 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Pl
             f"{getattr(after, name)}. Leave that flag out; or start a new run from its networks, "
             "with --load-dir for this run and another --save-dir."
         )
-    return Plan(Start.WARM if changed else Start.RESTORED, kept | given, folder, source.path)
+    start = Start.WARM if changed or after.unit != before.unit else Start.RESTORED
+    return Request(start, kept | given, after, folder, source.path)
 
 
 def _same(folder: RunFolder | None, path: Path | None) -> bool:

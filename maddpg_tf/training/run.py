@@ -13,15 +13,14 @@ from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.curves import curve_of
 from maddpg_tf.analysis.evaluation import evaluate
 from maddpg_tf.analysis.plots import draw
-from maddpg_tf.core.records import Progress, Row
+from maddpg_tf.core.records import Builders, Progress, Row
 from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import globals_kept
 from maddpg_tf.errors import Diverged, UserError, warn
-from maddpg_tf.maddpg.networks import Builders
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.stopping import Stopped, stop_requests
-from maddpg_tf.training.building import Setup
-from maddpg_tf.training.request import Plan, Start
+from maddpg_tf.training.building import build
+from maddpg_tf.training.request import Request, Start
 
 SAVING_SHARE = 0.04  # of the run's time at most
 SAVING_GAP = 5.0  # seconds at least
@@ -30,42 +29,42 @@ SAVING_GAP = 5.0  # seconds at least
 class Training:
     """Making one checks everything and writes the run folder. `run` then trains."""
 
-    def __init__(self, plan: Plan, source: Any, builders: Builders, name: str | None) -> None:
+    def __init__(self, request: Request, source: Any, builders: Builders, name: str | None) -> None:
         """`source` is the environment or what makes it, if it was given as an object."""
-        self.source = source
+        self.source, self.builders = source, builders
         with contextlib.ExitStack() as stack:
-            if plan.in_place and plan.folder:
-                stack.callback(plan.folder.lock().release)
-            self.setup = setup = Setup(plan, source, builders)
-            self.settings, self.loop, self.seconds = setup.settings, setup.loop, setup.seconds
+            if request.in_place and request.folder:
+                stack.callback(request.folder.lock().release)
+            self.loop, self.opponent, self.notes, self.seconds = build(request, source, builders)
+            self.settings = self.loop.config.settings
             stem = Path(self.settings.task.partition(".py")[0]).name
-            self.folder = plan.folder or RunFolder.new(name or stem)
-            if not plan.in_place:
+            self.folder = request.folder or RunFolder.new(name or stem)
+            if not request.in_place:
                 stack.callback(self.folder.lock().release)
                 self.folder.check_unused()
-                self._fill_folder(plan)
-            self.folder.write_config(setup.config)
+                self._fill_folder(request)
+            self.folder.write_config(self.loop.config)
             self._held = stack.pop_all()
 
-    def _fill_folder(self, plan: Plan) -> None:
-        if self.setup.opponent:
-            self.setup.opponent.save(self.folder.opponent)
+    def _fill_folder(self, request: Request) -> None:
+        if self.opponent:
+            self.opponent.save(self.folder.opponent)
         self._save(keep_previous=False)
-        if plan.start is Start.RESTORED and plan.source:
-            for log in RunFolder(plan.source).logs.values():
+        if request.start is Start.RESTORED and request.source:
+            for log in RunFolder(request.source).logs.values():
                 if log.path.exists():
                     shutil.copyfile(log.path, self.folder.path / log.path.name)
 
     def run(self) -> Generator[Progress, None, None]:
         """Raises `Stopped` after Ctrl-C or SIGTERM, with the run saved."""
-        episode_log = self.loop.episode_log
-        with self._held, stop_requests() as requests:
-            for log in self.folder.logs.values():
-                log.cut_after(episode_log.steps)
-            if episode_log.fraction < 1:
+        log = self.loop.log
+        with self._held, stop_requests() as signals:
+            for file in self.folder.logs.values():
+                file.cut_after(log.steps)
+            if log.fraction < 1:
                 try:
                     with contextlib.closing(self.loop.run()) as rounds:
-                        yield from self._rounds(rounds, requests)
+                        yield from self._rounds(rounds, signals)
                 except UserError as error:
                     raise type(error)(
                         f"{error} The last good checkpoint is kept in {self.folder.path}."
@@ -73,20 +72,20 @@ class Training:
                 self._finish()
             if self.folder.logs["rewards"].read():
                 draw([curve_of(self.folder)], self.folder.curve)
-            if episode_log.fraction < 1:
-                raise Stopped(requests[0])
+            if log.fraction < 1:
+                raise Stopped(signals[0])
 
-    def _rounds(self, rounds: Iterator[Progress], requests: list[int]) -> Iterator[Progress]:
-        settings, episode_log = self.settings, self.loop.episode_log
-        origin, position = time.monotonic() - self.seconds, episode_log.position
+    def _rounds(self, rounds: Iterator[Progress], signals: list[int]) -> Iterator[Progress]:
+        settings, log = self.settings, self.loop.log
+        origin, position = time.monotonic() - self.seconds, log.position
         next_save = self.seconds + SAVING_GAP
-        while not requests:
+        while not signals:
             try:
                 progress = next(rounds, None)
             except Diverged:
                 raise
             except Exception:
-                if requests and settings.asynchronous:  # the signal went to the workers too
+                if signals and settings.asynchronous:  # the signal went to the workers too
                     return
                 if self.loop.whole_after_error:
                     self._save()
@@ -98,9 +97,9 @@ class Training:
                 place = {name: rows["rewards"][name] for name in ("episode", "steps")}
                 rows["rewards"] = place | {"seconds": round(self.seconds, 2)} | rows["rewards"]
             every = settings.eval_every
-            if every and episode_log.position // every > position // every:
+            if every and log.position // every > position // every:
                 progress.rows.append({"evaluation": self._evaluate()})
-            position = episode_log.position
+            position = log.position
             for rows in progress.rows:
                 for name, row in rows.items():
                     self._log(name, row)
@@ -112,21 +111,17 @@ class Training:
                 next_save = self.seconds + max(SAVING_GAP, cost / SAVING_SHARE)
 
     def _finish(self) -> None:
-        if self.loop.episode_log.fraction < 1:
+        if self.loop.log.fraction < 1:
             self._save()
             return
-        self._save(self.settings.keep_replay, keep_previous=False)
-        if not self.loop.updates:
-            warn(
-                f"The run ended before its first update, which comes after "
-                f"{self.settings.warmup:,} steps, so nothing was learned. Train for longer, or "
-                "lower --warmup-steps."
-            )
+        self._save(finished=True, keep_previous=False)
+        for doubt in self.loop.doubts():
+            warn(doubt)
 
-    def _save(self, with_replay: bool = True, keep_previous: bool = True) -> None:
-        checkpoint = self.loop.state(with_replay)
+    def _save(self, finished: bool = False, keep_previous: bool = True) -> None:
+        checkpoint = self.loop.state(finished)
         checkpoint.counters["seconds"] = self.seconds
-        self.folder.checkpoints.save(checkpoint, self.loop.episode_log.steps, keep_previous)
+        self.folder.checkpoints.save(checkpoint, self.loop.log.steps, keep_previous)
 
     def _log(self, name: str, row: Row) -> None:
         self.folder.logs[name].append(row)
@@ -134,20 +129,20 @@ class Training:
             if not hasattr(self, "_events"):
                 self._events = tf.summary.create_file_writer(str(self.folder.path / "tensorboard"))
                 self._held.callback(self._events.close)
-            with self._events.as_default(step=self.loop.episode_log.position):
+            with self._events.as_default(step=self.loop.log.position):
                 for column in row.keys() - {"episode", "steps"}:
                     tf.summary.scalar(f"{name}/{column}", row[column])
                 self._events.flush()
 
     def _evaluate(self) -> Row:
         """In an environment of its own, on seeds that training does not use."""
-        settings, episode_log = self.settings, self.loop.episode_log
-        setup, arrays = self.setup, self.loop.weights()
-        now = Trained(str(self.folder.path), setup.config, arrays, setup.builders, setup.opponent)
+        settings, log = self.settings, self.loop.log
+        config, arrays = self.loop.config, self.loop.weights()
+        now = Trained(str(self.folder.path), config, arrays, self.builders, self.opponent)
         with globals_kept():
             if not hasattr(self, "_evaluation_env"):
                 self._evaluation_env: Env = open_task(settings, self.source)
             scores = evaluate(
                 self._evaluation_env, now.policies(), settings.eval_episodes, settings.seed, False
             )
-        return {"episode": episode_log.episodes, "steps": episode_log.steps} | scores.means
+        return {"episode": log.episodes, "steps": log.steps} | scores.means

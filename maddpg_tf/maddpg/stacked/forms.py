@@ -1,6 +1,6 @@
 """All learners' actors, or all their critics, as one function of one list of tensors.
 
-Activations are [learners, features, batch], and every weight has a leading axis of slots.
+Activations are [learners, features, batch], and every weight has a leading axis of weight sets.
 `Stacked` runs the stock networks as one batched product per layer, which compiles in a time that
 does not grow with the agents. `Separate` runs any Keras models one by one. Tests hold them equal.
 """
@@ -12,9 +12,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.maddpg.teams import Layout
+from maddpg_tf.maddpg.stacked.layout import Layout
 
-SlotWeights = Sequence[Sequence[np.ndarray]]  # per slot, its Keras model's trainable weights
+OfLearner = Sequence[Sequence[np.ndarray]]  # per learner, its Keras model's trainable weights
 
 
 class Joint(NamedTuple):
@@ -30,6 +30,18 @@ class Block(NamedTuple):
     joins: bool  # the actions are concatenated to its input
     epsilon: float | None = None  # of its layer norm, if it has one
     relu: bool = False
+
+
+class Place(NamedTuple):
+    """Where one weight of a Keras model lies in its padded tensor."""
+
+    shape: tuple[int, ...]  # in the model
+    rows: np.ndarray  # the padded positions of its inputs
+    width: int  # how many padded inputs there are
+
+    @property
+    def outputs(self) -> int:
+        return self.shape[-1]
 
 
 def blocks_of(model: keras.Model) -> list[Block]:
@@ -50,7 +62,7 @@ def blocks_of(model: keras.Model) -> list[Block]:
 
 
 class Stacked:
-    """Kernels are [slots, outputs, inputs] and vectors [slots, outputs, 1], padded with zeros."""
+    """Kernels are [sets, outputs, inputs] and vectors [sets, outputs, 1], padded with zeros."""
 
     def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
         self.layout = layout
@@ -59,10 +71,11 @@ class Stacked:
         pairs = zip(models, layout.owners, strict=True)
         self._places = [self._places_of(model, owner) for model, owner in pairs]
         ones = [[np.ones(w.shape) for w in model.trainable_weights] for model in models]
-        self.masks = self.pack(ones)  # 0 on padding and on what a critic may not see
+        self.masks = self.pack(
+            [ones[k] for k in layout.weight_sets]
+        )  # 0 on padding and on what a critic may not see
 
-    def _places_of(self, model: keras.Model, owner: int) -> list[tuple[int, np.ndarray, int]]:
-        """For each weight: its outputs, its inputs' padded positions, and the padded inputs."""
+    def _places_of(self, model: keras.Model, owner: int) -> list[Place]:
         layout = self.layout
         if self.is_critic:
             rows, action_rows = layout.critic_rows(owner)
@@ -75,33 +88,30 @@ class Stacked:
             if block.joins:
                 rows = np.concatenate([rows, width + action_rows])
                 width += len(layout.learners) * layout.action_size
-            vectors = 1 if block.epsilon is None else 3
-            places += [(layer.units, rows, width)] + [(layer.units, np.arange(1), 1)] * vectors
+            places.append(Place(layer.kernel.shape, rows, width))
+            places += [Place((layer.units,), np.arange(1), 1)] * (1 if block.epsilon is None else 3)
             rows, width = np.arange(layer.units), layer.units
         return places
 
-    def pack(self, slots: SlotWeights) -> list[np.ndarray]:
+    def pack(self, weights: OfLearner) -> list[np.ndarray]:
         packed = []
         for k, places in enumerate(zip(*self._places, strict=True)):
-            outputs = max(place[0] for place in places)
-            array = np.zeros((len(slots), outputs, places[0][2]), np.float32)
-            for slot, (outputs, rows, _) in enumerate(places):
-                array[slot][:outputs, rows] = np.reshape(slots[slot][k], (len(rows), outputs)).T
-            packed.append(array)
+            outputs = max(place.outputs for place in places)
+            arrays = np.zeros((len(places), outputs, places[0].width), np.float32)
+            for array, place, owner in zip(arrays, places, self.layout.owners, strict=True):
+                array[: place.outputs, place.rows] = np.reshape(
+                    weights[owner][k], (-1, place.outputs)
+                ).T
+            packed.append(arrays)
         return packed
 
     def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
-        is_kernel = [
-            first
-            for block in self.blocks
-            for first in [True] + [False] * (1 if block.epsilon is None else 3)
-        ]
         return [
             [
-                array[slot][:outputs, rows].T if kernel else array[slot, :outputs, 0]
-                for array, kernel, (outputs, rows, _) in zip(packed, is_kernel, places, strict=True)
+                arrays[k][: place.outputs, place.rows].T.reshape(place.shape)
+                for arrays, place in zip(packed, self._places[k], strict=True)
             ]
-            for slot, places in enumerate(self._places)
+            for k in self.layout.weight_sets
         ]
 
     def __call__(
@@ -119,7 +129,7 @@ class Stacked:
                 x = x * tf.math.rsqrt(variance + block.epsilon) * scale + offset
             if block.relu:
                 x = tf.nn.relu(x)
-        return x
+        return x[:, 0] if self.is_critic else x
 
     def prepared(self, weights: Sequence[tf.Tensor]) -> list[tf.Tensor]:
         """Each learner's weights, with layer norm's centring done.
@@ -135,7 +145,7 @@ class Stacked:
                 prepared += [each - tf.reduce_mean(each, 1, keepdims=True) for each in dense]
                 prepared += [next(remaining), next(remaining)]
         if self.layout.shares:
-            return [tf.gather(weight, self.layout.slots) for weight in prepared]
+            return [tf.gather(weight, self.layout.weight_sets) for weight in prepared]
         return prepared
 
     def in_numpy(self, prepared: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:
@@ -178,11 +188,11 @@ class Stacked:
         return y + tf.reduce_sum(blocks * diagonal, 2) @ (actions.own - actions.everyone)
 
     def _swapped(self, kernel: tf.Tensor, which: str) -> tf.Tensor:
-        """A shared kernel with each learner's own inputs where its leader's are."""
+        """A shared kernel with each learner's own inputs where its owner's are."""
         layout = self.layout
         if not layout.shares:
             return kernel
-        order = np.array([getattr(layout.swaps(k), which) for k in range(len(layout.learners))])
+        order = np.array([getattr(layout.everyone(k), which) for k in range(len(layout.learners))])
         count = order.shape[1]
         blocks = tf.reshape(kernel, [*kernel.shape[:2], count, -1])
         swap = np.eye(count, dtype=np.float32)[order]
@@ -200,24 +210,25 @@ def _shared_product(kernel: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
 
 
 class Separate:
-    """Each slot's weights in turn, each with a leading axis of 1. Layers run as at inference."""
+    """Each owner's weights in turn, each with a leading axis of 1. Layers run as at inference."""
 
     def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
         self.models, self.layout = models, layout
-        self.masks = self.pack([[np.ones(w.shape) for w in m.trainable_weights] for m in models])
+        self.masks = [np.ones((1, *w.shape), "f") for m in models for w in m.trainable_weights]
 
-    def pack(self, slots: SlotWeights) -> list[np.ndarray]:
-        return [np.asarray(weight, np.float32)[None] for weights in slots for weight in weights]
+    def pack(self, weights: OfLearner) -> list[np.ndarray]:
+        return [np.asarray(weight, "f")[None] for k in self.layout.owners for weight in weights[k]]
 
     def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
         remaining = iter(packed)
-        return [[next(remaining)[0] for _ in model.trainable_weights] for model in self.models]
+        sets = [[next(remaining)[0] for _ in model.trainable_weights] for model in self.models]
+        return [sets[k] for k in self.layout.weight_sets]
 
     def __call__(
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
     ) -> tf.Tensor:
-        layout, of_slot, outputs = self.layout, self.unpack(weights), []
-        for k, slot in enumerate(layout.slots):
+        layout, of_learner, outputs = self.layout, self.unpack(weights), []
+        for k, model in enumerate(self.models[each] for each in layout.weight_sets):
             if actions is None:
                 inputs = tf.transpose(obs[k, : layout.observation_size_of(k)])
             else:
@@ -226,12 +237,8 @@ class Separate:
                     seen = tf.concat([seen[:k], actions.own[k : k + 1], seen[k + 1 :]], 0)
                 pairs = zip((obs, seen), layout.critic_rows(k), strict=True)
                 inputs = [tf.transpose(tf.gather(_flat(x), rows)) for x, rows in pairs]
-            fixed = [tf.convert_to_tensor(v) for v in self.models[slot].non_trainable_variables]
-            output, _ = self.models[slot].stateless_call(of_slot[slot], fixed, inputs)
-            output = tf.transpose(output)
-            padding = layout.action_size - output.shape[0] if actions is None else 0
-            outputs.append(tf.pad(output, [[0, padding], [0, 0]]))
+            fixed = [tf.convert_to_tensor(v) for v in model.non_trainable_variables]
+            output, _ = model.stateless_call(of_learner[k], fixed, inputs)
+            padding = [[0, layout.action_size - output.shape[1]], [0, 0]]
+            outputs.append(output[:, 0] if actions else tf.pad(tf.transpose(output), padding))
         return tf.stack(outputs)
-
-
-Stack = Stacked | Separate

@@ -1,0 +1,63 @@
+"""One setting: its default, help and range, and what it was in runs that were saved without it."""
+
+import dataclasses
+import json
+import math
+import numbers
+import os
+import typing
+from typing import Any
+
+from maddpg_tf.errors import UserError, flag, unknown
+
+ALWAYS_SAVED: Any = object()
+
+
+def setting(
+    default: Any,
+    help: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: tuple[str, ...] = (),
+    before: Any = ALWAYS_SAVED,
+) -> Any:
+    """A new setting gives `before`, the value under which older runs go on as they were."""
+    metadata = {"help": help, "low": low, "high": high, "choices": choices, "before": before}
+    if isinstance(default, dict):
+        return dataclasses.field(default_factory=dict, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def kind_of(field: dataclasses.Field) -> type:
+    """A field's type without its `| None` or its parameters."""
+    if typing.get_origin(field.type) is dict:
+        return dict
+    return (typing.get_args(field.type) or (field.type,))[0]
+
+
+def checked(field: dataclasses.Field, value: Any) -> Any:
+    """The value as a plain instance of the field's type, if it is one that the field allows."""
+    kind, name = kind_of(field), flag(field.name)
+    if value is None and type(None) in typing.get_args(field.type):
+        return None
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if field.name == "action_bounds" and isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    accepted: type = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
+    if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
+        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+        raise UserError(f"{name} must be {wanted.get(kind, 'a dict')}, not {value!r}.")
+    value = kind(value)
+    if kind is dict:
+        try:
+            json.dumps(value)
+        except TypeError as error:
+            raise UserError(f"{name} are saved with the run as JSON, but: {error}.") from None
+    choices, low, high = (field.metadata[key] for key in ("choices", "low", "high"))
+    if choices and value not in choices:
+        raise unknown(name, value, choices)
+    if kind in (int, float) and not (low <= value <= high and math.isfinite(value)):
+        allowed = f"between {low:,} and {high:,}" if high < math.inf else f"{low} or more"
+        raise UserError(f"{name} must be {allowed}, not {value}.")
+    return value

@@ -1,0 +1,207 @@
+"""MADDPG's settings, and its recipes. A recipe lists its differences from the defaults."""
+
+import dataclasses
+from typing import Any
+
+from maddpg_tf.config.fields import setting
+from maddpg_tf.config.settings import Recording, Settings, Traits, rate_for_a_curve
+from maddpg_tf.errors import UserError
+
+POLICIES = ("maddpg", "ddpg", "random", "frozen")
+
+
+@dataclasses.dataclass(frozen=True)
+class Teams:
+    """MADDPG: the teams"""
+
+    good_policy: str = setting("maddpg", "How the good agents play.", choices=POLICIES)
+    adv_policy: str = setting("maddpg", "How the adversaries play.", choices=POLICIES)
+    opponent: str | None = setting(None, "The run or checkpoint that a frozen team comes from.")
+    share_parameters: bool = setting(
+        False, "Team-mates with the same spaces share one actor and one critic."
+    )
+    infer_policies: bool = setting(
+        False,
+        "Agents learn models of the others' policies, and use those (section 4.2).",
+        before=False,
+    )
+    good_ensemble: int = setting(
+        1, "Sub-policies of each good agent (section 4.3).", 1, 16, before=1
+    )
+    adv_ensemble: int = setting(1, "Sub-policies of each adversary.", 1, 16, before=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Networks:
+    """MADDPG: the networks"""
+
+    layer_norm: bool = setting(True, "Normalise each hidden layer.")
+    critic_join: str = setting(
+        "second", "The critic's layer that takes the actions.", choices=("first", "second")
+    )
+    critic_observations: str = setting(
+        "all", "Whose observations a MADDPG critic sees.", choices=("all", "own")
+    )
+    movement: str = setting(
+        "diamond",
+        "A particle's control: the original's five slots, or two tanh outputs that reach the "
+        "same diamond of controls or the whole square.",
+        choices=("softmax", "diamond", "square"),
+    )
+    output_init: float = setting(3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0)
+    copy_targets: bool = setting(True, "Targets start as copies, not from a draw of their own.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Exploration:
+    """MADDPG: exploration"""
+
+    logit_noise: float = setting(
+        1.0, "Deviation of the noise before a tanh: when acting, in targets and in the loss.", 0
+    )
+    action_noise: float = setting(0.0, "Deviation of the noise after a tanh, when acting.", 0)
+    logit_penalty: float = setting(1e-3, "Weight of the mean squared logit in the actor loss.", 0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Updates:
+    """MADDPG: the updates and the replay"""
+
+    tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
+    reward_deviation: float = setting(
+        0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
+    )
+    current_actions: bool = setting(
+        True, "The actor loss takes the others' actions from their actors, not from the replay."
+    )
+    batch_size: int = setting(256, "Transitions per update.", 1, 65_536)
+    update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
+    updates_per_round: int = setting(3, "Updates after each round of steps.", 1, 1000)
+    replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
+    warmup_steps: int | None = setting(
+        None, "Steps before the first update. Unset: batch size × episode length.", 0, 10**9
+    )
+    keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
+
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "layer_norm": {},  # the defaults
+    "openai": {
+        "layer_norm": False,
+        "critic_join": "first",
+        "movement": "softmax",
+        "output_init": 0.0,
+        "copy_targets": False,
+        "actor_lr": 1e-2,
+        "critic_lr": 1e-2,
+        "lr_decay": False,
+        "tau": 0.01,
+        "clip_norm": 0.5,
+        "reward_deviation": 0.0,
+        "current_actions": False,
+        "batch_size": 1024,
+        "updates_per_round": 1,
+        "replay_size": 1_000_000,
+    },
+    "tutorial": {
+        "good_policy": "random",
+        "num_steps": 165_000,
+        "max_episode_len": 500,
+        "reset_outside_arena": True,
+        "critic_observations": "own",
+        "movement": "square",
+        "logit_noise": 0.0,
+        "action_noise": 0.15,
+        "logit_penalty": 0.0,
+        "actor_lr": 1e-4,
+        "critic_lr": 1e-3,
+        "lr_decay": False,
+        "gamma": 0.9999,
+        "tau": 0.01,
+        "reward_deviation": 0.0,
+        "current_actions": False,
+        "batch_size": 32,
+        "num_envs": 1,
+        "update_every": 1,
+        "updates_per_round": 1,
+        "replay_size": 100_000,
+        "warmup_steps": 5_000,
+    },
+    "fast": {
+        "layer_norm": False,
+        "critic_join": "first",
+        "critic_lr": 5e-3,
+        "gamma": 0.9,
+        "tau": 0.5,
+        "num_envs": 16,
+        "update_every": 400,
+        "updates_per_round": 4,
+        "replay_size": 200_000,
+        "warmup_steps": 10_000,
+    },
+}
+# Where steps come from Python they cost more than updates do, so `fast` makes more of each step.
+FAST_WHEN_STEPPED = {
+    "num_episodes": 10_000,
+    "gamma": 0.95,
+    "tau": 0.05,
+    "update_every": 50,
+    "updates_per_round": 4,
+    "warmup_steps": 2_000,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class MaddpgSettings(Updates, Exploration, Networks, Teams, Settings):
+    family = "maddpg"
+    algorithms = ("maddpg",)
+    recipes = RECIPES
+
+    @classmethod
+    def recipe_for(cls, given: dict[str, Any], traits: Traits) -> str:
+        is_the_users = given.get("env") or given.get("scenario", "").endswith(".py")
+        return "fast" if is_the_users else cls.recipe
+
+    @classmethod
+    def defaults_of(cls, recipe: str, given: dict[str, Any], traits: Traits) -> dict[str, Any]:
+        defaults = dict(RECIPES[recipe])
+        if traits.stepped:
+            defaults["num_envs"] = 1
+        if traits.stepped and recipe == "fast":
+            defaults |= FAST_WHEN_STEPPED
+            if not given.get("num_steps"):
+                defaults["save_rate"] = rate_for_a_curve(defaults | given, Recording.save_rate)
+        return defaults
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.update_every % self.num_envs:
+            raise UserError(
+                f"--update-every {self.update_every} must be a multiple of --num-envs "
+                f"{self.num_envs}: the episodes side by side step together."
+            )
+        if self.replay_size < max(self.batch_size, self.update_every):
+            raise UserError(
+                f"--replay-size {self.replay_size} must be at least --batch-size "
+                f"({self.batch_size}) and --update-every ({self.update_every})."
+            )
+        if ("frozen" in (self.good_policy, self.adv_policy)) != (self.opponent is not None):
+            raise UserError(
+                "A frozen team needs both --opponent RUN and --good-policy frozen "
+                "(or --adv-policy frozen)."
+            )
+
+    @property
+    def warmup(self) -> int:
+        if self.warmup_steps is not None:
+            return self.warmup_steps
+        return self.batch_size * (self.episode_limit or 25)
+
+    @property
+    def opponent_run(self) -> str | None:
+        return self.opponent
+
+    @property
+    def is_the_originals_game(self) -> bool:
+        fixed = {self.good_policy, self.adv_policy} & {"random", "frozen"}
+        return super().is_the_originals_game and self.movement != "square" and not fixed

@@ -1,0 +1,37 @@
+"""Where each agent's numbers lie in the padded tensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from maddpg_tf.maddpg.teams import Teams
+
+
+class Layout(Teams):
+    """Every agent's observation, and every learner's action, is padded to the longest."""
+
+    @property
+    def observation_size(self) -> int:
+        return max(agent.observation_size for agent in self.agents)
+
+    @property
+    def action_size(self) -> int:
+        return self.heads.size
+
+    @property
+    def weight_sets(self) -> list[int]:
+        """For each learner, its place on the weights' leading axis."""
+        return [self.owners.index(owner) for owner in self.owner_of]
+
+    def critic_rows(self, learner: int) -> tuple[np.ndarray, np.ndarray]:
+        """Where a critic's inputs lie in the flattened joint observation, and joint action."""
+        view, (observations, actions) = self.view(learner), self.critic_sizes(learner)
+        return (
+            _rows(view.observed, observations, self.observation_size),
+            _rows(view.acting, actions, self.action_size),
+        )
+
+
+def _rows(blocks: Sequence[int], sizes: Sequence[int], stride: int) -> np.ndarray:
+    pairs = zip(blocks, sizes, strict=True)
+    return np.concatenate([block * stride + np.arange(size) for block, size in pairs])

@@ -15,12 +15,13 @@ from helpers import ROOT, assert_same, wait_for
 from scipy import stats
 
 import maddpg_tf
+from maddpg_tf.analysis import plots
 from maddpg_tf.analysis.intervals import difference
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.opening import open_env
 from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.studies.paper import EXPERIMENTS, Claim
-from maddpg_tf.studies.report import Score, judged
+from maddpg_tf.studies.report import Score, judged, merge_scores, read_scores
 from maddpg_tf.studies.reproduce import Study
 from maddpg_tf.studies.sweep import Job, grid, is_finished
 from maddpg_tf.studies.tables import as_csv, escaped
@@ -139,6 +140,46 @@ def test_reproduce_states_its_cost_first(cli):
     assert not list(Path().iterdir())
 
 
+def test_merging_replaces_a_seeds_whole_curve_and_keeps_the_other_seeds():
+    def curve(seed, *values):
+        return [Score("a", "x", seed, "openai", k, value) for k, value in enumerate(values)]
+
+    merge_scores(Path("a.csv"), curve(1, 5, 6, 7) + curve(2, 8, 9))
+    merge_scores(Path("a.csv"), curve(3, 4) + curve(1, 0, 1))
+    assert read_scores(Path("a.csv")) == curve(1, 0, 1) + curve(2, 8, 9) + curve(3, 4)
+
+
+def test_stored_scores_and_curves_outlive_their_runs_and_are_drawn(monkeypatch):
+    scores = [Score("DDPG", "Final return", seed, "openai", 25_000, -seed) for seed in (1, 3)]
+    curves = [
+        Score("DDPG", "return_agent_0", seed, "openai", episodes, value * seed)
+        for seed in (1, 3)
+        for episodes, value in ((1000, -10), (25_000, -1))
+    ]
+    merge_scores(Path("figure4.csv"), scores)
+    merge_scores(Path("figure4_curves.csv"), curves)
+    figures, draw = [], plots.draw
+    monkeypatch.setattr(plots, "draw", lambda *arguments: figures.append(draw(*arguments)))
+    Study(Path()).store("figure4")
+    assert read_scores(Path("figure4.csv")) == scores
+    assert read_scores(Path("figure4_curves.csv")) == curves
+    [line] = figures[0].axes[0].lines
+    assert line.get_xydata().tolist() == [[1000, -20], [25_000, -2]]
+    assert line.get_label().startswith("DDPG (2 runs") and Path("figure4.png").exists()
+
+
+def test_reproduce_will_not_mix_its_scores_with_unlike_ones_or_overwrite_a_broken_file(cli):
+    shutil.copytree(ROOT / "results" / "paper", "paper")
+    line = ["reproduce", "table1", "--dry-run", "--save-dir", "paper"]
+    assert cli(*line)[0] == 0
+    for flags in (["--quick"], ["--recipe", "fast"]):
+        status, _, error = cli(*line, *flags)
+        assert status != 0 and "another --save-dir" in error
+    Path("paper/table1.csv").write_text("line,measure\nMADDPG\n")
+    status, _, error = cli(*line)
+    assert status != 0 and "table1.csv" in error and "Mend it" in error
+
+
 @pytest.mark.slow
 def test_reproduce_quickly(cli):
     line = "reproduce table1 figure4 --quick --save-dir paper".split()
@@ -149,7 +190,11 @@ def test_reproduce_quickly(cli):
     scores = list(csv.DictReader(Path("paper/table1.csv").read_text().splitlines()))
     run = maddpg_tf.load("paper/speaker_listener-maddpg-1")
     assert float(scores[1]["value"]) == pytest.approx(run.evaluate(50, seed=1)["distance"])
-    assert len(scores) == 4 * 2 * 2 and "with 0 left" in cli(*line)[1]
+    curves = read_scores(Path("paper/figure4_curves.csv"))
+    first = [point.value for point in curves if (point.line, point.seed) == ("MADDPG", 1)]
+    assert first == pytest.approx(run.rewards["return_agent_0"])
+    assert len(scores) == 4 * 2 * 2 and "with 0 left" in cli(*line, "--seeds", "2")[1]
+    assert list(csv.DictReader(Path("paper/table1.csv").read_text().splitlines())) == scores
 
 
 @pytest.mark.slow

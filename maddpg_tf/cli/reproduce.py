@@ -1,7 +1,7 @@
 """Usage: maddpg-tf reproduce [table1 ... table6 figure4 figure7] [--quick] [flags]
 
 Trains what the paper's tables and figures need, all of them if none is named, and reports our
-values beside the paper's. Run it again to carry on.
+values beside the paper's. Run it again to carry on, or to add seeds to the stored scores.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from maddpg_tf.errors import unknown
 from maddpg_tf.runs.files import as_path, check_writable, replacing
 from maddpg_tf.runs.folder import ROOT
 from maddpg_tf.studies.paper import EXPERIMENTS
-from maddpg_tf.studies.report import report, scores_in, write_scores
+from maddpg_tf.studies.report import report, scores_in
 from maddpg_tf.studies.reproduce import Study
 from maddpg_tf.studies.sweep import is_finished
 
@@ -26,7 +26,7 @@ def define() -> Flags:
     flags.add("save_dir", str, None, "For the runs and the report. Unset: runs/paper-RECIPE.")
     flags.add("recipe", str, "openai", f"One of: {', '.join(COMPARABLE)}.")
     flags.add("quick", bool, False, "Two seeds of 300 episodes, to see the whole path.")
-    flags.add("seeds", str, None, "As in 1-5. Unset: 1-10 on speaker-listener, otherwise 1-3.")
+    flags.add("seeds", str, None, "As in 1-5. Unset: from 1, as many as the paper has.")
     flags.add("dry_run", bool, False, "State the cost, and stop.")
     jobs.define(flags)
     return flags
@@ -35,13 +35,16 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     names = list(dict.fromkeys(name.lower() for name in flags.parse(arguments) or EXPERIMENTS))
-    for name in (name for name in names if name not in EXPERIMENTS):
-        raise unknown("experiment", name, EXPERIMENTS)
+    for name in names:
+        if name not in EXPERIMENTS:
+            raise unknown("experiment", name, EXPERIMENTS)
     if flags.recipe not in COMPARABLE:
         raise unknown("recipe for the paper's games", flags.recipe, COMPARABLE)
-    root = as_path(flags.save_dir) or ROOT / (f"paper-{flags.recipe}" + "-quick" * flags.quick)
+    suffix = "-quick" if flags.quick else ""
+    root = as_path(flags.save_dir) or ROOT / f"paper-{flags.recipe}{suffix}"
     check_writable(root)
     study = Study(root, flags.recipe, flags.seeds and jobs.seeds_in(flags.seeds), flags.quick)
+    study.check_stored()
     needed = study.jobs([EXPERIMENTS[name] for name in names])
     left = [(job, seconds) for job, seconds in needed if not is_finished(job, root)]
     episodes = sum(job.settings["num_episodes"] for job, _ in left)
@@ -56,15 +59,11 @@ def main(arguments: Sequence[str]) -> None:
         return
     failed = jobs.run(flags, [job for job, _ in left], root)
 
-    scores = {}
     for name in names:
-        scores[name] = list(study.scores(EXPERIMENTS[name]))
-        write_scores(root / f"{name}.csv", scores[name])
-        if EXPERIMENTS[name].drawn:
-            study.draw(EXPERIMENTS[name], root / f"{name}.png")
-    warning = f"{TOO_SHORT}\n\n" * flags.quick
-    print(f"\n{warning}{report(scores)}\n")
+        study.store(name)
+    scores, warning = scores_in(root), f"{TOO_SHORT}\n\n" if flags.quick else ""
+    print(f"\n{warning}{report({name: scores[name] for name in names})}\n")
     with replacing(root / "report.md") as file:
-        file.write(f"# Lowe et al. 2017\n\n{warning}{report(scores_in(root))}\n".encode())
+        file.write(f"# Lowe et al. 2017\n\n{warning}{report(scores)}\n".encode())
     print(f"Wrote {root / 'report.md'}, and each seed's scores as CSV beside it.")
     jobs.exit_if_any(failed)

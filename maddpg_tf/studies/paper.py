@@ -102,6 +102,11 @@ _BASELINES = (
     "REINFORCE are not run."
 )
 
+
+def _above_the_others(does: str, measure: str) -> tuple[Claim, ...]:
+    return tuple(Claim(f"MADDPG {does}: {other}", measure, "MADDPG", other) for other in _OTHERS)
+
+
 TABLE_1 = Experiment(
     "Table 1: cooperative communication",
     f"The target is reached if the listener touches it in the last frame. {_BASELINES}",
@@ -112,15 +117,7 @@ TABLE_1 = Experiment(
         Line(_OTHERS[1], _Q, (24.8, 0.754)),
         Line(_OTHERS[2], _ACTOR_CRITIC, (17.2, 2.071)),
     ),
-    tuple(
-        Claim(
-            f"MADDPG reaches the target more often than: {other}",
-            "Target reached %",
-            "MADDPG",
-            other,
-        )
-        for other in _OTHERS
-    ),
+    _above_the_others("reaches the target more often than", "Target reached %"),
     seeds=10,
 )
 
@@ -134,36 +131,27 @@ FIGURE_4 = Experiment(
         line._replace(published=(value,))
         for line, value in zip(TABLE_1.lines, (-16, -28, -35.5, -30), strict=True)
     ),
-    tuple(
-        Claim(f"MADDPG ends above: {other}", "Final return", "MADDPG", other) for other in _OTHERS
-    ),
+    _above_the_others("ends above", "Final return"),
     seeds=10,
     drawn=True,
 )
+
+
+def _navigation(count: int, kind: str, pace: float, *published: float) -> Line:
+    settings = {"num_units": 128, "good_policy": kind, "options": {"num_agents": count}}
+    trained = _trained(f"spread{count}-{kind}", "simple_spread", pace, **settings)
+    return Line(f"N = {count}, {kind.upper()}", trained, published)
+
 
 TABLE_2 = Experiment(
     "Table 2: cooperative navigation",
     "128 units. The paper gives no formula for either number; ours are `evaluate`'s.",
     (Measure("Distance", {"distance": 1}), Measure("Collisions", {"collisions": 1})),
-    tuple(
-        Line(
-            f"N = {count}, {kind.upper()}",
-            _trained(
-                f"spread{count}-{kind}",
-                "simple_spread",
-                pace,
-                num_units=128,
-                good_policy=kind,
-                options={"num_agents": count},
-            ),
-            published,
-        )
-        for count, pace, kind, published in (
-            (3, 6.0, "maddpg", (1.767, 0.209)),
-            (3, 6.0, "ddpg", (1.858, 0.375)),
-            (6, 17.0, "maddpg", (3.345, 1.366)),
-            (6, 17.0, "ddpg", (3.350, 1.585)),
-        )
+    (
+        _navigation(3, "maddpg", 6.0, 1.767, 0.209),
+        _navigation(3, "ddpg", 6.0, 1.858, 0.375),
+        _navigation(6, "maddpg", 17.0, 3.345, 1.366),
+        _navigation(6, "ddpg", 17.0, 3.350, 1.585),
     ),
     (
         Claim("N = 3: MADDPG comes closer", "Distance", "N = 3, DDPG", "N = 3, MADDPG"),
@@ -213,21 +201,11 @@ def _deception(count: int, pace: float, *pairs: tuple[float, float]) -> list[Lin
 
 def _stronger(prefix: str, who: str, success: str) -> tuple[Claim, Claim]:
     """MADDPG's side does better against DDPG than the reverse, and against one kind of rival."""
-    lines = {pairing: prefix + pairing for pairing in PAIRINGS}
-    start = prefix.replace(", ", ": ")
+    m_v_m, m_v_d, d_v_m, _ = (prefix + pairing for pairing in PAIRINGS)
+    subject = f"{prefix.replace(', ', ': ')}MADDPG {who}"
     return (
-        Claim(
-            f"{start}MADDPG {who} outdo DDPG by more than the reverse",
-            "Gap",
-            lines["M v D"],
-            lines["D v M"],
-        ),
-        Claim(
-            f"{start}MADDPG {who} succeed more often than DDPG's",
-            success,
-            lines["M v M"],
-            lines["D v M"],
-        ),
+        Claim(f"{subject} outdo DDPG by more than the reverse", "Gap", m_v_d, d_v_m),
+        Claim(f"{subject} succeed more often than DDPG's", success, m_v_m, d_v_m),
     )
 
 
@@ -243,18 +221,13 @@ TABLE_4 = Experiment(
     seeds=10,
 )
 
+_SECRETS = _with_gaps((96.5, 52.1), (96.8, 44.4), (65.3, 64.3), (92.7, 67.6))
 TABLE_5 = Experiment(
     "Table 5: covert communication",
     "Alice and Bob v Eve, trained together. Success is that the last message's largest slot is "
     "the secret.",
     _successes("bob_success", "eve_success", ("Bob", "Eve")),
-    tuple(
-        _paired(
-            _trained("crypto", "simple_crypto", 2.0),
-            "",
-            _with_gaps((96.5, 52.1), (96.8, 44.4), (65.3, 64.3), (92.7, 67.6)),
-        )
-    ),
+    tuple(_paired(_trained("crypto", "simple_crypto", 2.0), "", _SECRETS)),
     _stronger("", "friends", "Bob %"),
     seeds=10,
 )
@@ -278,85 +251,42 @@ def _ensembles(game: str, base: Setting, size: int, agents: str, *values: float)
     return lines
 
 
-_FOUR_PREDATORS = {"num_predators": 4, "num_obstacles": 1}
+_PUSH = _trained("keep_away", "simple_push", 1.8)
+_DECEPTION = _trained("deception2", "simple_adversary", 2.3, options={"num_good": 2})
+_CHASE = _trained("chase", "simple_tag", 4.0, options={"num_predators": 4, "num_obstacles": 1})
+_AT_GOAL = "Adversary's frames at the goal"
 TABLE_6 = Experiment(
     "Table 6: policy ensembles",
     "Adversary v agents, with single policies (S) or ensembles (E) of 3, or of 2 in predator-prey, "
     "where the prey is the adversary. Both sides train together as S or as E. In every line, one "
     "seed's team then meets the next seed's, so that neither has seen the other.",
+    (Measure(_AT_GOAL, {"adversary_frames_at_goal": 1}), Measure("Collisions", {"touches": 1})),
     (
-        Measure("Adversary's frames at the goal", {"adversary_frames_at_goal": 1}),
-        Measure("Collisions", {"touches": 1}),
+        *_ensembles("Keep-away", _PUSH, 3, "good", 7.94, 7.74, 8.35, 8.11),
+        *_ensembles("Deception", _DECEPTION, 3, "good", 4.25, 4.10, 5.55, 4.44),
+        *_ensembles("Predator-prey", _CHASE, 2, "adversaries", 0.201, 0.211, 0.125, 0.17),
     ),
-    (
-        *_ensembles(
-            "Keep-away",
-            _trained("keep_away", "simple_push", 1.8),
-            3,
-            "good",
-            7.94,
-            7.74,
-            8.35,
-            8.11,
-        ),
-        *_ensembles(
-            "Deception",
-            _trained("deception2", "simple_adversary", 2.3, options={"num_good": 2}),
-            3,
-            "good",
-            4.25,
-            4.10,
-            5.55,
-            4.44,
-        ),
-        *_ensembles(
-            "Predator-prey",
-            _trained("chase", "simple_tag", 4.0, options=_FOUR_PREDATORS),
-            2,
-            "adversaries",
-            0.201,
-            0.211,
-            0.125,
-            0.17,
-        ),
-    ),
-    (
-        *(
-            Claim(
-                f"{game}: ensembles beat single policies",
-                "Adversary's frames at the goal",
-                f"{game}, E v S",
-                f"{game}, S v E",
-            )
-            for game in ("Keep-away", "Deception")
-        ),
-        Claim(
-            "Predator-prey: ensembles beat single policies",
-            "Collisions",
-            "Predator-prey, S v E",
-            "Predator-prey, E v S",
-        ),
+    tuple(
+        Claim(f"{game}: ensembles beat single policies", measure, f"{game}, {a}", f"{game}, {b}")
+        for game, measure, a, b in (
+            ("Keep-away", _AT_GOAL, "E v S", "S v E"),
+            ("Deception", _AT_GOAL, "E v S", "S v E"),
+            ("Predator-prey", "Collisions", "S v E", "E v S"),
+        )
     ),
 )
 
+_TRUE, _INFERRED = "True policies", "Inferred policies"
 FIGURE_7 = Experiment(
     "Figure 7: inferring the others' policies",
     "As Figure 4. Two returns are alike if they differ by less than 6, which is half of the "
     "paper's gap between MADDPG and DDPG.",
     _FINAL,
     (
-        Line("True policies", _MADDPG, (-14,)),
-        Line("Inferred policies", _listeners("inferred", 2.8, infer_policies=True), (-14,)),
+        Line(_TRUE, _MADDPG, (-14,)),
+        Line(_INFERRED, _listeners("inferred", 2.8, infer_policies=True), (-14,)),
     ),
-    (
-        Claim(
-            "Inferred policies do as well as true ones",
-            "Final return",
-            "Inferred policies",
-            "True policies",
-            margin=6,
-        ),
-    ),
+    (Claim(f"{_INFERRED} do as well as true ones", "Final return", _INFERRED, _TRUE, margin=6),),
     seeds=10,
     drawn=True,
 )

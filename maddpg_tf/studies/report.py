@@ -2,12 +2,14 @@
 
 import collections
 import csv
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from maddpg_tf.analysis.curves import Curve
 from maddpg_tf.analysis.intervals import difference
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import replacing
@@ -23,33 +25,60 @@ KEY = (
 
 
 class Score(NamedTuple):
+    """What one seed had after so many episodes of training. A curve is a series of these."""
+
     line: str
     measure: str
     seed: int
     recipe: str
-    episodes: int  # of training
+    episodes: int
     value: float
 
 
-def write_scores(path: Path, scores: Iterable[Score]) -> None:
-    with replacing(path) as file:
-        file.write(as_csv(Score._fields, scores).encode())
-
-
 def read_scores(path: Path) -> list[Score]:
+    if not path.exists():
+        return []
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             _, *rows = csv.reader(file)
         return [Score(a, b, int(c), d, int(e), float(f)) for a, b, c, d, e, f in rows]
     except (OSError, ValueError, csv.Error):
         raise UserError(
-            f"{path} is not as it was written. `reproduce {path.stem}` writes it again."
+            f"{path} is not as `reproduce` wrote it. Mend it, or move it away to score the runs "
+            "again."
         ) from None
+
+
+def merge_scores(path: Path, scores: Iterable[Score]) -> None:
+    """Replaces the rows of the same line, measure and seed, and keeps all others."""
+    merged = _by_seed(read_scores(path)) | _by_seed(scores)
+    with replacing(path) as file:
+        file.write(as_csv(Score._fields, itertools.chain(*merged.values())).encode())
+
+
+def _by_seed(scores: Iterable[Score]) -> dict[tuple[str, str, int], list[Score]]:
+    groups = collections.defaultdict(list)
+    for score in scores:
+        groups[score.line, score.measure, score.seed].append(score)
+    return groups
 
 
 def scores_in(folder: Path) -> dict[str, list[Score]]:
     paths = {name: folder / f"{name}.csv" for name in EXPERIMENTS}
     return {name: read_scores(path) for name, path in paths.items() if path.exists()}
+
+
+def draw_figure(name: str, folder: Path, output: Path) -> None:
+    """From the curves that are stored in the folder. It needs no run."""
+    from maddpg_tf.analysis.plots import draw
+
+    task, curves = EXPERIMENTS[name].lines[0].trained.settings["scenario"], []
+    for (line, column, _), points in _by_seed(read_scores(folder / f"{name}_curves.csv")).items():
+        episodes, values = np.transpose([(point.episodes, point.value) for point in points])
+        logs = {"rewards": {"episode": episodes, column: values}}
+        curves.append(Curve(task, "episode", None, {"recipe": points[0].recipe}, logs, label=line))
+    if curves:
+        draw(curves, output, list(EXPERIMENTS[name].measures[0].weights))
 
 
 def judged(claim: Claim, scores: Sequence[Score]) -> tuple[str, list[float] | None]:

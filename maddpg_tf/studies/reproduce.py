@@ -1,16 +1,16 @@
 """From the paper's experiments to runs, and from finished runs to a score per line and seed."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from maddpg_tf import api
-from maddpg_tf.analysis.curves import curve_of
-from maddpg_tf.core.records import Arrays, Row
-from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.paper import EVALUATED, Experiment, Line, Measure, Setting
-from maddpg_tf.studies.report import Score
+from maddpg_tf.core.records import Row
+from maddpg_tf.errors import UserError
+from maddpg_tf.studies.paper import EVALUATED, EXPERIMENTS, Experiment, Setting
+from maddpg_tf.studies.report import Score, draw_figure, merge_scores, scores_in
 from maddpg_tf.studies.sweep import Job, is_finished
 
 QUICK = {"num_episodes": 300, "save_rate": 30}
@@ -30,76 +30,70 @@ class Study(NamedTuple):
     def job(self, setting: Setting, seed: int) -> Job:
         settings = setting.settings | {"seed": seed} | (QUICK if self.quick else {})
         if "algorithm" not in settings:
-            settings |= {"recipe": self.recipe} | (
-                {"warmup_steps": QUICK_WARMUP} if self.quick else {}
-            )
+            settings["recipe"] = self.recipe
+            settings |= {"warmup_steps": QUICK_WARMUP} if self.quick else {}
         return Job(f"{setting.name}-{seed}", settings)
 
     def jobs(self, experiments: Sequence[Experiment]) -> list[tuple[Job, float]]:
         """Each with a rough cost in seconds. Experiments share the runs that are alike."""
         found = {}
         for experiment in experiments:
-            for seed in self.seeds_of(experiment):
-                for setting in (line.trained for line in experiment.lines):
-                    job = self.job(setting, seed)
-                    found[job.name] = (
-                        job,
-                        START_UP + setting.pace * job.settings["num_episodes"] / 1000,
-                    )
+            for seed, line in itertools.product(self.seeds_of(experiment), experiment.lines):
+                job = self.job(line.trained, seed)
+                seconds = START_UP + line.trained.pace * job.settings["num_episodes"] / 1000
+                found[job.name] = job, seconds
         return list(found.values())
 
-    def scores(self, experiment: Experiment) -> Iterator[Score]:
-        """Of the runs that have finished."""
+    def check_stored(self) -> None:
+        """Refuses a folder with scores of another recipe or length, as ours would mix with them."""
+        for name, scores in scores_in(self.root).items():
+            for line, score in itertools.product(EXPERIMENTS[name].lines, scores):
+                wanted = self.job(line.trained, score.seed).settings
+                ours = wanted.get("recipe", score.recipe), wanted["num_episodes"]
+                if score.line == line.label and (score.recipe, score.episodes) != ours:
+                    raise UserError(
+                        f"{self.root / name}.csv has scores of the recipe {score.recipe} after "
+                        f"{score.episodes:,} episodes, unlike these runs. Give another --save-dir."
+                    )
+
+    def store(self, name: str) -> None:
+        """Adds the finished runs to an experiment's scores, and to its curves and picture."""
+        experiment = EXPERIMENTS[name]
+        merge_scores(self.root / f"{name}.csv", self._scores(experiment))
+        if experiment.drawn:
+            merge_scores(self.root / f"{name}_curves.csv", self._curves(experiment))
+            draw_figure(name, self.root, self.root / f"{name}.png")
+
+    def _finished(self, experiment: Experiment) -> Iterator[tuple[str, api.Run, Path | None]]:
+        """A line's label and a run. In cross-play, also the run whose good agents it meets."""
         seeds = list(self.seeds_of(experiment))
         for line in experiment.lines:
             for seed, following in zip(seeds, [*seeds[1:], seeds[0]], strict=True):
-                jobs = [self.job(line.trained, seed)]
-                jobs += [self.job(line.good, following)] if line.good else []
-                if all(is_finished(job, self.root) for job in jobs):
-                    yield from self._scores_of(line, experiment.measures, *jobs)
+                job = self.job(line.trained, seed)
+                good = self.job(line.good, following) if line.good else None
+                if all(is_finished(each, self.root) for each in (job, good) if each):
+                    yield line.label, api.load(self.root / job.name), good and self.root / good.name
 
-    def draw(self, experiment: Experiment, output: Path) -> None:
-        from maddpg_tf.analysis.plots import draw
-
-        curves = [
-            curve_of(RunFolder(self.root / job.name))._replace(label=line.label, scenario=None)
-            for line in experiment.lines
-            for seed in self.seeds_of(experiment)
-            if is_finished(job := self.job(line.trained, seed), self.root)
-        ]
-        if curves:
-            draw(curves, output, list(experiment.measures[0].weights))
-
-    def _scores_of(
-        self, line: Line, measures: Sequence[Measure], job: Job, good: Job | None = None
-    ) -> Iterator[Score]:
-        run = api.load(self.root / job.name)
+    def _scores(self, experiment: Experiment) -> Iterator[Score]:
         episodes = QUICK_EVALUATED if self.quick else EVALUATED
-        play = functools.cache(
-            functools.partial(_played, run.path, good and self.root / good.name, episodes)
-        )
-        for measure in measures:
-            if (value := _measured(measure, run.rewards, play)) is not None:
-                settings = run.settings
-                yield Score(
-                    line.label,
-                    measure.label,
-                    settings.seed,
-                    settings.recipe,
-                    settings.length,
-                    value,
-                )
+        for label, run, good in self._finished(experiment):
+            play = functools.cache(functools.partial(_played, run.path, good, episodes))
+            seed, recipe, length = run.settings.seed, run.settings.recipe, run.settings.length
+            for measure in experiment.measures:
+                if measure.logged:
+                    values = {name: column[-1] for name, column in run.rewards.items()}
+                else:
+                    values = play(measure.episode_length)
+                if measure.weights.keys() <= values.keys():  # Table 6's games have one measure each
+                    value = sum(weight * values[name] for name, weight in measure.weights.items())
+                    yield Score(label, measure.label, seed, recipe, length, float(value))
 
-
-def _measured(measure: Measure, rewards: Arrays, play: Callable[[int | None], Row]) -> float | None:
-    """None where the scenario has no such number."""
-    if measure.logged:
-        values = {name: column[-1] for name, column in rewards.items()}
-    else:
-        values = play(measure.episode_length)
-    if not measure.weights.keys() <= values.keys():
-        return None
-    return float(sum(weight * values[name] for name, weight in measure.weights.items()))
+    def _curves(self, experiment: Experiment) -> Iterator[Score]:
+        [column] = experiment.measures[0].weights
+        for label, run, _ in self._finished(experiment):
+            seed, recipe, log = run.settings.seed, run.settings.recipe, run.rewards
+            for episode, value in zip(log["episode"], log[column], strict=True):
+                yield Score(label, column, seed, recipe, int(episode), float(value))
 
 
 def _played(run: Path, good: Path | None, episodes: int, episode_length: int | None) -> Row:

@@ -10,7 +10,7 @@ from benchmarl.experiment import Experiment, ExperimentConfig
 from benchmarl.experiment.callback import Callback
 from benchmarl.models import MlpConfig
 
-EPISODES, STEPS, BATCHES = 2000, 25, 2
+EPISODES, STEPS, BATCHES = 2000, 25, 100
 
 
 class Report(Callback):

@@ -3,18 +3,20 @@
 python benchmarks/overhead.py
 
 The environment costs next to nothing and no update is made, so the time is that of acting,
-checking, storing and logging. The environment's own time is taken off.
+checking, storing and logging. It writes overhead.csv. Run it on a quiet machine.
 """
 
+import itertools
 import tempfile
-import timeit
+import time
 import warnings
 
 import numpy as np
+from timing import parser, store
 
 import maddpg_tf
 
-AGENTS, STEPS = 3, 25
+AGENTS, STEPS, EPISODES = 3, 25, 100  # in the environment, in an episode and in a round
 
 
 class Idle:
@@ -28,10 +30,21 @@ class Idle:
 
 
 if __name__ == "__main__":
+    flags, times = parser(__doc__, rounds=7).parse_args(), []
     warnings.filterwarnings("ignore", "The run ended before its first update")
-    own = timeit.timeit(lambda: Idle().step([]), number=10_000) / 10_000
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"action_size": 2, "max_episode_len": STEPS, "warmup_steps": 10**6}
-        log = maddpg_tf.train(env=Idle, save_dir=folder, num_episodes=1000, **settings).rewards
-    each = (log["seconds"][-1] - log["seconds"][0]) / (log["steps"][-1] - log["steps"][0])
-    print(f"{1000 * (each - own):.3f} ms per step, with {AGENTS} agents")
+        maddpg_tf.train(
+            env=Idle,
+            action_size=2,
+            max_episode_len=STEPS,
+            num_episodes=(1 + flags.rounds) * EPISODES,
+            save_rate=EPISODES,
+            warmup_steps=10**6,
+            save_dir=folder,
+            on_row=lambda _: times.append(time.perf_counter()),
+        )
+    rows = [
+        {"agents": AGENTS, "round": k, "count": EPISODES * STEPS, "seconds": round(end - start, 4)}
+        for k, (start, end) in enumerate(itertools.pairwise(times), 1)
+    ]
+    store(flags.output / "overhead.csv", rows)

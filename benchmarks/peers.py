@@ -1,86 +1,57 @@
-"""Times maddpg-tf and its peers in turn, on one core, and prints the ratios.
+"""Times maddpg-tf and its peers on one core, at the original's schedule of updates.
 
-python benchmarks/peers.py --openai CHECKOUT --openai-python PYTHON --benchmarl-python PYTHON
+python benchmarks/peers.py --openai CHECKOUT --particles CHECKOUT --openai-python PYTHON
+    --benchmarl-python PYTHON
 
-Either peer may be left out. Run it on a quiet machine.
+It writes peers.csv. Run it on a quiet machine.
 """
 
 import argparse
-import contextlib
-import math
 import os
-import re
-import statistics
 from pathlib import Path
 
-from timing import lines, pace, times_of, train
+from timing import HERE, Program, parser, ready, store, train, turns
 
-from maddpg_tf.analysis.published import released_code
-
-SEEDS = (1, 2, 3, 4, 5)
+FIRST_UPDATE = 1024  # episodes: the original waits for 25 batches' worth of steps
 
 
-def ours(scenario: str, recipe: str) -> float:
-    """At the original's schedule. Updates begin at 1,024 episodes, so row 2 is past compiling."""
-    flags = ["--scenario", scenario, "--recipe", recipe, "--num-episodes", 5000]
-    flags += ["--batch-size", 1024, "--updates-per-round", 1]
-    return pace(times_of(train(*flags))[0], first=2000)
+def ours(scenario: str, recipe: str) -> Program:
+    flags = ["--scenario", scenario, "--recipe", recipe, "--save-rate", 600]
+    return Program(train(*flags, "--batch-size", 1024, "--updates-per-round", 1), FIRST_UPDATE)
 
 
-def openai(python: str, checkout: str, scenario: str) -> float:
-    script = os.path.join(checkout, "experiments", "train.py")
-    flags = "--num-episodes 1650 --save-rate 550 --exp-name x --save-dir ./ --plots-dir ./".split()
-    return pace(times_of([python, script, "--scenario", scenario, *flags])[0], first=1100)
-
-
-def benchmarl(python: str) -> float:
-    script = Path(__file__).absolute().with_name("benchmarl_spread.py")
-    return pace(times_of([python, str(script)])[0], first=2000)
-
-
-def seconds_to_pass(target: float, seed: int) -> float:
-    """From the command's start until a logged return of the `fast` recipe passes the target."""
-    command = train("--scenario", "simple_spread", "--recipe", "fast", "--seed", seed)
-    with contextlib.closing(lines(command)) as output:
-        for seconds, line, _ in output:
-            if (found := re.search(r"return_total (\S+)", line)) and float(found[1]) > target:
-                return seconds
-    return math.inf
+def original(scenario: str, flags: argparse.Namespace) -> Program:
+    command = [flags.openai_python, HERE / "openai_train.py", flags.openai / "experiments/train.py"]
+    command += ["--scenario", scenario, "--save-rate", 52, "--exp-name", "timed"]
+    return Program(command, FIRST_UPDATE, imports=[flags.openai, flags.particles])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--openai", type=os.path.abspath, help="a checkout of openai/maddpg")
-    parser.add_argument("--openai-python", type=os.path.abspath, help="a Python that runs it")
-    parser.add_argument("--benchmarl-python", type=os.path.abspath, help="one with BenchMARL")
-    flags = parser.parse_args()
-    if bool(flags.openai) != bool(flags.openai_python):
-        parser.error("--openai and --openai-python go together")
+    options = parser(__doc__, rounds=3)
+    for name, meaning in {
+        "--openai": "a checkout of openai/maddpg",
+        "--particles": "a checkout of openai/multiagent-particle-envs",
+        "--openai-python": "a Python that runs those two",
+        "--benchmarl-python": "a Python that has BenchMARL and VMAS",
+    }.items():
+        options.add_argument(
+            name, type=lambda text: Path(os.path.abspath(text)), required=True, help=meaning
+        )
+    flags = options.parse_args()
 
-    original = {}
-    for scenario in ("simple_spread", "simple_tag"):
-        peers = {}
-        if flags.openai:
-            original[scenario] = openai(flags.openai_python, flags.openai, scenario)
-            peers["openai/maddpg"] = original[scenario]
-        if flags.benchmarl_python and scenario == "simple_spread":
-            peers["BenchMARL"] = benchmarl(flags.benchmarl_python)
-        for recipe in ("openai", "layer_norm"):
-            seconds = ours(scenario, recipe)
-            ratios = [f"{name} {peer:.1f} s, {peer / seconds:.1f}x" for name, peer in peers.items()]
-            print(f"{scenario}, {recipe}: {seconds:.2f} s per 1,000 episodes", *ratios, sep="; ")
-
-    band = released_code("simple_spread", "return_total")
-    assert band is not None
-    taken = [seconds_to_pass(band.mean[-1], seed) for seed in SEEDS]
-    median = statistics.median(taken)
-    print(f"fast passes {band.mean[-1]:.1f} after", *(f"{each:.1f}" for each in taken), "s")
-    if original:
-        whole = original["simple_spread"] * band.episode[-1] / 1000
-        print(f"median {median:.1f} s; openai/maddpg's run {whole:.0f} s, {whole / median:.0f}x")
-
-    times, _ = times_of(train("--scenario", "simple_tag", "--num-episodes", 4, "--save-rate", 1))
-    print(f"from Enter to the end of the first episode: {times[1]:.1f} s")
+    scenarios = ("simple_spread", "simple_tag")
+    programs = {("openai/maddpg", name): original(name, flags) for name in scenarios}
+    programs["BenchMARL", "simple_spread"] = Program(
+        [flags.benchmarl_python, HERE / "benchmarl_spread.py"], warm_up=1
+    )
+    for recipe in ("openai", "layer_norm"):
+        programs |= {(recipe, name): ours(name, recipe) for name in scenarios}
+    with ready(programs.values()):
+        rows = [
+            {"program": program, "scenario": scenario} | turn
+            for (program, scenario), turn in turns(programs, flags.rounds)
+        ]
+    store(flags.output / "peers.csv", rows)
 
 
 if __name__ == "__main__":

@@ -1,37 +1,38 @@
-"""Time and memory of the `fast` recipe on spread, by agents, sharing and threads.
+"""Time and memory of the `fast` recipe on spread, by the number of agents and of threads.
 
 python benchmarks/scaling.py
+
+It writes scaling.csv. Run it on a quiet machine with two cores or more.
 """
 
-from timing import pace, times_of, train
+from timing import Program, parser, ready, store, train, turns
 
-ROWS = 5  # the first ends with the first update, so it takes in the compiling
+# Agents and threads, and the episodes in one turn. `fast` plays 16 at a time.
+SIZES = {(3, 1): 800, (6, 1): 400, (12, 1): 128, (30, 1): 16, (3, 2): 800}
 
 
-def measure(label: str, agents: int, episodes: int, *flags: object, cores: int = 1) -> None:
-    """`episodes` to a row, in whole rounds of 16."""
+def spread(agents: int, threads: int, episodes: int) -> Program:
     command = train(
         *("--scenario", "simple_spread", "--option", f"num_agents={agents}", "--recipe", "fast"),
-        *("--num-episodes", ROWS * episodes, "--save-rate", episodes, "--replay-size", 20_000),
-        *("--warmup-steps", 400, *flags),
+        *("--save-rate", episodes, "--replay-size", 20_000, "--warmup-steps", 400),
+        *("--threads", threads),
     )
-    times, memory = times_of(command, cores)
-    seconds = pace(times, first=episodes)
-    start = times[episodes] - seconds * episodes / 1000
-    # Per sample and agent, the critic makes 5 passes' worth of products and the actor 4.
-    obs, width = 6 * agents, 64
+    return Program(command, warm_up=episodes, cores=threads)
+
+
+def gigaflop_per_update(agents: int) -> float:
+    """Per sample and agent, the critic makes 5 passes' worth of products and the actor 4."""
+    obs, width, batch = 6 * agents, 64, 256
     critic, actor = (agents * (obs + 2) + width + 1) * width, (obs + width + 2) * width
-    arithmetic = 2 * 256 * agents * (5 * critic + 4 * actor) / 1e9
-    print(
-        f"{label:12} start-up {start:4.1f} s, {seconds:6.2f} s per 1,000 episodes, "
-        f"{memory / 1e6:5.0f} MB, {arithmetic:.3f} GFLOP per update",
-        flush=True,
-    )
+    return round(2 * batch * agents * (5 * critic + 4 * actor) / 1e9, 4)
 
 
 if __name__ == "__main__":
-    for agents, episodes in ((3, 1600), (6, 480), (12, 160), (30, 16)):
-        measure(f"{agents} agents", agents, episodes)
-    measure("3, shared", 3, 1600, "--share-parameters")
-    measure("3, 2 threads", 3, 1600, "--threads", 2, cores=2)
-    measure("12, 2 threads", 12, 160, "--threads", 2, cores=2)
+    flags = parser(__doc__, rounds=3).parse_args()
+    programs = {size: spread(*size, episodes) for size, episodes in SIZES.items()}
+    with ready(programs.values()):
+        rows = [
+            {"agents": agents, "threads": threads, "gigaflop": gigaflop_per_update(agents)} | turn
+            for (agents, threads), turn in turns(programs, flags.rounds)
+        ]
+    store(flags.output / "scaling.csv", rows)

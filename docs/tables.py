@@ -5,6 +5,7 @@ python docs/tables.py
 A table stands between `<!-- function arguments -->` and `<!-- end -->`.
 """
 
+import csv
 import dataclasses
 import inspect
 import itertools
@@ -108,6 +109,38 @@ def paper() -> str:
     return report.report({name: scores.get(name, []) for name in EXPERIMENTS}, "pictures/")
 
 
+def measured(name: str, *keys: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
+    """The rows of a CSV file in results/, grouped by some of its columns."""
+    groups = {}
+    with (ROOT / "results" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            groups.setdefault(tuple(row[key] for key in keys), []).append(row)
+    return groups
+
+
+def cross_play(*groups: str) -> str:
+    def touches(match: dict[str, str]) -> str:
+        mean = float(match["touches"])
+        return f"{mean:.2f} ± {float(match['high']) - mean:.2f}"
+
+    matches, rows = measured("cross_play", "group", "predators"), []
+    for group in groups:
+        sides = [
+            sorted(matches[group, predators], key=lambda match: int(match["seed"]))
+            for predators in ("run", "checkpoint")
+        ]
+        for chasing, chased in zip(*sides, strict=True):
+            trained = f"{int(chasing['trained']):,}"
+            rows.append([f"`{group}`", trained, chasing["seed"], touches(chasing), touches(chased)])
+        if len(sides[0]) > 1:
+            means = [np.mean([float(match["touches"]) for match in side]) for side in sides]
+            rows.append([f"`{group}`", "", "**mean**", *(f"**{mean:.2f}**" for mean in means)])
+    [itself] = matches["checkpoint", "checkpoint"]
+    rows.append(["The checkpoint against itself", "", "", touches(itself), touches(itself)])
+    header = ["Runs", "Episodes", "Seed", "Our predators on its prey", "Its predators on our prey"]
+    return table(header, rows)
+
+
 def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
     chosen = {
         k: v if v.asynchronous else dataclasses.replace(v, warmup_steps=v.warmup)
@@ -169,7 +202,7 @@ def example(path: str) -> str:
 
 MAKERS = (
     beside_released, speaker_listener, first_and_last, finals, asynchronous_results, paper, recipes,
-    asynchronous_recipes, flags, scenario, example,
+    asynchronous_recipes, flags, scenario, example, cross_play,
 )  # fmt: skip
 
 

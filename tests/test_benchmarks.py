@@ -1,0 +1,43 @@
+"""The scripts in benchmarks/ that gather raw data. Nothing here is timed."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+
+def test_cross_play_keeps_other_matches_and_its_table_has_seeds_and_means(monkeypatch):
+    merge = runpy.run_path(str(ROOT / "benchmarks" / "cross_play.py"))["merge"]
+    for *match, touches in (
+        ("checkpoint", "", "checkpoint", "checkpoint", "", 1.0),
+        ("a", 2, "run", "checkpoint", 100, 9.0),
+        ("a", 2, "checkpoint", "run", 100, 4.0),
+        ("a", 1, "run", "checkpoint", 100, 1.0),
+        ("a", 1, "checkpoint", "run", 100, 3.0),
+        ("a", 2, "run", "checkpoint", 100, 2.0),
+    ):
+        merge(Path("results/cross_play.csv"), [*match, 10, touches, touches - 0.5, touches + 0.5])
+    maker = runpy.run_path(str(ROOT / "docs" / "tables.py"))["cross_play"]
+    monkeypatch.setitem(maker.__globals__, "ROOT", Path())
+    assert maker("a").splitlines()[2:] == [
+        "| `a` | 100 | 1 | 1.00 ± 0.50 | 3.00 ± 0.50 |",
+        "| `a` | 100 | 2 | 2.00 ± 0.50 | 4.00 ± 0.50 |",
+        "| `a` |  | **mean** | **1.50** | **3.50** |",
+        "| The checkpoint against itself |  |  | 1.00 ± 0.50 | 1.00 ± 0.50 |",
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the timings need Linux")
+def test_programs_take_turns_after_their_warm_up_and_are_ended(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from timing import Program, ready, turns
+
+    counting = "for k in range(1, 10**9): print(f'episode {k * 1000:,}')"
+    programs = {name: Program([sys.executable, "-c", counting], warm_up=3000) for name in "ab"}
+    with ready(programs.values()):
+        taken = [(name, turn["round"], turn["count"]) for name, turn in turns(programs, 2)]
+    assert taken == [("a", 1, 1000), ("b", 1, 1000), ("b", 2, 1000), ("a", 2, 1000)]
+    for program in programs.values():
+        assert program.count == 5000 and not program.process.is_running()

@@ -51,6 +51,7 @@ setup(
         "pillow>=10.1",
         "psutil>=6",
         "scipy>=1.14",
+        "tabulate>=0.9",
         "tensorflow>=2.22,<2.23",  # maddpg_tf/system/runtime.py says why
         "threadpoolctl>=3.5",
         "tqdm>=4.66",

@@ -10,11 +10,10 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from maddpg_tf.config.resolving import expand
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.files import as_path, check_writable, writing
@@ -26,8 +25,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from maddpg_tf.agents.trained import Trained
+    from maddpg_tf.analysis.episodes import Episodes
 
 PathLike = str | os.PathLike[str]
+Team: TypeAlias = "Run | PathLike | None"
 
 
 def train(
@@ -142,17 +143,14 @@ class Run:
         *,
         greedy: bool = False,
         seed: int = 0,
-        adversaries: "Run | PathLike | None" = None,
-        good: "Run | PathLike | None" = None,
+        adversaries: Team = None,
+        good: Team = None,
     ) -> dict[str, Any]:
         """Mean returns and metrics, as `evaluate --json` prints them.
 
         `adversaries` or `good` takes that team from another run, or is "random".
         """
-        from maddpg_tf.analysis.evaluation import evaluate
-
-        env = self._trained.environment(self._source, **self._task)
-        return evaluate(env, self._policies(adversaries, good), episodes, seed, greedy).to_json()
+        return self._play(episodes, seed, greedy, adversaries, good).evaluate()
 
     def render(
         self,
@@ -161,16 +159,16 @@ class Run:
         *,
         greedy: bool = False,
         seed: int = 0,
-        adversaries: "Run | PathLike | None" = None,
-        good: "Run | PathLike | None" = None,
+        adversaries: Team = None,
+        good: Team = None,
     ) -> Path:
         """Writes a GIF of some episodes."""
-        from maddpg_tf.analysis.pictures import pictures, write_gif
+        from maddpg_tf.analysis.pictures import write_gif
 
         path = Path(output).expanduser()
         check_writable(path.parent)
-        env = self._trained.environment(self._source, pictures=True, **self._task)
-        write_gif(pictures(env, self._policies(adversaries, good), episodes, seed, greedy), path)
+        played = self._play(episodes, seed, greedy, adversaries, good, pictures=True)
+        write_gif(played.pictures(), path)
         return path
 
     def actor(self, agent: str | int, *, target: bool = False, member: int = 0) -> "keras.Model":
@@ -210,11 +208,20 @@ class Run:
 
         return load_trained(self._folder.path, self._task, self._builders)
 
-    def _policies(self, *sides: "Run | PathLike | None") -> Sequence[Policy]:
+    def _play(
+        self,
+        count: int,
+        seed: int,
+        greedy: bool,
+        *sides: Team,
+        pictures: bool = False,
+    ) -> "Episodes":
         from maddpg_tf.agents.matches import line_up
+        from maddpg_tf.analysis.episodes import play
 
+        env = self._trained.environment(self._source, pictures, **self._task)
         teams = [each._trained if isinstance(each, Run) else each for each in sides]
-        return line_up(self._trained, *teams)
+        return play(env, line_up(self._trained, *teams), count, seed, greedy)
 
 
 def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:

@@ -13,8 +13,8 @@ from helpers import DATA
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.analysis.episodes import Frame
-from maddpg_tf.analysis.evaluation import interval, score_frames
+from maddpg_tf.analysis.episodes import Frame, score_frames
+from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.plots import mean_and_deviation
 from maddpg_tf.envs.tensor import TensorEnv, built_in
 from maddpg_tf.particles.drawing import Painter

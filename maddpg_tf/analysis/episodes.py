@@ -1,18 +1,76 @@
-"""Episodes played by fixed policies, frame by frame. Scores and pictures are made from these."""
+"""Episodes played by fixed policies. Only this file tells the two kinds of environment apart."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import abc
+import dataclasses
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.analysis.pictures import MAX_FRAMES, picture_of
+from maddpg_tf.config.settings import check_play
 from maddpg_tf.core.protocols import Policy
-from maddpg_tf.core.records import draw_sub_policies
+from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns, draw_sub_policies
+from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
 
 BATCH = 1000  # episodes side by side, for three agents
+
+
+@dataclasses.dataclass
+class Episodes(abc.ABC):
+    """They are played as they are asked for. The seed alone decides how each one begins."""
+
+    env: Env
+    policies: Sequence[Policy]
+    count: int
+    seed: int
+    greedy: bool
+
+    @abc.abstractmethod
+    def scores(self) -> Arrays:
+        """Each episode's returns and metrics, with NaN where it did not report a metric."""
+
+    @abc.abstractmethod
+    def pictures(self) -> Iterator[np.ndarray]:
+        """RGB frames, each episode from its reset."""
+
+    @abc.abstractmethod
+    def benchmark_data(self) -> Iterator[list]:
+        """What the original's --benchmark records of an episode: each agent's data, per step."""
+
+    def evaluate(self) -> dict[str, Any]:
+        """Mean returns and metrics, as `evaluate --json` prints them."""
+        scores = self.scores()
+        return means(scores) | {
+            "intervals": {name: interval(values) for name, values in scores.items()},
+            "episodes": self.count,
+            "actions": "greedy" if self.greedy else "sampled",
+            "seed": self.seed,
+        }
+
+    def _begin(self, batch: int, size: int) -> None:
+        rng = np.random.default_rng([self.seed, 4, batch])
+        draws = draw_sub_policies(self.env.agents, size, rng)
+        for policy, own in zip(self.policies, draws, strict=True):
+            policy.begin(own)
+
+
+def play(env: Env, policies: Sequence[Policy], count: int, seed: int, greedy: bool) -> Episodes:
+    check_play(count, seed)
+    kind = TensorEpisodes if isinstance(env, TensorEnv) else SteppedEpisodes
+    return kind(env, policies, count, seed, greedy)
+
+
+def means(scores: Arrays) -> Row:
+    return {name: float(np.nanmean(values)) for name, values in scores.items()}
 
 
 class Frame(NamedTuple):
@@ -23,55 +81,101 @@ class Frame(NamedTuple):
     playing: np.ndarray  # [episodes]: this frame belongs to the episode
 
 
-def tensor_batches(
-    env: TensorEnv, policies: Sequence[Policy], episodes: int, seed: int, greedy: bool
-) -> Iterator[Iterator[Frame]]:
-    """Training's seeds count up from 0 in the second place. These count down from -1."""
-    rng = None if greedy else np.random.default_rng([seed, 3])
-    size = max(1, min(BATCH, 100 * BATCH // len(env.scenario.entities) ** 2))
-    for k, start in enumerate(range(0, episodes, size)):
-        world = env.scenario.reset(tf.constant([seed, -1 - k]), min(size, episodes - start))
-        _begin(env, policies, len(world.position), [seed, 4, k])
-        yield _frames(env, policies, world, rng)
+class TensorEpisodes(Episodes):
+    env: TensorEnv
+
+    def scores(self) -> Arrays:
+        parts = [score_frames(self.env, frames) for frames in self._batches()]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def pictures(self) -> Iterator[np.ndarray]:
+        painter, numbers = Painter.of(self.env.scenario), itertools.count(1)
+        for batch in self._batches():
+            frames = list(itertools.islice(batch, MAX_FRAMES + 1))
+            for k in range(len(frames[0].playing)):
+                caption = f"episode {next(numbers)}   step"
+                for step, world, _ in (frame for frame in frames if frame.playing[k]):
+                    position, _, message, goals = (x[k].numpy() for x in world)
+                    yield painter.frame(position, message, goals, f"{caption} {step}")
+
+    def benchmark_data(self) -> Iterator[list]:
+        for frames in self._batches():
+            episodes = defaultdict(list)
+            for _, world, playing in itertools.islice(frames, 1, None):
+                data = self.env.scenario.benchmark_data(world)
+                lists = [[x.numpy().tolist() for x in xs] for xs in data]
+                for k in playing.nonzero()[0].tolist():
+                    step = [tuple(x[k] for x in xs) if len(xs) > 1 else xs[0][k] for xs in lists]
+                    episodes[k].append(step)
+            yield from episodes.values()
+
+    def _batches(self) -> Iterator[Iterator[Frame]]:
+        """Training's seeds count up from 0 in the second place. These count down from -1."""
+        rng = None if self.greedy else np.random.default_rng([self.seed, 3])
+        scenario = self.env.scenario
+        size = max(1, min(BATCH, 100 * BATCH // len(scenario.entities) ** 2))
+        for k, start in enumerate(range(0, self.count, size)):
+            world = scenario.reset(tf.constant([self.seed, -1 - k]), min(size, self.count - start))
+            self._begin(k, len(world.position))
+            yield self._frames(world, rng)
+
+    def _frames(self, world: World, rng: np.random.Generator | None) -> Iterator[Frame]:
+        env, step, playing = self.env, 0, np.ones(len(world.position), bool)
+        yield Frame(step, world, playing)
+        while playing.any():
+            pairs = zip(self.policies, env.split_observations(world), strict=True)
+            actions = env.pad_actions([policy(obs, rng) for policy, obs in pairs])
+            world = env.move(world, tf.constant(actions))
+            yield Frame(step + 1, world, playing)
+            step, playing = step + 1, playing & ~env.ended(world, step).numpy()
 
 
-def _begin(
-    env: TensorEnv | SteppedEnv, policies: Sequence[Policy], episodes: int, key: list[int]
-) -> None:
-    draws = draw_sub_policies(env.agents, episodes, np.random.default_rng(key))
-    for policy, own in zip(policies, draws, strict=True):
-        policy.begin(own)
+def score_frames(env: TensorEnv, frames: Iterable[Frame]) -> Arrays:
+    """Each episode's returns and metrics, over the frames that follow its steps."""
+    metrics: dict[str, Any] = defaultdict(float)
+    returns: Any = 0.0
+    for step, world, playing in itertools.islice(frames, 1, None):
+        returns += np.where(playing[:, None], env.reward(world).numpy().astype(float), 0)
+        for name, (tensor, over_frames) in env.scenario.metrics(world).items():
+            value, so_far = np.asarray(tensor, float), metrics[name]
+            now = {"sum": so_far + value, "mean": so_far + (value - so_far) / step, "last": value}
+            metrics[name] = np.where(playing, now[over_frames], so_far)
+    return by_agent_and_team("return", returns, env.agents) | metrics
 
 
-def _frames(
-    env: TensorEnv, policies: Sequence[Policy], world: World, rng: np.random.Generator | None
-) -> Iterator[Frame]:
-    step, playing = 0, np.ones(len(world.position), bool)
-    yield Frame(step, world, playing)
-    while playing.any():
-        pairs = zip(policies, env.split_observations(world), strict=True)
-        actions = env.pad_actions([policy(obs, rng) for policy, obs in pairs])
-        world = env.move(world, tf.constant(actions))
-        yield Frame(step + 1, world, playing)
-        step, playing = step + 1, playing & ~env.ended(world, step).numpy()
+class SteppedEpisodes(Episodes):
+    env: SteppedEnv
 
+    def scores(self) -> Arrays:
+        rows: list[dict[str, Any]] = []
+        for outcomes in map(list, self._episodes()):
+            returns = np.sum([outcome.reward for outcome in outcomes], 0)
+            named = by_agent_and_team("return", returns, self.env.agents)
+            rows.append(named | (outcomes[-1].metrics or {}))
+        return columns(rows)
 
-def stepped_episodes(
-    env: SteppedEnv, policies: Sequence[Policy], episodes: int, seed: int, greedy: bool
-) -> Iterator[Iterator[Outcome]]:
-    """The environment has been reset when an episode is handed over."""
-    rng = np.random.default_rng([seed, 3])
-    for k in range(episodes):
-        env.reset(None if k else int(rng.integers(2**31)))
-        _begin(env, policies, 1, [seed, 4, k])
-        yield _outcomes(env, policies, None if greedy else rng)
+    def pictures(self) -> Iterator[np.ndarray]:
+        for k, outcomes in enumerate(self._episodes(), 1):
+            for step, _ in enumerate(itertools.chain([None], outcomes)):
+                yield picture_of(self.env, f"episode {k}   step {step}")
 
+    def benchmark_data(self) -> Iterator[list]:
+        for outcomes in self._episodes():
+            infos = (outcome.info for outcome in outcomes)
+            yield [info.get("n", info) if isinstance(info, Mapping) else info for info in infos]
 
-def _outcomes(
-    env: SteppedEnv, policies: Sequence[Policy], rng: np.random.Generator | None
-) -> Iterator[Outcome]:
-    while True:
-        actions = [policy(env.observation_of(i), rng)[0] for i, policy in enumerate(policies)]
-        yield (outcome := env.step(actions))
-        if outcome.ended:
-            return
+    def _episodes(self) -> Iterator[Iterator[Outcome]]:
+        """The environment has been reset when an episode is handed over."""
+        rng = np.random.default_rng([self.seed, 3])
+        for k in range(self.count):
+            self.env.reset(None if k else int(rng.integers(2**31)))
+            self._begin(k, 1)
+            yield self._outcomes(None if self.greedy else rng)
+
+    def _outcomes(self, rng: np.random.Generator | None) -> Iterator[Outcome]:
+        env = self.env
+        while True:
+            actions = [act(env.observation_of(i), rng)[0] for i, act in enumerate(self.policies)]
+            yield (outcome := env.step(actions))
+            if outcome.ended:
+                return

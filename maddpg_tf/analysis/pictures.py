@@ -1,7 +1,7 @@
 """Episodes as moving pictures: a GIF, or a window where there is a display."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,7 @@ import numpy as np
 from gymnasium.error import DependencyNotInstalled
 from PIL import Image
 
-from maddpg_tf.analysis.episodes import stepped_episodes, tensor_batches
-from maddpg_tf.config.settings import check_play
-from maddpg_tf.core.protocols import Policy
-from maddpg_tf.envs.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.particles.drawing import SIZE, Painter
 from maddpg_tf.particles.world import Agent, Landmark
@@ -24,33 +19,7 @@ MAX_FRAMES = 2000
 SECONDS_PER_FRAME = 0.1  # the particle world's own time step
 
 
-def pictures(
-    env: Env, policies: Sequence[Policy], episodes: int, seed: int, greedy: bool
-) -> Iterator[np.ndarray]:
-    """RGB frames, each episode from its reset."""
-    check_play(episodes, seed)
-    if isinstance(env, TensorEnv):
-        yield from _of_tensors(env, policies, episodes, seed, greedy)
-        return
-    for k, outcomes in enumerate(stepped_episodes(env, policies, episodes, seed, greedy)):
-        for step, _ in enumerate(itertools.chain([None], outcomes)):
-            yield _of_stepped(env, f"episode {k + 1}   step {step}")
-
-
-def _of_tensors(
-    env: TensorEnv, policies: Sequence[Policy], episodes: int, seed: int, greedy: bool
-) -> Iterator[np.ndarray]:
-    painter, count = Painter.of(env.scenario), itertools.count(1)
-    for batch in tensor_batches(env, policies, episodes, seed, greedy):
-        frames = list(itertools.islice(batch, MAX_FRAMES + 1))
-        for k in range(len(frames[0].playing)):
-            episode = next(count)
-            for step, world, _ in (frame for frame in frames if frame.playing[k]):
-                position, _, message, goals = (x[k].numpy() for x in world)
-                yield painter.frame(position, message, goals, f"episode {episode}   step {step}")
-
-
-def _of_stepped(stepped: SteppedEnv, caption: str) -> np.ndarray:
+def picture_of(stepped: SteppedEnv, caption: str) -> np.ndarray:
     env = stepped.env
     world = getattr(getattr(env, "unwrapped", env), "world", None)
     if hasattr(world, "dim_p") and hasattr(world, "landmarks"):
@@ -61,7 +30,7 @@ def _of_stepped(stepped: SteppedEnv, caption: str) -> np.ndarray:
         try:
             image = render(mode="rgb_array") if takes_mode else render()
         except NotImplementedError:
-            image = None
+            pass
         except DependencyNotInstalled as error:
             raise UserError(f"Cannot draw {stepped.settings.task}: {error}") from None
     image = image[0] if isinstance(image, list) and np.ndim(image) == 4 else image

@@ -34,17 +34,13 @@ def main(arguments: Sequence[str]) -> None:
             raise UserError(f"Cannot write {output}: its name must end in .md or .csv.")
         check_writable(output.parent)
     curves, names = curves_in(runs, flags.scenario, flags.save_rate), flags.columns or ()
-    results = list(
-        compare.evaluated(curves, names, flags.episodes)
-        if flags.evaluate
-        else compare.logged(curves, names)
-    )
+    if flags.evaluate:
+        results = list(compare.evaluated(curves, names, flags.episodes))
+    else:
+        results = list(compare.logged(curves, names))
     print(text := compare.to_markdown(results))
     if output:
+        text = compare.to_csv(results) if output.suffix.lower() == ".csv" else f"{text}\n"
         with replacing(output) as file:
-            file.write(
-                (
-                    compare.to_csv(results) if output.suffix.lower() == ".csv" else f"{text}\n"
-                ).encode()
-            )
+            file.write(text.encode())
         say(f"Wrote {output}.")

@@ -13,6 +13,7 @@ from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
 from maddpg_tf.config.settings import TASK, check_play
 from maddpg_tf.errors import UserError
+from maddpg_tf.studies.tables import aligned
 
 
 def define() -> Flags:
@@ -32,19 +33,20 @@ def main(arguments: Sequence[str]) -> None:
     home, env = open_run(path, flags.given(TASK))
 
     from maddpg_tf.agents.matches import Team, line_up, team_of
-    from maddpg_tf.analysis.evaluation import evaluate
+    from maddpg_tf.analysis.episodes import play
 
-    def play(adversaries: Team, good: Team) -> dict[str, Any]:
+    def match(adversaries: Team, good: Team) -> dict[str, Any]:
         policies = line_up(home, adversaries, good)
-        return evaluate(env, policies, flags.episodes, flags.seed, flags.greedy).to_json()
+        return play(env, policies, flags.episodes, flags.seed, flags.greedy).evaluate()
 
+    result: dict[str, Any]
     if len(runs) > 1:
         teams = [team_of(home, run) for run in runs]
-        matrix = [[play(adversaries, good) for good in teams] for adversaries in teams]
+        matrix = [[match(adversaries, good) for good in teams] for adversaries in teams]
         result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
     else:
-        result = play(*sides(flags, runs))
-        text = _table(result)
+        result = match(*sides(flags, runs))
+        text = aligned([[name, _cell(result, name)] for name in result["intervals"]])
     actions = "greedy" if flags.greedy else "sampled"
     title = f"{flags.episodes:,} episodes, {actions} actions. Means, with 95% intervals."
     print(json.dumps(result) if flags.json else f"{title}\n{text}")
@@ -57,10 +59,6 @@ def _cell(result: dict[str, Any], name: str) -> str:
     return f"{result[name]:,.3f}" + (f" +/- {interval[1] - result[name]:,.3f}" if interval else "")
 
 
-def _table(result: dict[str, Any]) -> str:
-    return _aligned([[name, _cell(result, name)] for name in result["intervals"]])
-
-
 def _matrices(runs: list[str], matrix: list[list[dict[str, Any]]]) -> str:
     tables = []
     for name in matrix[0][0]["intervals"]:
@@ -70,12 +68,5 @@ def _matrices(runs: list[str], matrix: list[list[dict[str, Any]]]) -> str:
                 for k, (run, row) in enumerate(zip(runs, matrix, strict=True), 1)
             ]
             header = [name, *(f"good of {k + 1}" for k in range(len(runs)))]
-            tables.append(_aligned([header, *rows]))
+            tables.append(aligned([header, *rows]))
     return "A row per run's adversaries, a column per run's good agents.\n\n" + "\n\n".join(tables)
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
-    )

@@ -15,20 +15,16 @@ if TYPE_CHECKING:
     from maddpg_tf.envs.opening import Env
 
 
-def define_task(flags: Flags) -> None:
-    flags.add("scenario", str, None, "For a checkpoint of openai/maddpg, which does not name it.")
-    flags.add("env", str, None, "Your environment, if it has moved or was a Python object.")
-    flags.add("options", dict, None, "NAME=VALUE, in place of the run's own. May be repeated.")
-    flags.add("max_episode_len", int, None, "In place of the run's own.")
-
-
 def define_play(flags: Flags, episodes: int) -> None:
     flags.add("episodes", int, episodes, "How many to play.")
     flags.add("greedy", bool, False, "Act without noise. Otherwise, sample as in training.")
     flags.add("seed", int, Settings.seed, "Seed of the episodes and of the sampling.")
     flags.add("adversaries", str, None, "Take the adversaries from this run, or `random`.")
     flags.add("good", str, None, "Take the good agents from this run, or `random`.")
-    define_task(flags)
+    flags.add("scenario", str, None, "For a checkpoint of openai/maddpg, which does not name it.")
+    flags.add("env", str, None, "Your environment, if it has moved or was a Python object.")
+    flags.add("options", dict, None, "NAME=VALUE, in place of the run's own. May be repeated.")
+    flags.add("max_episode_len", int, None, "In place of the run's own.")
     flags.add_threads()
 
 
@@ -39,7 +35,8 @@ def home_run(arguments: Sequence[str], teams: Sequence[str | None]) -> Path:
         raise UserError("Name at least one run.")
     paths = runs_named(names)
     for path in paths:
-        check_exists(path)
+        if not RunFolder(path).original:
+            RunFolder(path).read_config()  # so that a wrong path is refused before TensorFlow loads
     return max(paths, key=lambda path: RunFolder(path).holds_run)
 
 
@@ -49,14 +46,7 @@ def sides(flags: Flags, runs: Sequence[str]) -> tuple[str | None, str | None]:
     return flags.adversaries or other, flags.good or other
 
 
-def check_exists(path: Path) -> None:
-    """Before TensorFlow is loaded."""
-    if not RunFolder(path).original:
-        RunFolder(path).read_config()
-
-
 def open_run(path: Path, task: dict[str, Any], pictures: bool = False) -> tuple["Trained", "Env"]:
-    check_exists(path)
     task = expand(task)
     resolve(**task)
     from maddpg_tf.agents.trained import load_trained

@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING
 from maddpg_tf.cli.flags import Flags, runs_named
 from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
 from maddpg_tf.config.settings import TASK, check_play
-from maddpg_tf.core.protocols import Policy
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 
 if TYPE_CHECKING:
-    from maddpg_tf.envs.opening import Env
+    from maddpg_tf.analysis.episodes import Episodes
 
 EPISODES = 5
-WATCHED = 1000  # episodes in a window, unless it is closed
 
 
 def define() -> Flags:
@@ -41,27 +39,20 @@ def main(arguments: Sequence[str]) -> None:
     home, env = open_run(run, flags.given(TASK), pictures=True)
 
     from maddpg_tf.agents.matches import line_up
+    from maddpg_tf.analysis.episodes import play
 
     policies = line_up(home, *sides(flags, runs))
-    play(env, policies, flags.episodes, flags.seed, flags.greedy, flags.display, output)
+    watch(play(env, policies, flags.episodes, flags.seed, flags.greedy), flags.display, output)
 
 
-def play(
-    env: "Env",
-    policies: Sequence[Policy],
-    episodes: int | None,
-    seed: int,
-    greedy: bool,
-    window: bool,
-    output: Path,
-) -> None:
+def watch(episodes: "Episodes", window: bool, output: Path) -> None:
     """In a window if one is wanted and there is a display, and otherwise as a GIF."""
-    from maddpg_tf.analysis.pictures import has_window, pictures, show, write_gif
+    from maddpg_tf.analysis.pictures import has_window, show, write_gif
 
     if window and has_window():
-        show(pictures(env, policies, episodes or WATCHED, seed, greedy))
+        show(episodes.pictures())
     else:
-        write_gif(pictures(env, policies, episodes or EPISODES, seed, greedy), output)
+        write_gif(episodes.pictures(), output)
         print(f"There is no display. Wrote {output}." if window else f"Wrote {output}.")
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from maddpg_tf.cli.flags import Flags, runs_named
-from maddpg_tf.cli.playing import open_run
-from maddpg_tf.cli.render import gif_of, play
+from maddpg_tf.cli.flags import Flags
+from maddpg_tf.cli.playing import home_run, open_run
+from maddpg_tf.cli.render import EPISODES, gif_of, watch
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import TASK, Settings
 from maddpg_tf.errors import UserError
@@ -13,6 +13,7 @@ from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.pickles import write_pickle
 
 MAX_BENCHMARK_STEPS = 10**7
+WATCHED = 1000  # episodes in a window, unless it is closed
 
 
 def define(flags: Flags) -> None:
@@ -26,19 +27,23 @@ def main(flags: Flags, given: dict[str, Any]) -> None:
     resolve(**given)
     if not 1 <= flags.benchmark_iters <= MAX_BENCHMARK_STEPS:
         raise UserError(f"--benchmark-iters must be between 1 and {MAX_BENCHMARK_STEPS:,}.")
-    named = flags.load_dir or flags.save_dir
-    [run] = runs_named([named] if named else [])
+    run = home_run([flags.load_dir or flags.save_dir], [])
     task = {name: value for name, value in given.items() if name in TASK}
     output = Path(flags.benchmark_dir).expanduser() / f"{flags.exp_name or run.absolute().name}.pkl"
     if flags.benchmark:
         check_writable(output.parent)
     trained, env = open_run(run, task, pictures=not flags.benchmark)
-    seed = given.get("seed", Settings.seed)
-    if not flags.benchmark:
-        play(env, trained.policies(), None, seed, greedy=False, window=True, output=gif_of(run))
-        return
-    from maddpg_tf.analysis.benchmark import benchmark
+    from maddpg_tf.analysis.episodes import play
+    from maddpg_tf.analysis.pictures import has_window
 
-    records = benchmark(env, trained.policies(), flags.benchmark_iters, seed)
+    count = flags.benchmark_iters if flags.benchmark else WATCHED if has_window() else EPISODES
+    episodes = play(env, trained.policies(), count, given.get("seed", Settings.seed), False)
+    if not flags.benchmark:
+        return watch(episodes, window=True, output=gif_of(run))
+    episodes.count += 1  # the original plays whole episodes until it has passed that many steps
+    records, steps, data = [], 0, episodes.benchmark_data()
+    while steps <= flags.benchmark_iters:
+        records.append([episode := next(data)])
+        steps += len(episode)
     write_pickle(output, records)
     print(f"Wrote {len(records):,} episodes to {output}. `evaluate` gives named metrics.")

@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +32,8 @@ class Result(NamedTuple):
     after: int  # episodes of training, or steps
     quantity: str
     values: np.ndarray  # by seed
-    published: float = math.nan
-    source: str = ""
+    published: float  # NaN where there is none
+    source: str
 
 
 def logged(curves: Sequence[Curve], names: Sequence[str]) -> Iterator[Result]:
@@ -50,33 +49,26 @@ def logged(curves: Sequence[Curve], names: Sequence[str]) -> Iterator[Result]:
                 continue
             end = min(x[-1] for x, _ in lines)
             values = np.array([np.interp(end, x, y) for x, y in lines])
-            result = Result(first.task, label, int(end), name, values)
+            published = math.nan, ""
             if (band := released_code(first.scenario, name)) and end in band.episode:
-                result = result._replace(
-                    published=float(band.nearest(end)[1]), source="released code"
-                )
-            yield result
+                published = float(band.nearest(end)[1]), "released code"
+            yield Result(first.task, label, int(end), name, values, *published)
 
 
 def evaluated(curves: Sequence[Curve], names: Sequence[str], episodes: int) -> Iterator[Result]:
     """Each run plays with sampled actions."""
+    if not all(curve.path for curve in curves):
+        raise UserError("A reward pickle holds no agents to evaluate. Leave out --evaluate.")
     for label, seeds in _groups(curves):
-        runs = [api.load(_path_of(curve)) for curve in seeds]
+        runs = [api.load(curve.path) for curve in seeds if curve.path]
         played = [run.evaluate(episodes) for run in runs]
         values = columns({name: each[name] for name in each["intervals"]} for each in played)
         check_known("metric", names, values)
         usual = [name for name in values if not name.startswith("return_agent_")]
         end = int(min(curve.logs["rewards"][curve.unit][-1] for curve in seeds))
         for name in names or usual:
-            yield Result(
-                seeds[0].task, label, end, name, values[name], *_in_paper(runs[0].settings, name)
-            )
-
-
-def _path_of(curve: Curve) -> Path:
-    if curve.path is None:
-        raise UserError("A reward pickle holds no agents to evaluate. Leave out --evaluate.")
-    return curve.path
+            published = _in_paper(runs[0].settings, name)
+            yield Result(seeds[0].task, label, end, name, values[name], *published)
 
 
 def _groups(curves: Sequence[Curve]) -> Iterator[tuple[str, list[Curve]]]:
@@ -125,14 +117,8 @@ def to_markdown(results: Sequence[Result]) -> str:
 
 def to_csv(results: Sequence[Result]) -> str:
     header = [*Result._fields[:4], "seeds", "mean", "low", "high", "published", "source"]
-    rows = [
-        [
-            *each[:4],
-            len(each.values),
-            float(each.values.mean()),
-            *(interval(each.values) or [math.nan] * 2),
-            *each[5:],
-        ]
-        for each in results
-    ]
+    rows = []
+    for *names, values, published, source in results:
+        ends = interval(values) or [math.nan] * 2
+        rows.append([*names, len(values), float(values.mean()), *ends, published, source])
     return as_csv(header, rows)

@@ -99,10 +99,9 @@ class Study(NamedTuple):
 def _played(run: Path, good: Path | None, episodes: int, episode_length: int | None) -> Row:
     from maddpg_tf.agents.matches import line_up
     from maddpg_tf.agents.trained import load_trained
-    from maddpg_tf.analysis.evaluation import evaluate
+    from maddpg_tf.analysis.episodes import means, play
 
     home = load_trained(run, {})
     env = home.environment(max_episode_len=episode_length)
-    return evaluate(
-        env, line_up(home, None, good), episodes, home.config.settings.seed, False
-    ).means
+    policies, seed = line_up(home, None, good), home.config.settings.seed
+    return means(play(env, policies, episodes, seed, False).scores())

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from tabulate import tabulate
 
 from maddpg_tf.analysis.intervals import interval
 
@@ -16,6 +17,12 @@ Cells = Sequence[object]
 def markdown(header: Cells, rows: Iterable[Cells]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def aligned(rows: Sequence[Cells]) -> str:
+    """For a terminal: names to the left, and numbers to the right."""
+    sides = ["left"] + ["right"] * (len(rows[0]) - 1)
+    return tabulate(rows, tablefmt="plain", colalign=sides, disable_numparse=True)
 
 
 def escaped(text: str) -> str:

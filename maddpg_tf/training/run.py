@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.curves import curve_of
-from maddpg_tf.analysis.evaluation import evaluate
+from maddpg_tf.analysis.episodes import means, play
 from maddpg_tf.analysis.plots import draw
 from maddpg_tf.core.records import Builders, Progress, Row
 from maddpg_tf.envs.opening import Env
@@ -142,7 +142,7 @@ class Training:
         with globals_kept():
             if not hasattr(self, "_evaluation_env"):
                 self._evaluation_env: Env = open_task(settings, self.source)
-            scores = evaluate(
+            scores = play(
                 self._evaluation_env, now.policies(), settings.eval_episodes, settings.seed, False
-            )
-        return {"episode": log.episodes, "steps": log.steps} | scores.means
+            ).scores()
+        return {"episode": log.episodes, "steps": log.steps} | means(scores)

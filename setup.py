@@ -45,6 +45,7 @@ setup(
         "filelock>=3.16",
         "gymnasium>=1.0",
         "keras>=3.16,<4",
+        "loky>=3.5",
         "matplotlib>=3.9",
         "numpy>=2.2",
         "pettingzoo>=1.25",

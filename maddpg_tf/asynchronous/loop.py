@@ -1,24 +1,24 @@
 """The process that starts the workers, holds what they share, and counts what they report."""
 
 import contextlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from typing import Any, cast
 
 import cloudpickle
 import numpy as np
 import psutil
+from loky.backend.process import LokyProcess
 
 from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import flattened, split
-from maddpg_tf.asynchronous.worker import Failure, Report, work
+from maddpg_tf.asynchronous.worker import Report, Task, WorkerDied, work
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import Arrays, Checkpoint, Normaliser, Progress
+from maddpg_tf.core.records import Arrays, Checkpoint, Progress
 from maddpg_tf.envs.opening import is_instance
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.system.processes import ending_of, spawn
@@ -26,10 +26,6 @@ from maddpg_tf.system.processes import ending_of, spawn
 VECTORS = ("network", "target_network", "network_mean_square")  # as in `Shared.vectors`
 WORKER_BYTES = 500_000_000  # mostly TensorFlow itself
 PATIENCE = 0.2  # seconds without a report, after which the caller may stop the run
-
-
-class WorkerDied(RuntimeError):
-    """With the worker's own traceback."""
 
 
 class Loop:
@@ -49,7 +45,7 @@ class Loop:
         if settings.num_envs > 1 and env.is_stepped:
             raise UserError("--num-envs is for scenarios on tensors. Give more --workers instead.")
         self.settings, self.agents = settings, env.agents
-        self._task = _pickled(settings, setup.source, self.config.normalisers)
+        self._task = _pickled((settings, setup.source, self.config.normalisers))
         self.models = [build_network(env.agents, i, settings) for i in range(len(env.agents))]
         first = [flattened([w.numpy() for w in model.trainable_weights]) for model in self.models]
         self.shared = Shared([len(each) for each in first], settings.workers)
@@ -85,7 +81,7 @@ class Loop:
                 yield log.progress(self.updates, rows)
 
     @contextlib.contextmanager
-    def _workers(self) -> Iterator[list[tuple[BaseProcess, Connection]]]:
+    def _workers(self) -> Iterator[list[tuple[LokyProcess, Connection]]]:
         workers = []
         try:
             for index in range(self.settings.workers):
@@ -96,7 +92,8 @@ class Loop:
                 connection.close()
             for process, _ in workers:
                 process.join(1 / len(workers))  # one that is starting, or is stuck, does not see it
-                process.kill()
+                if process.is_alive():
+                    psutil.Process(process.pid).kill()
                 process.join()
 
     def weights(self) -> Arrays:
@@ -128,7 +125,7 @@ class Loop:
         self.log.abandon_episodes()
 
 
-def _messages(workers: list[tuple[BaseProcess, Connection]]) -> Iterator[tuple[int, list[Report]]]:
+def _messages(workers: list[tuple[LokyProcess, Connection]]) -> Iterator[tuple[int, list[Report]]]:
     """Each worker's reports as they come, until all have finished.
 
     None is asked again until all have answered once, so that all take part in a short run too.
@@ -145,8 +142,8 @@ def _messages(workers: list[tuple[BaseProcess, Connection]]) -> Iterator[tuple[i
                 message = connection.recv()
             except (EOFError, OSError):
                 raise WorkerDied(f"Worker {index} {ending_of(workers[index][0])}.") from None
-            if isinstance(message, Failure):
-                raise message.error or WorkerDied(f"Worker {index} failed:\n{message.traceback}")
+            if isinstance(message, Exception):
+                raise message
             if message is None:
                 del running[connection]
             else:
@@ -165,13 +162,11 @@ def _ask(connections: list[Connection]) -> None:
             connection.send(None)
 
 
-def _pickled(
-    settings: AsynchronousSettings, source: Any, normalisers: Sequence[Normaliser] | None
-) -> bytes:
+def _pickled(task: Task) -> bytes:
     try:
-        return cloudpickle.dumps((settings, source, normalisers))
+        return cloudpickle.dumps(task)
     except Exception as error:  # whatever the user's object raises
-        remedy = " Give env a class or function that makes one." if is_instance(source) else ""
+        remedy = " Give env a class or function that makes one." if is_instance(task[1]) else ""
         raise UserError(
             f"The environment cannot be sent to the workers: {error}.{remedy}"
         ) from None

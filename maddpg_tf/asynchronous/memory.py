@@ -1,8 +1,9 @@
 """Arrays that TensorFlow reads in place, and that processes can share."""
 
-import ctypes
 import math
-import multiprocessing
+import pickle
+from multiprocessing import RawArray
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import numpy as np
@@ -35,12 +36,16 @@ class Shared:
     """
 
     def __init__(self, sizes: list[int], workers: int) -> None:
-        def block(size: int) -> Any:
-            return multiprocessing.RawArray(ctypes.c_uint8, size + ALIGNMENT)
+        self._sizes = sizes
+        self._blocks = [[RawArray("B", 4 * size + ALIGNMENT) for _ in range(3)] for size in sizes]
+        self._counts: Any = RawArray("q", 2 * workers)
 
-        self._sizes, self._workers = sizes, workers
-        self._blocks = [[block(4 * size) for _ in range(3)] for size in sizes]
-        self._counts: Any = multiprocessing.RawArray(ctypes.c_int64, 2 * workers)
+    def __getstate__(self) -> bytes:
+        """Only this pickler sends the memory itself to a child. loky's would send a copy."""
+        return bytes(ForkingPickler.dumps(vars(self)))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def vectors(self, agent: int) -> list[np.ndarray]:
         """Its weights, its target's, and the mean squared gradient."""
@@ -48,4 +53,4 @@ class Shared:
 
     def counts(self) -> np.ndarray:
         """Steps and episodes. A worker writes its own row only, so no count is lost."""
-        return np.frombuffer(self._counts, np.int64).reshape(self._workers, 2)
+        return np.frombuffer(self._counts, np.int64).reshape(-1, 2)

@@ -26,6 +26,7 @@ from maddpg_tf.errors import Diverged, UserError
 
 FINAL_EPSILONS, THEIR_PROBABILITIES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)  # section 8
 REPORT_STEPS, REPORT_SECONDS = 100, 0.1  # a report ends by steps, and those so far go by the clock
+Task = tuple[AsynchronousSettings, Any, Sequence[Normaliser] | None]  # Any: the env's source
 
 
 class Report(NamedTuple):
@@ -34,21 +35,13 @@ class Report(NamedTuple):
     sums: dict[str, Any]  # over those updates, for learning.csv
 
 
-class Failure(NamedTuple):
-    error: UserError | None  # if it is the user's to mend
-    traceback: str
+class WorkerDied(RuntimeError):
+    """With the worker's own traceback."""
 
 
 class Worker:
-    def __init__(
-        self,
-        index: int,
-        settings: AsynchronousSettings,
-        source: Any,
-        normalisers: Sequence[Normaliser] | None,
-        shared: Shared,
-        start: int,
-    ) -> None:
+    def __init__(self, index: int, task: Task, shared: Shared, start: int) -> None:
+        settings, source, normalisers = task
         self.index, self.settings, self.counts = index, settings, shared.counts()
         self.rng = np.random.default_rng([settings.seed, 5, index, start])
         env, seed = open_env(settings, source), int(self.rng.integers(2**31))
@@ -94,10 +87,8 @@ class Worker:
             sums = dict(zip(Terms._fields, np.sum(terms, 0).T, strict=False))
             if self.settings.algorithm != "a3c":
                 sums[f"epsilon_worker_{self.index}"] = epsilons
-            rewards, endings = (
-                np.array([s.reward for s in steps]),
-                np.array([s.ended for s in steps]),
-            )
+            rewards = np.array([step.reward for step in steps])
+            endings = np.array([step.ended for step in steps])
             yield Report(Played(rewards, endings, steps[-1].metrics), len(terms), sums)
 
     def play(self) -> list[Step]:
@@ -170,9 +161,8 @@ def work(connection: Connection, index: int, task: bytes, shared: Shared, start:
     try:
         tf.config.set_visible_devices([], "GPU")
         threadpool_limits(1)
-        settings, source, normalisers = cloudpickle.loads(task)
         reports, due = [], 0.0
-        for report in Worker(index, settings, source, normalisers, shared, start).run():
+        for report in Worker(index, cloudpickle.loads(task), shared, start).run():
             reports.append(report)
             if time.monotonic() >= due:
                 if not _sent(connection, reports):
@@ -180,14 +170,13 @@ def work(connection: Connection, index: int, task: bytes, shared: Shared, start:
                 reports, due = [], time.monotonic() + REPORT_SECONDS
         if _sent(connection, reports):
             _sent(connection, None)
-    except Exception as error:
-        _sent(
-            connection,
-            Failure(error if isinstance(error, UserError) else None, traceback.format_exc()),
-        )
+    except UserError as error:
+        _sent(connection, error)
+    except Exception:
+        _sent(connection, WorkerDied(f"Worker {index} failed:\n{traceback.format_exc()}"))
 
 
-def _sent(connection: Connection, message: list[Report] | Failure | None) -> bool:
+def _sent(connection: Connection, message: list[Report] | Exception | None) -> bool:
     """Waits to be asked. The other end closes when training stops."""
     try:
         connection.recv()

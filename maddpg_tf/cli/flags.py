@@ -1,6 +1,7 @@
 """Flags through absl, with those of the settings made from their dataclass."""
 
 import ast
+import contextlib
 import json
 import os
 import shlex
@@ -95,9 +96,7 @@ class Flags:
 
     def given(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of these flags that were typed."""
-        typed: dict[str, Any] = {
-            name: self._values[name].value for name in names if self._values[name].present
-        }
+        typed = {name: getattr(self, name) for name in names if self._values[name].present}
         return {k: _options(v) if self._kinds[k] is dict else v for k, v in typed.items()}
 
     def rows(self) -> dict[str, list[tuple[str, str, str]]]:
@@ -132,9 +131,9 @@ class Flags:
         name = name.replace("-", "_")
         if name.startswith("no_") and name[3:] in self._kinds:
             name = f"no{name[3:]}"
-        return (
-            f"--{name}s{equals}{value}" if f"{name}s" in self._kinds else f"--{name}{equals}{value}"
-        )
+        if f"{name}s" in self._kinds:
+            name = f"{name}s"
+        return f"--{name}{equals}{value}"
 
     def _explained(self, message: str) -> str:
         name, _, rest = message.removeprefix("flag --").partition("=")
@@ -156,13 +155,10 @@ def _options(pairs: Sequence[str]) -> dict[str, Any]:
 
 def literal(text: str) -> Any:
     """As JSON or Python would write it, and otherwise the text itself."""
-    try:
-        return json.loads(text)
-    except ValueError:
-        try:
-            return ast.literal_eval(text)
-        except (ValueError, SyntaxError):
-            return text
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return parse(text)
+    return text
 
 
 def runs_named(arguments: Sequence[str], most: int | None = None) -> list[Path]:
@@ -177,25 +173,21 @@ def runs_named(arguments: Sequence[str], most: int | None = None) -> list[Path]:
 
 
 def say(text: str) -> None:
-    """On normaliser error, which keeps normaliser output for results."""
+    """On standard error, which keeps standard output for results."""
     print(text, file=sys.stderr, flush=True)
 
 
 def command_line(command: str, *arguments: object) -> str:
     """A command to copy, in the form in which this one was started."""
-    script, words = Path(sys.argv[0]), ["maddpg-tf", command]
-    if script.stem == "__main__" or script.parent.absolute().name == "experiments":
-        python = (
-            os.path.relpath(sys.executable)
-            if Path.cwd() in Path(sys.executable).parents
-            else sys.executable
-        )
-        how = (
-            ["-m", "maddpg_tf", command]
-            if script.stem == "__main__"
-            else [str(script.with_stem(command))]
-        )
-        words = [python, *how]
+    script, python = Path(sys.argv[0]), Path(sys.executable)
+    if Path.cwd() in python.parents:
+        python = python.relative_to(Path.cwd())
+    if script.stem == "__main__":
+        words = [str(python), "-m", "maddpg_tf", command]
+    elif script.parent.absolute().name == "experiments":
+        words = [str(python), str(script.with_stem(command))]
+    else:
+        words = ["maddpg-tf", command]
     words += [
         f"./{each}" if isinstance(each, Path) and str(each).startswith("-") else str(each)
         for each in arguments

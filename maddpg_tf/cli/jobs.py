@@ -8,13 +8,15 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import loky
+
 from maddpg_tf.cli.flags import Flags, say
 from maddpg_tf.cli.progress import duration
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.cluster import run_on_ray
 from maddpg_tf.studies.sweep import MAX_JOBS, Job, run_here
-from maddpg_tf.system import processes
+from maddpg_tf.system.stopping import handling
 
 
 def define(flags: Flags) -> None:
@@ -25,7 +27,7 @@ def define(flags: Flags) -> None:
 def cores(flags: Flags) -> int:
     if flags.jobs is not None and flags.jobs < 1:
         raise UserError(f"--jobs must be 1 or more, not {flags.jobs}.")
-    return int(flags.jobs or processes.cores())
+    return int(flags.jobs or loky.cpu_count())
 
 
 def seeds_in(text: str) -> list[int]:
@@ -49,9 +51,8 @@ def run(flags: Flags, jobs: Sequence[Job], root: Path) -> list[str]:
     else:
         endings = run_here(jobs, root, cores(flags))
     failed, began = [], time.monotonic()
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with contextlib.closing(endings):
+        with handling(signal.default_int_handler, signal.SIGTERM), contextlib.closing(endings):
             for count, (job, error) in enumerate(endings, 1):
                 place = f"[{count}/{len(jobs)}, {duration(time.monotonic() - began)}] {job.name}"
                 print(f"{place} failed: {error}" if error else f"{place} finished", flush=True)
@@ -60,8 +61,6 @@ def run(flags: Flags, jobs: Sequence[Job], root: Path) -> list[str]:
     except KeyboardInterrupt:
         say(f"Stopped. The same command carries on, given --save-dir {root}.")
         sys.exit(130)
-    finally:
-        signal.signal(signal.SIGTERM, handler)
     return failed
 
 

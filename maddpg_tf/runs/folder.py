@@ -111,21 +111,19 @@ class RunFolder:
 
     def check_unused(self) -> None:
         check_writable(self.path)
-        for path in (self._config, self.curve, *(log.path for log in self.logs.values())):
-            if path.exists():
-                raise UserError(
-                    f"{self.path} already holds a run ({path.name}), and a run is never "
-                    "overwritten. Add --restore to carry it on, or give another --save-dir."
-                )
+        paths = (self._config, self.curve, *(log.path for log in self.logs.values()))
+        if there := [path for path in paths if path.exists()]:
+            raise UserError(
+                f"{self.path} already holds a run ({there[0].name}), and a run is never "
+                "overwritten. Add --restore to carry it on, or give another --save-dir."
+            )
 
-    def lock(self) -> filelock.BaseFileLock:
-        """Held until it is released or the process ends, however it ends."""
+    def lock(self) -> contextlib.AbstractContextManager:
+        """Held until the context is left or the process ends, however it ends."""
         lock = filelock.FileLock(self.path / ".lock", blocking=False, thread_local=False)
         with writing(self._config), contextlib.suppress(filelock.Timeout):
-            lock.acquire()
-        if not lock.is_locked:
-            raise UserError(f"Another process is training in {self.path}.")
-        return lock
+            return lock.acquire()
+        raise UserError(f"Another process is training in {self.path}.")
 
 
 def runs_in(path: Path) -> Iterator[RunFolder]:

@@ -13,10 +13,6 @@ from maddpg_tf.runs.files import replacing, writing
 
 PLACE = ("episode", "steps")  # every log has these
 OURS = re.compile(r"episode|steps|seconds|(return|step_reward)_\w+|\w+_(agent|worker)_\d+")
-HEADER = re.compile(
-    "^" + "".join(rf"""(?=(.*[,;\t|])?[ "]*{name}[ "]*([,;\t|]|$))""" for name in PLACE) + ".*",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 Cells = dict[str, Any]  # a row's numbers, and any notes that the user has added
 
@@ -74,16 +70,14 @@ def _formatted(row: Cells, header: list[str]) -> list[str]:
 
 def _table(text: str) -> tuple[list[str], dict[int, list[str]]]:
     """The header, wherever it is, and the lines after it by number."""
-    if not (found := HEADER.search(text)):
-        raise UserError("no line names the columns episode and steps.")
-    separator = csv.Sniffer().sniff(found[0], ",;\t|").delimiter
-    reader = csv.reader(
-        io.StringIO(text[found.start() :]), delimiter=separator, skipinitialspace=True
-    )
-    header, *lines = ([cell.strip() for cell in cells] for cells in reader)
-    numbered = enumerate(lines, text.count("\n", 0, found.start()) + 2)
-    body = {n: line for n, line in numbered if any(line) and line != header and line[0][:1] != "#"}
-    return [*map(_as_we_spell, header)], body
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        lines = filter(any, ([cell.strip() for cell in cells] for cells in reader))
+        for header in lines:
+            if set(PLACE) <= set(names := [*map(_as_we_spell, header)]):
+                body = ((reader.line_num, line) for line in lines)
+                return names, {n: x for n, x in body if x != header and x[0][:1] != "#"}
+    raise UserError("no line names the columns episode and steps.")
 
 
 def _as_we_spell(name: str) -> str:

@@ -21,12 +21,10 @@ def run_on_ray(jobs: Sequence[Job], root: Path, address: str) -> Generator[Ended
     try:
         task = ray.remote(max_retries=RETRIES, max_calls=1)(_train_there)
         most = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-        running = {
-            task.options(num_cpus=min(job.cores, max(most, 1))).remote(
-                job, _read(root / job.name)
-            ): job
-            for job in jobs
-        }
+        running = {}
+        for job in jobs:
+            sized = task.options(num_cpus=min(job.cores, max(most, 1)))
+            running[sized.remote(job, _read(root / job.name))] = job
         while running:
             [reference], _ = ray.wait(list(running))
             job = running.pop(reference)
@@ -71,13 +69,10 @@ def _write(folder: Path, files: Files) -> None:
     """A folder is finished once it has its last checkpoint and its curve, so those come last."""
     if not files:
         return
-    lock = RunFolder(folder).lock()
-    try:
+    with RunFolder(folder).lock():
         for name in sorted(files, key=lambda name: (name.endswith((".npz", ".png")), name)):
             with replacing(folder / name) as file:
                 file.write(files[name])
         for path in (folder / "checkpoints").glob("*.npz"):
             if f"checkpoints/{path.name}" not in files:
                 path.unlink()
-    finally:
-        lock.release()

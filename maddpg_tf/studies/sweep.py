@@ -6,9 +6,8 @@ import re
 import traceback
 from collections.abc import Generator, Mapping, Sequence
 from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from maddpg_tf import api
 from maddpg_tf.config.resolving import resolve
@@ -85,7 +84,7 @@ def train(job: Job, folder: Path) -> str | None:
 def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, None, None]:
     """Closing this stops the runs under way, and waits until they have saved."""
     waiting = list(jobs)
-    running: dict[Any, tuple[BaseProcess, Job]] = {}
+    running: dict[Any, tuple[Any, Job]] = {}
     try:
         while waiting or running:
             free = cores - sum(job.cores for _, job in running.values())
@@ -94,8 +93,7 @@ def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, No
                 process, ours = spawn(_train_and_tell, job, root / job.name)
                 running[ours] = process, job
                 continue
-            ready: list[Any] = wait(list(running))
-            for connection in ready:
+            for connection in cast(list[Connection], wait(running)):
                 process, job = running.pop(connection)
                 with connection:
                     try:

@@ -1,63 +1,52 @@
 """Child processes that leave Ctrl-C to their parent, and do not outlive it."""
 
-import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
-import types
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
 from typing import Any
+
+from loky.backend.process import LokyProcess
+
+from maddpg_tf.system.stopping import handling
 
 GRACE = 20.0  # seconds that a child has to save, once its parent has gone
 
 
-def spawn(function: Callable[..., None], *arguments: Any) -> tuple[BaseProcess, Connection]:
-    """Starts `function(connection, *arguments)`. Returns the process and the other end."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_child, args=(function, theirs, *arguments))
-    # A child runs its parent's script again, unless there seems to be none. So a user's script
-    # needs no `if __name__ == "__main__"`. It also starts out ignoring what its parent ignores.
-    in_main = threading.current_thread() is threading.main_thread()
-    main, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if in_main else None
-    try:
+def spawn(function: Callable[..., None], *arguments: Any) -> tuple[LokyProcess, Connection]:
+    """Starts `function(connection, *arguments)`. Returns the process and the other end.
+
+    loky does not run the user's script again, so that needs no `if __name__ == "__main__"`.
+    """
+    ours, theirs = Pipe()
+    lifeline, held = Pipe(duplex=False)
+    process = LokyProcess(target=_child, args=(lifeline, function, theirs, *arguments))
+    with theirs, lifeline, handling(signal.SIG_IGN, signal.SIGINT):  # the child inherits this
         process.start()
-    finally:
-        sys.modules["__main__"] = main
-        if in_main:
-            signal.signal(signal.SIGINT, handler)
-    theirs.close()
+    process.lifeline = held  # it closes when this process ends, however it ends
     return process, ours
 
 
-def ending_of(process: BaseProcess) -> str:
+def ending_of(process: LokyProcess) -> str:
     """How one that said nothing ended."""
     process.join()
-    code = process.exitcode or 0
-    if code >= 0:
+    if (code := process.exitcode) >= 0:
         return f"ended with status {code}"
-    return f"was killed by {signal.Signals(-code).name}" + ", perhaps for memory" * (code == -9)
+    ending = f"was killed by {signal.Signals(-code).name}"
+    return f"{ending}, perhaps for memory" if -code == signal.SIGKILL else ending
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _child(function: Callable[..., None], *arguments: Any) -> None:
+def _child(lifeline: Connection, function: Callable[..., None], *arguments: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    threading.Thread(target=_follow_parent, args=(lifeline,), daemon=True).start()
     function(*arguments)
 
 
-def _follow_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os.kill(os.getpid(), signal.SIGTERM)
+def _follow_parent(lifeline: Connection) -> None:
+    wait([lifeline])
+    signal.raise_signal(signal.SIGTERM)
     time.sleep(GRACE)
     os._exit(1)

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 
 class Stopped(KeyboardInterrupt):
@@ -12,6 +13,16 @@ class Stopped(KeyboardInterrupt):
     def __init__(self, signal_number: int) -> None:
         super().__init__("Training was stopped and saved. restore=True carries it on.")
         self.signal_number = signal_number
+
+
+@contextlib.contextmanager
+def handling(handler: Any, *numbers: int) -> Iterator[None]:
+    """Python lets only the main thread handle signals, so in any other this does nothing."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in numbers:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 @contextlib.contextmanager
@@ -24,11 +35,5 @@ def stop_requests() -> Iterator[list[int]]:
         if requests.count(signal.SIGINT) > 2:
             raise KeyboardInterrupt
 
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    handlers = {number: signal.signal(number, note) for number in numbers}
-    try:
+    with handling(note, signal.SIGINT, signal.SIGTERM):
         yield requests
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

@@ -34,13 +34,13 @@ class Training:
         self.source, self.builders = source, builders
         with contextlib.ExitStack() as stack:
             if request.in_place and request.folder:
-                stack.callback(request.folder.lock().release)
+                stack.enter_context(request.folder.lock())
             self.loop, self.opponent, self.notes, self.seconds = build(request, source, builders)
             self.settings = self.loop.config.settings
             stem = Path(self.settings.task.partition(".py")[0]).name
             self.folder = request.folder or RunFolder.new(name or stem)
             if not request.in_place:
-                stack.callback(self.folder.lock().release)
+                stack.enter_context(self.folder.lock())
                 self.folder.check_unused()
                 self._fill_folder(request)
             self.folder.write_config(self.loop.config)

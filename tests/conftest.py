@@ -1,4 +1,5 @@
 import signal
+import sys
 
 import pytest
 
@@ -13,6 +14,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+
+
+@pytest.fixture
+def imports_undone(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name in [name for name in sys.modules if name.split(".")[0] == "multiagent"]:
+        del sys.modules[name]
 
 
 @pytest.fixture

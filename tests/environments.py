@@ -1,9 +1,31 @@
-"""Environments in the many shapes that people write them."""
+"""Environments in the many shapes that people write them, and how the tests open one."""
+
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pettingzoo
 from gymnasium import spaces
+
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.trial import random_action
+
+BROUGHT = Path(__file__).parent / "cases" / "brought.py"  # it imports `multiagent`
+
+
+def opened(env, **given):
+    if isinstance(env, str):
+        return open_env(resolve(env=env, **given))
+    return open_env(resolve(env="test", **given), env)
+
+
+def play(env):
+    env.reset(0)
+    rng, outcomes = np.random.default_rng(0), []
+    while not (outcomes and outcomes[-1].ended):
+        outcomes.append(env.step([random_action(agent, rng) for agent in env.agents]))
+    return outcomes
 
 
 class Reach:

@@ -6,38 +6,17 @@ import textwrap
 
 import numpy as np
 import pytest
-from environments import ListStyle, Reach, Relay, Scripted
+from environments import ListStyle, Reach, Relay, Scripted, opened, play
 from gymnasium import spaces
 from helpers import DATA
 
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.opening import open_env
-from maddpg_tf.envs.trial import random_action, random_play
+from maddpg_tf.envs.trial import random_play
 
+pytestmark = pytest.mark.usefixtures("imports_undone")
 OBS = [[0.0], [0.0]]
-
-
-def opened(env, **given):
-    if isinstance(env, str):
-        return open_env(resolve(env=env, **given))
-    return open_env(resolve(env="test", **given), env)
-
-
-def play(env):
-    env.reset(0)
-    rng, outcomes = np.random.default_rng(0), []
-    while not (outcomes and outcomes[-1].ended):
-        outcomes.append(env.step([random_action(agent, rng) for agent in env.agents]))
-    return outcomes
-
-
-@pytest.fixture(autouse=True)
-def imports_undone(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    yield
-    for name in [name for name in sys.modules if name.split(".")[0] == "multiagent"]:
-        del sys.modules[name]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 import typing
+from collections.abc import Callable
 from typing import Any
 
 from maddpg_tf.errors import UserError, flag, unknown
@@ -20,9 +21,14 @@ def setting(
     high: float = math.inf,
     choices: tuple[str, ...] = (),
     before: Any = ALWAYS_SAVED,
+    read: Callable[[Any], Any] | None = None,
 ) -> Any:
-    """A new setting gives `before`, the value under which older runs go on as they were."""
+    """A new setting gives `before`, the value under which older runs go on as they were.
+
+    A setting that may be given in several forms gives `read`, which checks one and returns its own.
+    """
     metadata = {"help": help, "low": low, "high": high, "choices": choices, "before": before}
+    metadata["read"] = read
     if isinstance(default, dict):
         return dataclasses.field(default_factory=dict, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
@@ -42,8 +48,8 @@ def checked(field: dataclasses.Field, value: Any) -> Any:
         return None
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if field.name == "action_bounds" and isinstance(value, list | tuple):
-        value = ",".join(map(str, value))
+    if field.metadata["read"]:
+        return field.metadata["read"](value)
     accepted: type = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
     if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}

@@ -8,6 +8,7 @@ import math
 import numbers
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from maddpg_tf.config.actions import read_bounds, read_sizes
 from maddpg_tf.config.fields import checked, setting
 from maddpg_tf.errors import UserError, unknown
 
@@ -47,11 +48,25 @@ class Task:
     done_is_timeout: bool = setting(
         False, "Your environment's done means that time ran out, so learning looks past it."
     )
-    action_size: int | None = setting(
-        None, "Numbers in each agent's action, if your environment does not declare it.", 1, 10_000
+    action_size: str | int | None = setting(
+        None,
+        "Numbers in each agent's action, if your environment does not declare it. By agent: 1,2.",
+        read=read_sizes,
     )
     action_bounds: str | None = setting(
-        None, "low,high of actions that declare none; or one pair per dimension: 0,90,-1,1."
+        None,
+        "low,high of actions that declare none. By dimension: 0,90,-1,1. By agent: 0,90/-1,1.",
+        read=read_bounds,
+    )
+    action_space: str = setting(
+        "auto",
+        "What your environment's one action_space describes: its single agent, all agents' joint "
+        "action, or each agent's. Older runs have legacy.",
+        choices=("auto", "single", "joint", "each", "legacy"),
+        before="legacy",
+    )
+    action_masks: bool = setting(
+        True, "Obey the legal-action masks that your environment gives.", before=False
     )
     discrete_actions: str = setting(
         "auto",

@@ -57,6 +57,8 @@ class AgentSpec(NamedTuple):
     parts: tuple[Part, ...]
     adversary: bool = False
     image: Image | None = None
+    # Where its legal-action mask begins in its observation: a 0 or 1 for each discrete slot.
+    mask: int | None = None
 
     @property
     def action_size(self) -> int:
@@ -76,7 +78,8 @@ class AgentSpec(NamedTuple):
         image = data.get("image") and Image(
             tuple(data["image"]["shape"]), data["image"]["brightest"]
         )
-        return cls(data["name"], data["observation_size"], parts, data["adversary"], image)
+        size, mask = data["observation_size"], data.get("mask")
+        return cls(data["name"], size, parts, data["adversary"], image, mask)
 
 
 class Normaliser(NamedTuple):

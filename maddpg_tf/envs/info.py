@@ -1,6 +1,7 @@
 """The numbers in an environment's `info`, as named metrics of an episode."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,19 +9,29 @@ from typing import Any
 import numpy as np
 
 from maddpg_tf.core.records import Row
+from maddpg_tf.envs import masks
 
 MAX_METRICS = 100
 MAX_VECTOR = 8  # a longer array is state, not a measurement
-RESERVED = ("episode", "episodes", "steps", "seconds", "actions", "intervals", "seed")
+# The logs' own names, in any spelling. Nor may a name start as a spreadsheet's formula does.
+TAKEN = re.compile(
+    r"(episodes?|steps|seconds|actions|intervals|seed|)\s*|return[ _-].*|[\W_].*",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class InfoMetrics:
-    """Each number's mean over the steps and agents that report it, and its last value."""
+    """Each number's mean over the steps and agents that report it, and its last value.
 
-    def __init__(self, agents: Sequence[Any]) -> None:
-        self.agents = set(agents)
+    An array with an entry for each agent gives its mean, and a metric for each agent.
+    """
+
+    def __init__(self, agents: Sequence[Any], notes: list[str]) -> None:
+        """Whatever is left out is named in `notes`."""
+        self.agents, self._notes = set(agents), notes
         self._count = len(agents)
         self._steps: dict[str, list[float]] = defaultdict(list)
+        self._noted: set[str] = set()
 
     def add(self, info: Any) -> None:
         if info is None or (isinstance(info, dict) and not info):
@@ -31,12 +42,13 @@ class InfoMetrics:
         for name, values in step.items():
             if name in self._steps or len(self._steps) < MAX_METRICS:
                 self._steps[name].append(sum(values) / len(values))
+            else:
+                self._note(f"Only the first {MAX_METRICS} numbers in info become metrics.")
 
     def close_episode(self) -> Row:
         metrics: Row = {}
         for name, values in self._steps.items():
-            # Nor may a name start as a spreadsheet's formula does.
-            if name in RESERVED or name.startswith("return_") or not name[:1].isalnum():
+            if TAKEN.fullmatch(name):
                 name = f"info_{name}".rstrip("_")
             metrics |= {name: sum(values) / len(values), f"{name}_final": values[-1]}
         self._steps.clear()
@@ -52,18 +64,40 @@ class InfoMetrics:
                     yield from self._numbers(each, name, False)
                 elif not name and key == "n" and isinstance(each, list):  # the original's
                     yield from self._numbers(each, name, True)
-                else:
+                elif key != masks.KEY:
                     yield from self._numbers(each, _joined(name, key), by_agent)
-        elif isinstance(value, np.ndarray):
-            if value.size <= max(MAX_VECTOR, self._count):
-                yield from self._numbers(value.tolist(), name, by_agent)
-        elif isinstance(value, list | tuple):
-            if by_agent and len(value) == self._count:
-                for each in value:
-                    yield from self._numbers(each, name, False)
-            elif len(value) <= MAX_VECTOR:
-                for k, each in enumerate(value):
-                    yield from self._numbers(each, _joined(name or "info", k), False)
+        elif isinstance(value, np.ndarray) and value.ndim == 0:
+            yield from self._numbers(value.item(), name, by_agent)
+        elif isinstance(value, list | tuple | np.ndarray) and len(value):
+            yield from self._entries(value, name, by_agent)
+
+    def _entries(self, values: Any, name: str, by_agent: bool) -> Iterator[tuple[str, float]]:
+        nested = isinstance(values[0], list | tuple | np.ndarray)
+        if by_agent and len(values) == self._count and (not name or self._count == 1):
+            for each in values:  # an info for each agent
+                yield from self._numbers(each, name, False)
+        elif by_agent and len(values) == self._count and not nested:
+            for each in values:
+                yield from self._numbers(each, name, False)
+            if self._count > MAX_VECTOR:
+                self._note(f"In info, {name} is averaged over the agents.")
+                return
+            for k, each in enumerate(values):
+                for label, number in self._numbers(each, name, False):
+                    yield f"{label}_agent_{k}", number
+        elif len(values) <= MAX_VECTOR and not nested:
+            for k, each in enumerate(values):
+                yield from self._numbers(each, _joined(name or "info", k), False)
+        else:
+            self._note(
+                f"In info, {name or 'an array'} is left out of the metrics. They take numbers, a "
+                f"number for each agent, and up to {MAX_VECTOR} numbers in a row."
+            )
+
+    def _note(self, note: str) -> None:
+        if note not in self._noted and len(self._noted) < MAX_VECTOR:
+            self._noted.add(note)
+            self._notes.append(note)
 
 
 def _joined(name: str, key: Any) -> str:

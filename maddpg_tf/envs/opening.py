@@ -52,7 +52,7 @@ def open_env(settings: Settings, source: Any = None, pictures: bool = False) -> 
             )
         source = importing.factory(settings.env)
     if is_instance(source):
-        return _stepped_env(source, settings, [])
+        return _stepped_env(source, settings, [], borrowed=True)
     if not callable(source):
         raise UserError(f"{settings.env} is {source!r:.80}, which does not make an environment.")
     options = dict(settings.options)
@@ -84,7 +84,9 @@ def _tensor_env(scenario: Scenario, settings: Settings) -> TensorEnv:
     return TensorEnv(scenario, settings.episode_limit)
 
 
-def _stepped_env(env: Any, settings: Settings, notes: list[str]) -> SteppedEnv:
+def _stepped_env(
+    env: Any, settings: Settings, notes: list[str], borrowed: bool = False
+) -> SteppedEnv:
     if settings.reset_outside_arena:
         raise UserError("--reset-outside-arena is for scenarios that are written on tensors.")
     world = getattr(env, "world", None)
@@ -93,7 +95,7 @@ def _stepped_env(env: Any, settings: Settings, notes: list[str]) -> SteppedEnv:
             file = Path(inspect.getfile(kind.step))  # type: ignore[attr-defined]
             whose = "maddpg-tf's" if importing.SUPPLIED in file.parents else f"yours, in {file}"
             notes.append(f"The physics is {whose}, stepped from Python.")
-    stepped = SteppedEnv(env, settings, notes)
+    stepped = SteppedEnv(env, settings, notes, borrowed)
     settle_discrete_actions(stepped)
     return stepped
 

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import random
+import traceback
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,12 +11,13 @@ import numpy as np
 
 from maddpg_tf.config.settings import MAX_EPISODE_LEN, Settings
 from maddpg_tf.core.records import AgentSpec, Row
+from maddpg_tf.envs.actions import action_codecs
+from maddpg_tf.envs.adapters import attribute
 from maddpg_tf.envs.dialects import Dialect
 from maddpg_tf.envs.info import InfoMetrics
-from maddpg_tf.envs.spaces import ActionCodec, Bounds, action_codec, flatten, image_of
-from maddpg_tf.errors import Diverged, UserError
-
-MAX_OBSERVATION = 100_000
+from maddpg_tf.envs.observations import flatten, image_of
+from maddpg_tf.envs.observer import Observer
+from maddpg_tf.errors import Diverged, UserError, warn
 
 
 class Outcome(NamedTuple):
@@ -27,108 +29,161 @@ class Outcome(NamedTuple):
 
 
 class SteppedEnv:
-    """After `reset` and `step`, `obs` and `present` say what the agents see and who acts next.
+    """After `reset` and `step`, these say how things stand:
 
-    `obs` is [agents, size] in float64, zero-padded. An absent agent's last observation stays there.
+    obs      [agents, size] in float64, zero-padded. An absent agent's last observation stays there
+    present  who acts at the next step
+    in_game  who has joined this episode and is not yet done, though it may be waiting for its turn
+    state    [state_size] in float64, once `follow_state` has been called
     """
 
     is_stepped = True
 
-    def __init__(self, env: Any, settings: Settings, notes: Sequence[str] = ()) -> None:
-        self.settings, self.notes = settings, list(notes)
-        self.dialect = dialect = Dialect(env, settings.seed)
-        self.env, self.names = dialect.env, dialect.names
-        self._metrics = InfoMetrics(dialect.keys)
-        self._sizes = [self._size(i, obs) for i, obs in enumerate(dialect.reset(settings.seed))]
-        self.obs = np.zeros((len(self.names), max(self._sizes)))
-        self.present = [False] * len(self.names)
-        self.age = 0
-        # The original's list-style environments declare Discrete and take vectors.
-        vectors = dialect.form == "list" and not getattr(env, "discrete_action_input", False)
+    def __init__(
+        self, env: Any, settings: Settings, notes: Sequence[str] = (), borrowed: bool = False
+    ) -> None:
+        """A `borrowed` environment was made by the user, who also closes it."""
+        self.env, self.settings, self.notes = env, settings, list(notes)
+        self._to_close = not borrowed
+        self.dialect = dialect = Dialect(env, settings.seed, settings.action_space, self.notes)
+        self.names = dialect.shape.names
+        self.observer = Observer(env, dialect.shape, *dialect.reset(settings.seed))
+        self._metrics = InfoMetrics(dialect.keys, self.notes)
+        self.present, self.in_game = [False] * len(self.names), [False] * len(self.names)
+        self.age, self.state_size, self.state = 0, 0, np.zeros(0)
         choice = settings.discrete_actions
-        self.take_discrete_actions_as(vectors if choice == "auto" else choice == "vector")
+        self.take_discrete_actions_as(
+            self._like_the_original() if choice == "auto" else choice == "vector"
+        )
+
+    @property
+    def obs(self) -> np.ndarray:
+        return self.observer.obs
 
     def take_discrete_actions_as(self, vectors: bool) -> None:
+        shape, settings = self.dialect.shape, self.settings
         self.vectors = vectors
-        self._codecs = [self._codec(i) for i in range(len(self.names))]
+        self._codecs = action_codecs(
+            shape.action_spaces, self.names, vectors, settings.action_size, settings.action_bounds
+        )
+        self.find_masks(None)
+
+    def find_masks(self, info: Any) -> None:
+        """Settles `agents`. `info` is a step's, for environments whose reset() gives none."""
+        observer = self.observer
+        if self.settings.action_masks:
+            observer.find_masks([codec.parts for codec in self._codecs], info)
+        spaces, adversaries = self.dialect.shape.observation_spaces, self._adversaries()
         self.agents = tuple(
-            AgentSpec(name, size, codec.parts, adversary, image_of(space))
-            for name, size, codec, adversary, space in zip(
-                self.names,
-                self._sizes,
-                self._codecs,
-                self._adversaries(),
-                self.dialect.observation_spaces,
-                strict=True,
+            AgentSpec(
+                name,
+                observer.sizes[i],
+                self._codecs[i].parts,
+                adversaries[i],
+                image=None if i in observer.masks else image_of(spaces[i]),
+                mask=observer.masks[i].start if i in observer.masks else None,
             )
+            for i, name in enumerate(self.names)
         )
 
     def reset(self, seed: int | None = None) -> None:
         """With a seed, the global generators that many environments draw from are seeded too."""
         if seed is not None:
             seed_globals(seed)
-        observations = self.dialect.reset(seed)
+        try:
+            observations, info = self.dialect.reset(seed)
+        except SystemExit as request:
+            raise exited("reset()", request) from None
         self.obs[:], self.age = 0, 0
         self._metrics.close_episode()
-        self._observe(observations, "reset()")
-        self.present = [obs is not None for obs in observations]
+        self.observer.observe(observations, info, "reset()", self.age)
+        self.in_game = [obs is not None for obs in observations]
+        self.present = self.dialect.to_act(list(self.in_game))
+        if self.state_size:
+            self._keep_state()
 
     def step(self, actions: Sequence[np.ndarray] | np.ndarray) -> Outcome:
         """Takes each agent's action in the environment's units, which may be padded."""
+        if self.observer.masks:
+            actions = self.observer.made_legal(actions)
         given = [codec(action) for codec, action in zip(self._codecs, actions, strict=True)]
-        result = self.dialect.step(given, self.present)
+        try:
+            result = self.dialect.step(given, self.present)
+        except SystemExit as request:
+            raise exited("step()", request) from None
         self.age += 1
-        self._observe(result.obs, "step()")
+        self.observer.observe(result.obs, result.info, "step()", self.age)
+        if self.state_size:
+            self._keep_state()
         reward = self._numbers(result.reward, "reward")
-        terminated = self._numbers(result.terminated, "done")
+        terminated = np.array(self._numbers(result.terminated, "done"), bool)
         truncated = self._numbers(result.truncated, "truncated")
-        self.present = [
-            obs is not None and not done and not cut
-            for obs, done, cut in zip(result.obs, terminated, truncated, strict=True)
-        ]
-        limit = self.settings.episode_limit
-        ended = not any(self.present) or self.age == limit
+        over = self._update_players(result.obs, terminated, truncated)
+        ended = over or self.age == self.settings.episode_limit
         if self.age >= MAX_EPISODE_LEN and not ended:
             raise never_ends(self.age)
         self._metrics.add(result.info)
         metrics = self._metrics.close_episode() if ended else None
-        # Many environments raise both flags when time runs out.
-        real = [
-            bool(done) and not cut and not self.settings.done_is_timeout
-            for done, cut in zip(terminated, truncated, strict=True)
-        ]
-        return Outcome(np.array(reward), np.array(real), ended, metrics, result.info)
+        if self.settings.done_is_timeout:
+            terminated[:] = False
+        return Outcome(np.array(reward), terminated, ended, metrics, result.info)
 
     def observation_of(self, agent: int) -> np.ndarray:
         """As a policy takes it: [1, size]."""
-        return self.obs[None, agent, : self._sizes[agent]]
+        return self.obs[None, agent, : self.observer.sizes[agent]]
 
-    def _observe(self, observations: list[Any], method: str) -> None:
-        for i, obs in enumerate(observations):
-            if obs is not None:
-                flat = self._flat(i, obs, method)
-                if len(flat) != self._sizes[i]:
-                    raise UserError(
-                        f"{method} returned {len(flat)} numbers as {self.names[i]}'s observation "
-                        f"at step {self.age}, but it had {self._sizes[i]} at first. Pad it to one "
-                        "size."
-                    )
-                self.obs[i, : len(flat)] = flat
-        if not math.isfinite(self.obs.sum()):
-            i, place = np.argwhere(~np.isfinite(self.obs))[0]
-            raise Diverged(
-                f"{method} returned {self.obs[i, place]} at index {place} of {self.names[i]}'s "
-                f"observation, at step {self.age} of an episode."
-            )
+    def read_state(self) -> np.ndarray | None:
+        """What state() or get_state() returns now, or None if there is no such method."""
+        for name in ("state", "get_state"):
+            if callable(method := attribute(self.env, name)):
+                with contextlib.suppress(NotImplementedError):
+                    return flatten(method())
+        return None
 
-    def _flat(self, i: int, obs: Any, method: str) -> np.ndarray:
-        try:
-            return flatten(obs, self.dialect.observation_spaces[i])
-        except (TypeError, ValueError):
+    def follow_state(self) -> None:
+        """From now on, `reset` and `step` keep `state` up to date."""
+        if (state := self.read_state()) is None:
+            raise UserError(f"{self.settings.task} has no state() or get_state() method.")
+        self.state, self.state_size = state, len(state)
+
+    def close(self) -> None:
+        if self._to_close:
+            self._to_close = False
+            close(self.env)
+
+    def _update_players(
+        self, observations: list[Any], terminated: np.ndarray, truncated: list[float]
+    ) -> bool:
+        """Updates `present` and `in_game`, and returns whether the game is over.
+
+        An agent that is still waiting when the others end the game is marked as `terminated` too.
+        """
+        before = self.in_game
+        done = [a or b for a, b in zip(terminated.tolist(), truncated, strict=True)]
+        seen = [obs is not None and not out for obs, out in zip(observations, done, strict=True)]
+        self.present = self.dialect.to_act(seen)
+        self.in_game = [
+            sees or (was and not out) for sees, was, out in zip(seen, before, done, strict=True)
+        ]
+        if any(self.present):
+            return False
+        waiting = [i for i, playing in enumerate(self.in_game) if playing]
+        if not np.any(np.logical_and(before, done)) and any(map(self.dialect.lists, waiting)):
+            return False  # time passes while nobody has a decision to make
+        terminated[waiting] = np.any(terminated & before) and not any(truncated)
+        self.in_game = [False] * len(before)
+        return True
+
+    def _keep_state(self) -> None:
+        state = self.read_state()
+        if state is None or len(state) != self.state_size:
             raise UserError(
-                f"{method} returned {obs!r:.200} as {self.names[i]}'s observation. It must be "
-                "numbers, or arrays, lists or dicts of numbers."
-            ) from None
+                f"The environment's state had {self.state_size} numbers at first, but not at step "
+                f"{self.age} of an episode. Pad it to one size."
+            )
+        if not math.isfinite(state.sum()):
+            raise Diverged(f"The environment's state is not finite at step {self.age}.")
+        self.state = state
 
     def _numbers(self, values: list[Any], what: str) -> list[float]:
         numbers = []
@@ -148,44 +203,41 @@ class SteppedEnv:
             numbers.append(number)
         return numbers
 
-    def _size(self, i: int, obs: Any) -> int:
-        name, space = self.names[i], self.dialect.observation_spaces[i]
-        if obs is None:  # it joins later
-            if not hasattr(space, "sample"):
-                raise UserError(f"{name} has no observation from reset(), and declares no space.")
-            obs = space.sample()
-        size = len(self._flat(i, obs, "reset()"))
-        if hasattr(space, "low") and np.size(space.low) != size:
-            raise UserError(
-                f"{name} declares observations of shape {np.shape(space.low)}, but reset() "
-                f"returned {size} numbers for it."
-            )
-        if not 1 <= size <= MAX_OBSERVATION:
-            raise UserError(
-                f"{name} observes {size:,} numbers. It must be from 1 to {MAX_OBSERVATION:,}."
-            )
-        return size
-
-    def _codec(self, i: int) -> ActionCodec:
-        space, settings = self.dialect.action_spaces[i], self.settings
-        if settings.action_size:
-            space = Bounds(-np.ones(settings.action_size), np.ones(settings.action_size))
-        elif space is None or isinstance(space, int | np.integer):
-            raise UserError(
-                f"The environment declares no action space for {self.names[i]}. Give "
-                "--action-size, and --action-bounds=low,high unless they are -1,1."
-            )
-        return action_codec(space, self.vectors, settings.action_bounds, self.names[i])
+    def _like_the_original(self) -> bool:
+        """Its list-style environments declare Discrete for each agent, and take vectors."""
+        shape = self.dialect.shape
+        by_list = shape.joint is None or self.settings.action_space == "legacy"
+        takes_integers = attribute(self.dialect.env, "discrete_action_input")
+        return shape.form == "list" and by_list and not takes_integers
 
     def _adversaries(self) -> list[bool]:
         """By the particle world's attribute, by PettingZoo's names, or by --num-adversaries."""
-        members = getattr(self.env, "agents", None)
+        members = attribute(self.env, "agents")
         if isinstance(members, list) and len(members) == len(self.names):
             if any(flags := [bool(getattr(member, "adversary", False)) for member in members]):
                 return flags
         if any(flags := ["adversary" in name for name in self.names]):
             return flags
         return [i < (self.settings.num_adversaries or 0) for i in range(len(self.names))]
+
+
+def close(env: Any) -> None:
+    """A failure to close is not worth a run, and must not hide the error that ended one."""
+    try:
+        if callable(getattr(env, "close", None)):
+            env.close()
+    except NotImplementedError:
+        pass
+    except (Exception, SystemExit) as error:
+        warn(f"The environment's close() failed with {error!r}.")
+
+
+def exited(where: str, request: SystemExit) -> UserError:
+    last = traceback.extract_tb(request.__traceback__)[-1]
+    return UserError(
+        f"The environment called exit({request.code!r}) in {where}, at line {last.lineno} of "
+        f"{last.filename}. To end an episode, step() should return done instead."
+    )
 
 
 def never_ends(steps: int) -> UserError:

@@ -39,7 +39,7 @@ def build(request: Request, source: Any, builders: Builders) -> Built:
         before.check_fits(env.agents, request.settings.task)
         if not RunFolder(Path(before.name)).holds_run:
             given = {name: getattr(before.config.settings, name) for name in INFERRED} | given
-    normalisers = random_play(env) if isinstance(env, SteppedEnv) else None
+    normalisers = random_play(env).normalisers if isinstance(env, SteppedEnv) else None
     settings = resolve(_traits(env), **given)
 
     config = Config(

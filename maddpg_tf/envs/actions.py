@@ -1,17 +1,24 @@
-"""From declared spaces to `Part`s and back, and from any observation to a flat vector.
+"""From declared action spaces to `Part`s, and from a learner's vector to what step() takes.
 
 Spaces are told apart by their attributes, so that Gymnasium's, old gym's and home-made ones work.
 """
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maddpg_tf.core.records import Image, Part
+from maddpg_tf.core.records import Part
+from maddpg_tf.envs.observations import refuse_one_of
 from maddpg_tf.errors import UserError
+
+# An environment cannot be stepped until its actions are known, so these are named with them.
+ABOUT_EPISODES = (
+    "In the same command, give --max-episode-len N if its episodes never end, and "
+    "--done-is-timeout if its done only means that time ran out."
+)
 
 
 class ActionCodec(NamedTuple):
@@ -34,6 +41,42 @@ class Bounds:
 
     low: np.ndarray
     high: np.ndarray
+
+
+def action_codecs(
+    spaces: Sequence[Any],
+    names: Sequence[str],
+    vectors: bool,
+    sizes: int | str | None,
+    bounds: str | None,
+) -> list[ActionCodec]:
+    """Each agent's, from its declared space and from --action-size and --action-bounds."""
+    if sizes:
+        each = _for_each_agent(str(sizes), ",", "--action-size", len(names))
+        spaces = [Bounds(-np.ones(int(size)), np.ones(int(size))) for size in each]
+    for space, name in zip(spaces, names, strict=True):
+        refuse_one_of(space, f"The action space of {name}")
+        if space is None or isinstance(space, int | np.integer):
+            raise UserError(
+                f"The environment declares no action space for {name}. Give --action-size N, or "
+                f"a size for each agent as in 1,2; and --action-bounds=low,high unless they are "
+                f"-1,1. {ABOUT_EPISODES}"
+            )
+    ranges = _for_each_agent((bounds or "").replace("/", ";"), ";", "--action-bounds", len(names))
+    return [
+        action_codec(space, vectors, own or None, name)
+        for space, own, name in zip(spaces, ranges, names, strict=True)
+    ]
+
+
+def _for_each_agent(text: str, separator: str, flag: str, agents: int) -> list[str]:
+    entries = text.split(separator)
+    if len(entries) not in (1, agents):
+        raise UserError(
+            f"{flag} {text} is for {len(entries)} agents, but the environment has {agents}. Give "
+            "one entry for all of them, or one for each."
+        )
+    return entries * (agents // len(entries))
 
 
 def action_codec(space: Any, vectors: bool, bounds: str | None, who: str) -> ActionCodec:
@@ -90,7 +133,7 @@ def _box(space: Any, bounds: str | None, who: str) -> ActionCodec:
     if not np.all(np.abs([low, high]) < 1e30):
         raise UserError(
             f"The actions of {who} are unbounded: {space}. Give the range that they should "
-            "cover, as in --action-bounds=-1,1."
+            f"cover, as in --action-bounds=-1,1. {ABOUT_EPISODES}"
         )
 
     def assemble(pieces: Iterator[np.ndarray]) -> np.ndarray:
@@ -107,39 +150,8 @@ def _parsed(bounds: str, size: int, who: str) -> tuple[np.ndarray, np.ndarray]:
     except ValueError:
         raise UserError(
             f"--action-bounds must be low,high, or one such pair for each of the {size} "
-            f"dimensions of {who}'s action, not {bounds!r}."
+            f"dimensions of {who}'s action, not {bounds!r}. Put ; or / between agents."
         ) from None
     if not np.all(low < high):
         raise UserError(f"--action-bounds {bounds}: each low must be below its high.")
     return low, high
-
-
-def image_of(space: Any) -> Image | None:
-    """A Box with three axes is a picture, if it is at least 3 × 3."""
-    if not hasattr(space, "high") or np.ndim(space.high) != 3:
-        return None
-    brightest = float(np.max(space.high))
-    image = Image(np.shape(space.high), brightest if 0 < brightest < 1e30 else 1.0)
-    return image if image.side >= 3 else None
-
-
-def flatten(obs: Any, space: Any = None) -> np.ndarray:
-    """An observation's numbers in float64, in a new array. Dicts go by sorted key.
-
-    A value that is declared Discrete becomes one-hot.
-    """
-    if isinstance(obs, np.ndarray) and obs.ndim and obs.dtype != object:
-        return obs.astype(np.float64).ravel()
-    members = getattr(space, "spaces", None)
-    if isinstance(obs, Mapping):
-        members = members if isinstance(members, Mapping) else {}
-        pieces = [flatten(obs[key], members.get(key)) for key in sorted(obs, key=str)]
-    elif isinstance(obs, list | tuple) or np.ndim(obs):
-        if not isinstance(members, list | tuple) or len(members) != len(obs):
-            members = [None] * len(obs)
-        pieces = [flatten(*pair) for pair in zip(obs, members, strict=True)]
-    elif type(space).__name__ == "Discrete":
-        return (np.arange(space.n) == obs - getattr(space, "start", 0)).astype(np.float64)
-    else:
-        return np.array([float(obs)])
-    return np.concatenate(pieces) if pieces else np.zeros(0)

@@ -117,6 +117,10 @@ def test_the_state_is_read_only_once_it_is_followed():
     env.step(np.zeros((2, 1)))
     assert env.state.tolist() == env.env.weather.tolist() and env.state.dtype == float
 
+    env.env.state = lambda: env.env.time if env.env.agents else 1 / 0
+    play(env)
+    assert env.state.tolist() == [19]  # it fails once the agents are gone
+
 
 @pytest.mark.parametrize(
     ("state", "why", "noted"),

@@ -113,8 +113,6 @@ class SteppedEnv:
             raise exited("step()", request) from None
         self.age += 1
         self.observer.observe(result.obs, result.info, "step()", self.age)
-        if self.state_size:
-            self._keep_state()
         reward = self._numbers(result.reward, "reward")
         terminated = np.array(self._numbers(result.terminated, "done"), bool)
         truncated = self._numbers(result.truncated, "truncated")
@@ -122,6 +120,10 @@ class SteppedEnv:
         ended = over or self.age == self.settings.episode_limit
         if self.age >= MAX_EPISODE_LEN and not ended:
             raise never_ends(self.age)
+        if self.state_size:
+            # Some cannot tell it once their agents are gone. The last state then stays.
+            with contextlib.suppress(Exception) if ended else contextlib.nullcontext():
+                self._keep_state()
         self._metrics.add(result.info)
         metrics = self._metrics.close_episode() if ended else None
         if self.settings.done_is_timeout:

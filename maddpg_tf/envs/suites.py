@@ -62,7 +62,8 @@ def _miniworld(name: str, options: Options) -> gymnasium.Env:
 
 
 def _plain(name: str, options: Options) -> gymnasium.Env:
-    return gymnasium.make(name, **options)
+    """Gymnasium's own checks are for one agent, and warn of a reward for each of several."""
+    return gymnasium.make(name, **{"disable_env_checker": True, **options})
 
 
 class Suite(NamedTuple):

@@ -79,7 +79,8 @@ def random_play(env: SteppedEnv) -> Trial:
         env.reset(None if reset else env.settings.seed)
         sample.look()
     rewards: list[np.ndarray] = []
-    ends, real_endings, seconds, waiting, reuses_arrays = [], [], 0.0, False, False
+    ends: list[int] = []
+    real_endings, seconds, waiting, reuses_arrays = [], 0.0, False, False
     while len(rewards) < STEPS or not ends:
         actions = [random_action(agent, rng) for agent in env.agents]
         waiting |= env.present != env.in_game
@@ -92,7 +93,6 @@ def random_play(env: SteppedEnv) -> Trial:
         if outcome.ended:
             ends.append(len(rewards))
             real_endings.append(outcome.terminated.any())
-            sample.read_state()  # learners read it here too
             env.reset()
         if len(rewards) <= STEPS:
             sample.look()
@@ -136,10 +136,10 @@ class _Sample:
     def look(self) -> None:
         self.obs.append(self.env.obs.copy())
         self.present.append(list(self.env.present))
-        if (state := self.read_state()) is not None:
+        if (state := self._read_state()) is not None:
             self.states.append(state)
 
-    def read_state(self) -> np.ndarray | None:
+    def _read_state(self) -> np.ndarray | None:
         if self.about_state:
             return None
         try:

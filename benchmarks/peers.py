@@ -8,6 +8,7 @@ It writes peers.csv. Run it on a quiet machine.
 
 import argparse
 import os
+import sys
 from pathlib import Path
 
 from timing import HERE, Program, parser, ready, store, train, turns
@@ -46,6 +47,7 @@ def main() -> None:
     )
     for recipe in ("openai", "layer_norm"):
         programs |= {(recipe, name): ours(name, recipe) for name in scenarios}
+    programs["floor", "simple_tag"] = Program([sys.executable, HERE / "floor.py"], warm_up=1)
     with ready(programs.values()):
         rows = [
             {"program": program, "scenario": scenario} | turn

@@ -56,7 +56,8 @@ class Program:
     def __exit__(self, *_: object) -> None:
         if self.process:
             self._signal_all(signal.SIGKILL)
-            self.process.communicate()
+            self.process.wait()
+            self.process.stdout.close()
         shutil.rmtree(self.folder)
 
     def start(self) -> None:
@@ -121,9 +122,8 @@ def train(*flags: object) -> list[object]:
 @contextlib.contextmanager
 def ready(programs: Collection[Program]) -> Iterator[None]:
     """Takes the programs past their warm-up, side by side, and ends them afterwards."""
-    with contextlib.ExitStack() as stack:
-        with ThreadPoolExecutor(len(CORES)) as pool:
-            list(pool.map(Program.get_ready, [stack.enter_context(each) for each in programs]))
+    with ThreadPoolExecutor(len(CORES)) as pool, contextlib.ExitStack() as stack:
+        list(pool.map(Program.get_ready, [stack.enter_context(each) for each in programs]))
         yield
 
 
@@ -137,6 +137,8 @@ def turns(programs: Mapping[Any, Program], rounds: int) -> Iterator[tuple[Any, d
 
 
 def parser(usage: str | None, rounds: int) -> argparse.ArgumentParser:
+    """The flags that the scripts share. It also lets `kill` end the programs, as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     flags = argparse.ArgumentParser(usage=usage)
     flags.add_argument("--rounds", type=int, default=rounds, choices=range(1, 31), metavar="1-30")
     flags.add_argument("--output", type=Path, default=ROOT / "results" / "performance")

@@ -12,6 +12,7 @@ from maddpg_tf import __version__
 from maddpg_tf.config.resolving import as_saved
 from maddpg_tf.core.records import AgentSpec, Config, Normaliser
 from maddpg_tf.errors import UserError
+from maddpg_tf.runs.exact_json import tagged, untagged
 from maddpg_tf.runs.files import replacing
 
 FORMAT = 3
@@ -24,7 +25,7 @@ def write_config(path: Path, config: Config) -> None:
     data = {
         "format": FORMAT,
         "versions": {"maddpg-tf": __version__, "python": platform.python_version(), **versions},
-        "settings": dataclasses.asdict(config.settings),
+        "settings": tagged(dataclasses.asdict(config.settings)),
         "started_from": config.started_from,
         "agents": [agent.to_json() for agent in config.agents],
         "standards": normalisers,
@@ -36,7 +37,7 @@ def write_config(path: Path, config: Config) -> None:
 
 def read_config(path: Path) -> Config:
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(path.read_bytes(), object_hook=untagged)
         if not isinstance(data["format"], int):
             raise UserError(f"format must be a whole number, not {data['format']!r}.")
         if not 1 <= data["format"] <= FORMAT:

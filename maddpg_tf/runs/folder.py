@@ -15,6 +15,7 @@ from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.checkpoints import Checkpoints
 from maddpg_tf.runs.config import read_config, write_config
+from maddpg_tf.runs.exact_json import tagged, untagged
 from maddpg_tf.runs.files import check_writable, replacing, writing
 from maddpg_tf.runs.logs import Log
 from maddpg_tf.runs.original import checkpoint_prefix
@@ -83,7 +84,7 @@ class RunFolder:
         new = [each for each in (self.path, *self.path.parents) if not each.exists()]
         try:
             with replacing(self._request) as file:
-                file.write(json.dumps(given).encode())
+                file.write(json.dumps(tagged(given)).encode())
             yield
         finally:
             self._request.unlink(missing_ok=True)
@@ -96,7 +97,7 @@ class RunFolder:
         if self.holds_run or not self._request.is_file():
             return None
         try:
-            return dict(json.loads(self._request.read_bytes()))
+            return dict(json.loads(self._request.read_bytes(), object_hook=untagged))
         except (OSError, ValueError, TypeError) as error:
             raise UserError(f"Cannot read {self._request}: {error}") from None
 

@@ -20,7 +20,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 def imports_undone(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
-    for name in [name for name in sys.modules if name.split(".")[0] == "multiagent"]:
+    for name in [name for name in sys.modules if name.startswith(("multiagent", "renamed_fork"))]:
         del sys.modules[name]
 
 

@@ -160,7 +160,6 @@ def test_their_own_core_is_used_and_what_ours_lacks_is_named(tmp_path):
     for name in [name for name in sys.modules if name.startswith("multiagent")]:
         del sys.modules[name]
     (tmp_path / "multiagent").mkdir()
-    (tmp_path / "multiagent" / "__init__.py").write_text("import a_gym_that_is_gone")
     core = """
         from maddpg_tf.envs.supplied.multiagent import core
         Action, Agent, Landmark, Wall = core.Action, core.Agent, core.Landmark, object

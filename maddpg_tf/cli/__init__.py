@@ -14,6 +14,7 @@ from maddpg_tf.errors import RunWarning, UserError, unknown
 
 COMMANDS = {
     "train": "train agents on a scenario or on your own environment",
+    "check": "show what is understood of an environment, before training on it",
     "plot": "draw learning curves",
     "evaluate": "measure returns and metrics, or play runs against each other",
     "render": "write a GIF of a run's agents",

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from maddpg_tf.training.run import Training
 
 
-def define() -> Flags:
-    flags = Flags(__doc__)
+def define(usage: str = __doc__) -> Flags:
+    flags = Flags(usage)
     flags.add_all_settings()
     flags.group("Saving and restoring")
     flags.add("save_dir", str, None, "The run's folder. Unset: a new one under runs/.")

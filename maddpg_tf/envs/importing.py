@@ -4,27 +4,29 @@ import importlib
 import importlib.util
 import os
 import sys
+import traceback
 import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
-from maddpg_tf.envs import suites
+from maddpg_tf.envs import suites, zoo
 from maddpg_tf.errors import UserError, missing_extra, unknown
 
 SUPPLIED = Path(__file__).parent / "supplied"  # holds our stand-in for `multiagent`
 
 
 def factory(reference: str) -> Callable[..., Any]:
-    """What --env names: file.py:callable, module:callable or a Gymnasium id."""
+    """What --env names: file.py:callable, module:callable, or an id in a registry."""
     source, _, name = reference.rpartition(":")
     if reference.endswith(".py"):
         raise UserError(f"Say what in the file makes the environment: --env {reference}:NAME.")
+    _extend_path()
     if not source or not name.replace(".", "_").isidentifier():
-        return lambda **options: _gymnasium(reference, options)
-    found: Any = module_from(Path(source)) if source.endswith(".py") else _module(source)
+        if source:  # it registers the id
+            _module(source)
+        return lambda **options: suites.make(name, options)
+    found: Any = _module(source)
     for part in name.split("."):
         if not hasattr(found, part):
             names = [k for k, v in vars(found).items() if callable(v) and not k.startswith("_")]
@@ -41,7 +43,7 @@ def module_from(path: Path) -> types.ModuleType:
     while (root / "__init__.py").exists() and root.name.isidentifier():  # for relative imports
         root, name = root.parent, f"{root.name}.{name}"
     _extend_path(path.parent, root)
-    _mend_their_multiagent()
+    _complete_their_multiagent()
     if name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(path):
         name = f"{name}_of_the_user"  # a file called random.py, say
     spec = importlib.util.spec_from_file_location(name, path)
@@ -51,23 +53,36 @@ def module_from(path: Path) -> types.ModuleType:
     return module
 
 
+def failed(error: ImportError) -> UserError:
+    """For an import in the environment's own code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    last = [frame for frame in frames if "importlib" not in frame.filename][-1]
+    return UserError(
+        f"The environment fails at line {last.lineno} of {last.filename}: "
+        f"{str(error).rstrip('.')}. Install what it imports, or remove that import."
+    )
+
+
 def _module(name: str) -> types.ModuleType:
-    _extend_path()
+    if name.endswith(".py"):
+        return module_from(Path(name))
+    _complete_their_multiagent()
+    if name.startswith("pettingzoo.mpe."):
+        zoo.refuse_another_name(name)
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise  # something that their module imports
+        zoo.refuse_another_name(name)
+        package, _, last = name.rpartition(".")
+        if isinstance(found := getattr(sys.modules.get(package), last, None), types.ModuleType):
+            return found  # as gymnasium_robotics.mamujoco_v1, which lives elsewhere
         if error.name == "mpe2":
             raise missing_extra(f"--env {name}", "mpe2", "mpe2") from None
         raise UserError(
             f"There is no module {error.name}. Install it, or name a file: --env file.py:NAME."
         ) from None
-
-
-def _gymnasium(name: str, options: dict[str, Any]) -> gymnasium.Env:
-    _extend_path()
-    return suites.make(name, options)
 
 
 def _extend_path(*folders: Path) -> None:
@@ -81,21 +96,20 @@ def _extend_path(*folders: Path) -> None:
     importlib.invalidate_caches()
 
 
-def _mend_their_multiagent() -> None:
-    """Their package may need a gym that no longer installs. Their physics, core.py, does not."""
-    if "multiagent" in sys.modules:
+def _complete_their_multiagent() -> None:
+    """Each file that their package has is used. Ours stand in only for those that it lacks."""
+    ours = SUPPLIED / "multiagent"
+    folders = [Path(entry, "multiagent") for entry in sys.path]
+    theirs = next((each for each in folders if _has_particles(each)), ours)
+    if "multiagent" in sys.modules or all(
+        (theirs / file.name).exists() for file in ours.glob("*.py")
+    ):
         return
-    spec = importlib.util.find_spec("multiagent")
-    theirs = list(spec.submodule_search_locations or ()) if spec else []
-    ours = str(SUPPLIED / "multiagent")
-    if theirs == [ours] or not any(Path(folder, "core.py").exists() for folder in theirs):
-        return
-    try:
-        importlib.import_module("multiagent.environment")
-    except ImportError:
+    if not (theirs / "__init__.py").exists():  # Python would then prefer ours
         package = sys.modules["multiagent"] = types.ModuleType("multiagent")
-        package.__path__ = [*theirs, ours]
-        importlib.import_module("multiagent.core")
-        package.__path__ = [ours, *theirs]
-        importlib.import_module("multiagent.environment")
-        package.__path__ = [*theirs, ours]
+        package.__path__ = [str(theirs)]
+    importlib.import_module("multiagent").__path__.append(str(ours))
+
+
+def _has_particles(folder: Path) -> bool:
+    return os.path.isfile(folder / "core.py") or os.path.isfile(folder / "environment.py")

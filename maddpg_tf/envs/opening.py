@@ -1,21 +1,20 @@
-"""Makes the environment that a run's settings name."""
+"""Makes the environment that a run's settings name. Only a scenario loads TensorFlow."""
 
-import importlib
 import inspect
-import types
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.envs import importing
-from maddpg_tf.envs.stepped import SteppedEnv, seed_globals
-from maddpg_tf.envs.tensor import TensorEnv, built_in
+from maddpg_tf.envs import importing, old_gym, scenario_files, suites
+from maddpg_tf.envs.calling import called
+from maddpg_tf.envs.stepped import SteppedEnv, close, exited, seed_globals
 from maddpg_tf.envs.trial import settle_discrete_actions
-from maddpg_tf.errors import UserError, flag, unknown
-from maddpg_tf.particles.scenario import Scenario
+from maddpg_tf.errors import UserError, flag
 
-Env = TensorEnv | SteppedEnv
+if TYPE_CHECKING:
+    from maddpg_tf.envs.tensor import TensorEnv
+
+Env = Union["TensorEnv", SteppedEnv]
 IN_MEMORY = "<python>"  # begins the name of an environment that was given as an object
 
 
@@ -37,13 +36,41 @@ def is_instance(source: Any) -> bool:
     return hasattr(source, "step") and not inspect.isclass(source)
 
 
+def for_another_process(settings: Settings, source: Any) -> Any:
+    """`source`, or else what makes an id that may be registered in this process alone."""
+    return suites.registered(settings.env) if source is None and settings.env else source
+
+
 def open_env(settings: Settings, source: Any = None, pictures: bool = False) -> Env:
-    """`source` is an environment, or a callable that makes one, in the place of `settings.env`."""
+    """`source` is an environment, or a callable that makes one, in the place of `settings.env`.
+
+    The caller closes the result.
+    """
+    try:
+        try:
+            return _open(settings, source, pictures)
+        except ImportError as error:
+            if not old_gym.supply(error):
+                raise
+            return _open(settings, source, pictures)
+    except ImportError as error:
+        raise importing.failed(error) from error
+    except SystemExit as request:
+        raise exited("its import or constructor", request) from None
+
+
+def _open(settings: Settings, source: Any, pictures: bool) -> Env:
     if not settings.env and not settings.scenario.endswith(".py"):
+        from maddpg_tf.envs.tensor import built_in
+
         return _tensor_env(built_in(settings.scenario, settings.options), settings)
     seed_globals(settings.seed)  # before the import: some environments draw their map there
     if not settings.env:
-        return _scenario_file(importing.module_from(Path(settings.scenario)), settings)
+        kind = scenario_files.scenario_in(importing.module_from(Path(settings.scenario)))
+        if scenario_files.is_on_tensors(kind):
+            return _tensor_env(called(kind, settings.options), settings)
+        env, notes = scenario_files.environment_of(kind, settings.options)
+        return _stepped_env(env, settings, notes)
     if source is None:
         if settings.env.startswith(IN_MEMORY):
             raise UserError(
@@ -55,28 +82,21 @@ def open_env(settings: Settings, source: Any = None, pictures: bool = False) -> 
         return _stepped_env(source, settings, [], borrowed=True)
     if not callable(source):
         raise UserError(f"{settings.env} is {source!r:.80}, which does not make an environment.")
-    options = dict(settings.options)
+    return _stepped_env(_made(source, settings.options, pictures), settings, [])
+
+
+def _made(source: Any, options: dict[str, Any], pictures: bool) -> Any:
     if pictures and "render_mode" not in options:
         try:
-            return _stepped_env(source(**options, render_mode="rgb_array"), settings, [])
-        except TypeError:
+            return source(**options, render_mode="rgb_array")
+        except (TypeError, UserError):
             pass  # it has no such option, and may draw all the same
-    return _stepped_env(_called(source, options), settings, [])
+    return called(source, options)
 
 
-def _called(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    signature = inspect.signature(function)
-    try:
-        signature.bind(**options)
-    except TypeError as error:
-        name = getattr(function, "__qualname__", "the environment")
-        for option in options.keys() - signature.parameters.keys():
-            raise unknown(f"option of {name}", option, signature.parameters) from None
-        raise UserError(f"Cannot call {name}: {error}. Give it as --option NAME=VALUE.") from None
-    return function(**options)
+def _tensor_env(scenario: Any, settings: Settings) -> "TensorEnv":
+    from maddpg_tf.envs.tensor import TensorEnv
 
-
-def _tensor_env(scenario: Scenario, settings: Settings) -> TensorEnv:
     for name in ("action_size", "action_bounds", "done_is_timeout"):
         if getattr(settings, name):
             raise UserError(f"{flag(name)} is for --env. A scenario says this itself.")
@@ -87,50 +107,13 @@ def _tensor_env(scenario: Scenario, settings: Settings) -> TensorEnv:
 def _stepped_env(
     env: Any, settings: Settings, notes: list[str], borrowed: bool = False
 ) -> SteppedEnv:
-    if settings.reset_outside_arena:
-        raise UserError("--reset-outside-arena is for scenarios that are written on tensors.")
-    world = getattr(env, "world", None)
-    for kind in type(world).__mro__:
-        if kind.__module__ == "multiagent.core" and kind.__name__ == "World":
-            file = Path(inspect.getfile(kind.step))  # type: ignore[attr-defined]
-            whose = "maddpg-tf's" if importing.SUPPLIED in file.parents else f"yours, in {file}"
-            notes.append(f"The physics is {whose}, stepped from Python.")
-    stepped = SteppedEnv(env, settings, notes, borrowed)
-    settle_discrete_actions(stepped)
+    try:
+        if settings.reset_outside_arena:
+            raise UserError("--reset-outside-arena is for scenarios that are written on tensors.")
+        stepped = SteppedEnv(env, settings, scenario_files.whose_code(env) + notes, borrowed)
+        settle_discrete_actions(stepped)
+    except BaseException:
+        if not borrowed:
+            close(env)
+        raise
     return stepped
-
-
-def _scenario_file(module: types.ModuleType, settings: Settings) -> Env:
-    kinds = [
-        each
-        for each in vars(module).values()
-        if inspect.isclass(each)
-        and (each.__module__ == module.__name__ or each.__name__ == "Scenario")
-        if each is not Scenario and (issubclass(each, Scenario) or hasattr(each, "make_world"))
-    ]
-    kinds = [each for each in kinds if each.__name__ == "Scenario"] or kinds
-    if not kinds:
-        raise UserError(
-            f"{settings.scenario} defines no scenario: a class with make_world(), or a subclass of "
-            "maddpg_tf.particles.Scenario. For an environment, use --env file.py:NAME."
-        )
-    if issubclass(kinds[-1], Scenario):
-        return _tensor_env(_called(kinds[-1], settings.options), settings)
-
-    scenario: Any = kinds[-1]()
-    notes = []
-    world = _called(scenario.make_world, settings.options)
-    callbacks = {"done_callback": scenario.done} if hasattr(scenario, "done") else {}
-    if hasattr(scenario, "benchmark_data"):
-        scenario.reset_world(world)
-        try:
-            for agent in world.policy_agents:
-                scenario.benchmark_data(agent, world)
-            callbacks["info_callback"] = scenario.benchmark_data
-        except Exception as error:  # as some of the original's do, which training never calls
-            notes.append(f"benchmark_data() fails with {error!r}, so it gives no metrics.")
-    environment = importlib.import_module("multiagent.environment")
-    env = environment.MultiAgentEnv(
-        world, scenario.reset_world, scenario.reward, scenario.observation, **callbacks
-    )
-    return _stepped_env(env, settings, notes)

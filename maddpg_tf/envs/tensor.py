@@ -51,6 +51,9 @@ class TensorEnv:
             slots = np.arange(agent.message_slots)
             self._to_message[i, MOVEMENT.size * agent.movable + slots, slots] = 1
 
+    def close(self) -> None:
+        """It holds nothing to release."""
+
     def observe(self, world: World) -> tf.Tensor:
         groups = []
         for slices in self.scenario.observe(world):

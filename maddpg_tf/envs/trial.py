@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maddpg_tf.core.records import AgentSpec, Normaliser
+from maddpg_tf.core.records import AgentSpec, Normaliser, Row
 from maddpg_tf.envs.masks import slots
 from maddpg_tf.envs.stepped import SteppedEnv, never_ends
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, warn
 
 STEPS = 1000
 RESETS = 20  # for what changes only between episodes
@@ -27,6 +27,8 @@ class Trial(NamedTuple):
     waiting: bool  # at some step an agent was in the game and did not act
     about_state: str  # why the state is followed or is not
     reuses_arrays: bool  # step() overwrote an observation that it had returned before
+    blind: list[str]  # the agents whose observation never varied
+    metrics: list[str]  # the names that `info` gives
     seconds_per_step: float
 
 
@@ -80,8 +82,11 @@ def random_play(env: SteppedEnv) -> Trial:
         sample.look()
     rewards: list[np.ndarray] = []
     ends: list[int] = []
-    real_endings, seconds, waiting, reuses_arrays = [], 0.0, False, False
-    while len(rewards) < STEPS or not ends:
+    real_endings: list[bool] = []
+    seconds, waiting, reuses_arrays = 0.0, False, False
+    metrics: Row = {}
+    # It takes a second real ending to tell whether the first was a time limit.
+    while len(rewards) < STEPS or not ends or (real_endings == [True] and len(rewards) < PATIENCE):
         actions = [random_action(agent, rng) for agent in env.agents]
         waiting |= env.present != env.in_game
         arrays = [(obs, obs.copy()) for obs in env.observer.latest if isinstance(obs, np.ndarray)]
@@ -92,7 +97,8 @@ def random_play(env: SteppedEnv) -> Trial:
         rewards.append(outcome.reward)
         if outcome.ended:
             ends.append(len(rewards))
-            real_endings.append(outcome.terminated.any())
+            real_endings.append(bool(outcome.terminated.any()))
+            metrics |= outcome.metrics or {}
             env.reset()
         if len(rewards) <= STEPS:
             sample.look()
@@ -112,13 +118,15 @@ def random_play(env: SteppedEnv) -> Trial:
         waiting=waiting,
         about_state=sample.about_state,
         reuses_arrays=reuses_arrays,
+        blind=[name for i, name in enumerate(env.names) if not np.ptp(sample.seen_by(i), 0).any()],
+        metrics=[name for name in metrics if not name.endswith("_final")],
         seconds_per_step=seconds / len(rewards),
     )
-    if len(lengths) > 1 and trial.real_endings.all() and np.ptp(lengths) == 0 and lengths[0] > 1:
-        env.notes.append(
-            f"Warning: all {len(lengths)} random episodes ended at step {lengths[0]:,}, and were "
-            "reported as real endings. If that is a time limit, give --done-is-timeout, so that "
-            "learning looks past it."
+    if len(lengths) > 1 and all(real_endings) and lengths.min() == lengths.max() > 1:
+        warn(
+            f"All {len(lengths)} random episodes ended at step {lengths[0]:,}, and were reported "
+            "as real endings. If that is a time limit, give --done-is-timeout, so that learning "
+            "looks past it."
         )
     return trial
 
@@ -157,12 +165,19 @@ class _Sample:
             self._give_up("it is not always finite")
         return None if self.about_state else state
 
+    def seen_by(self, agent: int) -> np.ndarray:
+        """[steps, size], of the steps at which it acted."""
+        size, pairs = (
+            self.env.agents[agent].observation_size,
+            zip(self.obs, self.present, strict=True),
+        )
+        seen = [obs[agent, :size] for obs, present in pairs if present[agent]]
+        return np.array(seen or [np.zeros(size)])
+
     def normalisers(self) -> list[Normaliser]:
         normalisers = []
         for i, agent in enumerate(self.env.agents):
-            size, pairs = agent.observation_size, zip(self.obs, self.present, strict=True)
-            seen = [obs[i, :size] for obs, present in pairs if present[i]]
-            normalisers.append(normaliser := _normaliser(np.array(seen or [np.zeros(size)])))
+            normalisers.append(normaliser := _normaliser(self.seen_by(i)))
             if agent.mask is not None:
                 entries = slice(agent.mask, agent.mask + slots(agent.parts))
                 normaliser.mean[entries], normaliser.deviation[entries] = 0, 1

@@ -21,7 +21,7 @@ LACKING = ("walls", "borders", "cache_dists")  # of worlds, in well-known forks
 
 def _lacks(feature: str) -> UserError:
     return UserError(
-        f"This scenario uses {feature}, which the normaliser particle world lacks. Put the "
+        f"This scenario uses {feature}, which the standard particle world lacks. Put the "
         "`multiagent` package that it was written for beside it, and that one will be used."
     )
 

@@ -1,0 +1,44 @@
+"""Usage: maddpg-tf check --env FILE.py:NAME [flags]
+       maddpg-tf check --scenario NAME [flags]
+
+Plays at random for a moment, and shows what was understood. It takes the flags of train, and
+writes nothing.
+"""
+
+import contextlib
+from collections.abc import Sequence
+
+from maddpg_tf.cli import train
+from maddpg_tf.cli.flags import Flags
+from maddpg_tf.config.resolving import FIELDS, SHORTHANDS, resolve
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.errors import UserError, warn
+
+
+def define() -> Flags:
+    return train.define(__doc__)
+
+
+def settings_of(arguments: Sequence[str]) -> Settings:
+    flags = define()
+    if rest := flags.parse(arguments):
+        raise UserError(f"Unexpected argument {rest[0]!r}. Give --env or --scenario before it.")
+    given = flags.given([*FIELDS, *SHORTHANDS])
+    if not given.keys() & {"env", "scenario"}:
+        raise UserError("Say what to check, with --env or --scenario.")
+    return resolve(**given)
+
+
+def main(arguments: Sequence[str]) -> None:
+    settings = settings_of(arguments)
+    from maddpg_tf.envs.description import describe
+    from maddpg_tf.envs.opening import open_env
+
+    with contextlib.closing(open_env(settings)) as env:
+        facts, doubts = describe(env, settings.seed)
+    for heading, text in facts.items():
+        print(f"{heading:15}" + text.replace("\n", "\n" + " " * 15))
+    for note in env.notes:
+        print(note, flush=True)
+    for doubt in doubts:
+        warn(doubt)

@@ -1,0 +1,56 @@
+"""Calls the user's constructor with the run's options, or says all that is missing."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from maddpg_tf.envs.actions import ABOUT_EPISODES
+from maddpg_tf.errors import UserError, check_known
+
+USUALLY_OBJECTS = ("args", "arglist", "all_args", "cfg", "conf", "config", "env", "opt", "world")
+PLAIN = (bool, int, float, str, list, tuple, dict)  # what --option can give
+
+
+def called(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    name = getattr(function, "__qualname__", "the environment")
+    if not takes_any_keyword(function):
+        check_known(f"option of {name}", options, keywords(function))
+    missing = [
+        each
+        for each in inspect.signature(function).parameters.values()
+        if each.default is each.empty and each.name not in options
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    if not missing:
+        return function(**options)
+    names = ", ".join(each.name for each in missing)
+    in_a_function = (
+        "write a function that builds it and returns the environment, and give --env "
+        "file.py:FUNCTION."
+    )
+    if objects := [each.name for each in missing if _is_an_object(each)]:
+        raise UserError(f"{name} needs {names}. If {objects[0]} is an object, {in_a_function}")
+    flags = " ".join(f"--option {each.name}=VALUE" for each in missing)
+    raise UserError(
+        f"{name} needs {names}. Give {flags}. Where a value is an object, {in_a_function} If no "
+        f"action space is declared, add --action-size N. {ABOUT_EPISODES}"
+    )
+
+
+def keywords(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [
+        each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+
+
+def takes_any_keyword(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(each.kind is each.VAR_KEYWORD for each in parameters)
+
+
+def _is_an_object(parameter: inspect.Parameter) -> bool:
+    kind = parameter.annotation
+    if kind is parameter.empty or not inspect.isclass(kind):
+        return parameter.name in USUALLY_OBJECTS
+    return not issubclass(kind, PLAIN)

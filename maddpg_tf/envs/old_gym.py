@@ -1,0 +1,32 @@
+"""The few names of `gym` that old research code imports, and that no longer exist."""
+
+import importlib
+import importlib.util
+import sys
+import types
+from typing import Any, NoReturn
+
+import numpy as np
+
+PARTS = (
+    "", ".core", ".error", ".logger", ".spaces", ".spaces.box", ".spaces.discrete", ".envs",
+    ".envs.registration", ".utils", ".utils.seeding", ".wrappers",
+)  # fmt: skip
+
+
+def supply(error: ImportError) -> bool:
+    """Supplies them all if `error` is about gym, and returns whether it was."""
+    if (error.name or "").partition(".")[0] != "gym":
+        return False
+    if not importlib.util.find_spec("gym"):  # Gymnasium is its continuation
+        for part in PARTS:
+            sys.modules[f"gym{part}"] = importlib.import_module(f"gymnasium{part}")
+    prng = sys.modules["gym.spaces.prng"] = types.ModuleType("gym.spaces.prng")
+    vars(prng).update(np_random=np.random, seed=np.random.seed)
+    vars(importlib.import_module("gym.spaces")).setdefault("prng", prng)
+    vars(importlib.import_module("gym.utils")).setdefault("reraise", _reraise)
+    return True
+
+
+def _reraise(**hints: Any) -> NoReturn:
+    raise ImportError(" ".join(map(str, hints.values())))

@@ -85,6 +85,7 @@ def test_a_gymnasium_id():
         (Scripted(step=([[0.0], [0.0, 1.0]], 0, False)), "2 numbers as agent_1's observation"),
         (Scripted(step=([[0.0], [np.inf]], 0, False)), "inf at index 0 of agent_1"),
         (Scripted(step=(OBS, ["a", 1], False)), "'a' as agent_0's reward"),
+        (Scripted(step=(OBS, 0, 0.5, False, {})), "0.5.* in the place of done"),
         (Scripted(reset=None), "reset.. returned None"),
         (Scripted(), "not ended after 10,000 steps.*--max-episode-len"),
         (Scripted(observation_space=spaces.Box(0, 1, (3,))), r"agent_0 declares .*\(3,\).* 1 num"),

@@ -12,7 +12,7 @@ from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.envs.trial import random_play
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
-OBS = [[0.0], [0.0]]
+OBS, LEGAL = [[0.0], [0.0]], [[1, 1, 0], [0, 1, 1]]
 
 
 class MaskInInfo(known_best.Masked):
@@ -77,9 +77,10 @@ def test_a_mask_covers_the_discrete_parts_and_an_empty_one_allows_all():
     assert [action[1:] for action in inner.last] == [(0, 0), (1, 2)]
 
 
-def test_a_vector_has_no_weight_on_illegal_slots():
+@pytest.mark.parametrize("method", [lambda: LEGAL, lambda agent: LEGAL[agent]])
+def test_a_vector_has_no_weight_on_illegal_slots(method):
     inner = Scripted(action_space=[spaces.Discrete(3)] * 2)
-    inner.get_avail_actions = lambda: [[1, 1, 0], [0, 1, 1]]
+    inner.get_avail_actions = method
     env = opened(inner)
     env.reset()
     env.step([np.array([0.1, 0.3, 0.6]), np.array([1.0, 0.0, 0.0])])

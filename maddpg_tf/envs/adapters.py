@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pettingzoo
-from gymnasium import spaces
+from gymnasium import Wrapper, spaces
 from pettingzoo.utils.conversions import aec_to_parallel
 
 
@@ -21,8 +21,8 @@ def adapted(env: Any) -> Any:
 
 def attribute(env: Any, name: str) -> Any:
     """The outermost of that name, or None. Gymnasium's wrappers do not pass attributes on."""
-    while (found := getattr(env, name, None)) is None and hasattr(env, "get_wrapper_attr"):
-        env = getattr(env, "env", None)
+    while (found := getattr(env, name, None)) is None and isinstance(env, Wrapper):
+        env = env.env
     return found
 
 

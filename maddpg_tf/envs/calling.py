@@ -15,12 +15,7 @@ def called(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     name = getattr(function, "__qualname__", "the environment")
     if not takes_any_keyword(function):
         check_known(f"option of {name}", options, keywords(function))
-    missing = [
-        each
-        for each in inspect.signature(function).parameters.values()
-        if each.default is each.empty and each.name not in options
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
+    missing = [each for each in required(function) if each.name not in options]
     if not missing:
         return function(**options)
     names = ", ".join(each.name for each in missing)
@@ -35,6 +30,11 @@ def called(function: Callable[..., Any], options: dict[str, Any]) -> Any:
         f"{name} needs {names}. Give {flags}. Where a value is an object, {in_a_function} If no "
         f"action space is declared, add --action-size N. {ABOUT_EPISODES}"
     )
+
+
+def required(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    parameters = inspect.signature(function).parameters
+    return [each for name in keywords(function) if (each := parameters[name]).default is each.empty]
 
 
 def keywords(function: Callable[..., Any]) -> list[str]:

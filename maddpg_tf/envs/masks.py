@@ -3,13 +3,14 @@
 A mask has a 0 or a 1 for each slot of an agent's discrete parts, in order.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from maddpg_tf.core.records import Part
 from maddpg_tf.envs.adapters import attribute
+from maddpg_tf.envs.calling import required
 from maddpg_tf.envs.observations import flatten
 from maddpg_tf.errors import UserError
 
@@ -42,9 +43,18 @@ def in_observation(obs: Any, space: Any, size: int, who: str) -> Mask | None:
     return Mask(len(flatten(earlier, space)), size, appended=False)
 
 
-def beside_observations(env: Any, info: Any, keys: Sequence[Any], single: bool) -> list[Any]:
-    """Each agent's mask from a method or from `info`, with None where there is none."""
-    masks = next((method() for name in METHODS if callable(method := attribute(env, name))), None)
+def method_of(env: Any, keys: Sequence[Any]) -> Callable[[], Any]:
+    """What asks for all agents' masks. It gives None if the environment has no such method."""
+    method = next((each for name in METHODS if callable(each := attribute(env, name))), None)
+    if method is None:
+        return lambda: None
+    if required(method):
+        return lambda: [method(key) for key in keys]
+    return method
+
+
+def beside_observations(masks: Any, info: Any, keys: Sequence[Any], single: bool) -> list[Any]:
+    """Each agent's mask from a method's `masks` or from `info`, with None where there is none."""
     if masks is None and isinstance(info, Mapping):
         masks = info.get(KEY)
     if masks is not None:

@@ -16,7 +16,8 @@ from maddpg_tf.errors import Diverged, UserError
 class Observer:
     def __init__(self, env: Any, shape: Shape, first: list[Any], info: Any) -> None:
         """`first` and `info` are from a reset."""
-        self._env, self._shape, self._first_info = env, shape, info
+        self._shape, self._first_info = shape, info
+        self._ask_for_masks = masks.method_of(env, shape.keys)
         self._examples = [
             space.sample() if obs is None and hasattr(space, "sample") else obs  # it joins later
             for obs, space in zip(first, shape.observation_spaces, strict=True)
@@ -80,8 +81,8 @@ class Observer:
             masks.allow_all_if_none(legal, self._parts[i])
 
     def _beside(self, info: Any) -> list[Any]:
-        shape = self._shape
-        return masks.beside_observations(self._env, info, shape.keys, shape.form == "single")
+        asked, shape = self._ask_for_masks(), self._shape
+        return masks.beside_observations(asked, info, shape.keys, shape.form == "single")
 
     def _lay_out(self, found: dict[int, masks.Mask]) -> None:
         self.masks, self.sizes = found, list(self._own_sizes)

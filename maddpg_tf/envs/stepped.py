@@ -114,8 +114,8 @@ class SteppedEnv:
         self.age += 1
         self.observer.observe(result.obs, result.info, "step()", self.age)
         reward = self._numbers(result.reward, "reward")
-        terminated = np.array(self._numbers(result.terminated, "done"), bool)
-        truncated = self._numbers(result.truncated, "truncated")
+        terminated = np.array(self._flags(result.terminated, "done"))
+        truncated = self._flags(result.truncated, "truncated")
         over = self._update_players(result.obs, terminated, truncated)
         ended = over or self.age == self.settings.episode_limit
         if self.age >= MAX_EPISODE_LEN and not ended:
@@ -154,7 +154,7 @@ class SteppedEnv:
             close(self.env)
 
     def _update_players(
-        self, observations: list[Any], terminated: np.ndarray, truncated: list[float]
+        self, observations: list[Any], terminated: np.ndarray, truncated: list[bool]
     ) -> bool:
         """Updates `present` and `in_game`, and returns whether the game is over.
 
@@ -204,6 +204,15 @@ class SteppedEnv:
                 )
             numbers.append(number)
         return numbers
+
+    def _flags(self, values: list[Any], what: str) -> list[bool]:
+        numbers = self._numbers(values, what)
+        if any(numbers) and not all(number.is_integer() for number in numbers):
+            raise UserError(
+                f"step() returned {numbers} in the place of {what}, which must be true or false. "
+                "Return observations, rewards and done first, and put any cost in info."
+            )
+        return list(map(bool, numbers))
 
     def _like_the_original(self) -> bool:
         """Its list-style environments declare Discrete for each agent, and take vectors."""

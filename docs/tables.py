@@ -200,9 +200,18 @@ def example(path: str) -> str:
     return f"```python\n{(ROOT / path).read_text(encoding='utf-8')}```"
 
 
+def environments() -> str:
+    with (ROOT / "results" / "environments.csv").open(encoding="utf-8", newline="") as file:
+        rows = [
+            [row["family"], row["package"], f"`{row['command']}`", row["outcome"]]
+            for row in csv.DictReader(file)
+        ]
+    return table(["Family", "Package", "Flags", "Outcome"], rows)
+
+
 MAKERS = (
     beside_released, speaker_listener, first_and_last, finals, asynchronous_results, paper, recipes,
-    asynchronous_recipes, flags, scenario, example, cross_play,
+    asynchronous_recipes, flags, scenario, example, cross_play, environments,
 )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ import functools
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -150,7 +150,8 @@ class Run:
 
         `adversaries` or `good` takes that team from another run, or is "random".
         """
-        return self._play(episodes, seed, greedy, adversaries, good).evaluate()
+        with self._play(episodes, seed, greedy, adversaries, good) as played:
+            return played.evaluate()
 
     def render(
         self,
@@ -167,8 +168,8 @@ class Run:
 
         path = Path(output).expanduser()
         check_writable(path.parent)
-        played = self._play(episodes, seed, greedy, adversaries, good, pictures=True)
-        write_gif(played.pictures(), path)
+        with self._play(episodes, seed, greedy, adversaries, good, pictures=True) as played:
+            write_gif(played.pictures(), path)
         return path
 
     def actor(self, agent: str | int, *, target: bool = False, member: int = 0) -> "keras.Model":
@@ -208,6 +209,7 @@ class Run:
 
         return load_trained(self._folder.path, self._task, self._builders)
 
+    @contextlib.contextmanager
     def _play(
         self,
         count: int,
@@ -215,13 +217,14 @@ class Run:
         greedy: bool,
         *sides: Team,
         pictures: bool = False,
-    ) -> "Episodes":
+    ) -> Iterator["Episodes"]:
         from maddpg_tf.agents.matches import line_up
         from maddpg_tf.analysis.episodes import play
 
         env = self._trained.environment(self._source, pictures, **self._task)
         teams = [each._trained if isinstance(each, Run) else each for each in sides]
-        return play(env, line_up(self._trained, *teams), count, seed, greedy)
+        with contextlib.closing(env):
+            yield play(env, line_up(self._trained, *teams), count, seed, greedy)
 
 
 def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:

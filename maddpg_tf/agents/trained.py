@@ -1,5 +1,6 @@
 """Trained agents, from a run folder or from a checkpoint of the original."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib
@@ -69,7 +70,11 @@ class Trained:
             task["env"] = None
         settings = dataclasses.replace(settings, **task)
         env = open_task(settings, source, pictures)
-        self.check_fits(env.agents, settings.task)
+        try:
+            self.check_fits(env.agents, settings.task)
+        except UserError:
+            env.close()
+            raise
         return env
 
     def check_fits(self, agents: Sequence[AgentSpec], task: str) -> None:
@@ -120,7 +125,8 @@ def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:
     ]
     width = len(arrays["agent_0/actor/1"])
     settings = resolve(recipe="openai", num_units=width, standardize_observations=False, **task)
-    agents = open_env(settings).agents
+    with contextlib.closing(open_env(settings)) as env:
+        agents = env.agents
     _check_sizes(name, found, settings.task, _sizes(agents))
     joint = sum(map(sum, found))
     kinds = [

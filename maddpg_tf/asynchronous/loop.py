@@ -19,7 +19,7 @@ from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint, Progress
-from maddpg_tf.envs.opening import is_instance
+from maddpg_tf.envs.opening import for_another_process, is_instance
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.system.processes import ending_of, spawn
 
@@ -45,7 +45,8 @@ class Loop:
         if settings.num_envs > 1 and env.is_stepped:
             raise UserError("--num-envs is for scenarios on tensors. Give more --workers instead.")
         self.settings, self.agents = settings, env.agents
-        self._task = _pickled((settings, setup.source, self.config.normalisers))
+        source = for_another_process(settings, setup.source)
+        self._task = _pickled((settings, source, self.config.normalisers))
         self.models = [build_network(env.agents, i, settings) for i in range(len(env.agents))]
         first = [flattened([w.numpy() for w in model.trainable_weights]) for model in self.models]
         self.shared = Shared([len(each) for each in first], settings.workers)

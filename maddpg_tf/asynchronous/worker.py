@@ -1,5 +1,6 @@
 """An actor-learner: Algorithms 1, S2 and S3 of Mnih et al. are this one loop."""
 
+import contextlib
 import time
 import traceback
 from collections.abc import Iterator, Sequence
@@ -45,8 +46,12 @@ class Worker:
         self.index, self.settings, self.counts = index, settings, shared.counts()
         self.rng = np.random.default_rng([settings.seed, 5, index, start])
         env, seed = open_env(settings, source), int(self.rng.integers(2**31))
-        self.agents = env.agents
-        self.envs = batch_of(env, settings.num_envs, normalisers, seed)
+        self.env, self.agents = env, env.agents
+        try:
+            self.envs = batch_of(env, settings.num_envs, normalisers, seed)
+        except BaseException:  # in its first reset
+            env.close()
+            raise
         self.learners = [
             Learner(
                 build_network(env.agents, i, settings),
@@ -162,12 +167,14 @@ def work(connection: Connection, index: int, task: bytes, shared: Shared, start:
         tf.config.set_visible_devices([], "GPU")
         threadpool_limits(1)
         reports, due = [], 0.0
-        for report in Worker(index, cloudpickle.loads(task), shared, start).run():
-            reports.append(report)
-            if time.monotonic() >= due:
-                if not _sent(connection, reports):
-                    return
-                reports, due = [], time.monotonic() + REPORT_SECONDS
+        worker = Worker(index, cloudpickle.loads(task), shared, start)
+        with contextlib.closing(worker.env):
+            for report in worker.run():
+                reports.append(report)
+                if time.monotonic() >= due:
+                    if not _sent(connection, reports):
+                        return
+                    reports, due = [], time.monotonic() + REPORT_SECONDS
         if _sent(connection, reports):
             _sent(connection, None)
     except UserError as error:

@@ -30,23 +30,22 @@ def main(arguments: Sequence[str]) -> None:
     if len(runs) > 1 and (flags.adversaries or flags.good):
         raise UserError("Several runs play every pairing. Leave out --adversaries and --good.")
     path = home_run(runs, [flags.adversaries, flags.good])
-    home, env = open_run(path, flags.given(TASK))
+    with open_run(path, flags.given(TASK)) as (home, env):
+        from maddpg_tf.agents.matches import Team, line_up, team_of
+        from maddpg_tf.analysis.episodes import play
 
-    from maddpg_tf.agents.matches import Team, line_up, team_of
-    from maddpg_tf.analysis.episodes import play
+        def match(adversaries: Team, good: Team) -> dict[str, Any]:
+            policies = line_up(home, adversaries, good)
+            return play(env, policies, flags.episodes, flags.seed, flags.greedy).evaluate()
 
-    def match(adversaries: Team, good: Team) -> dict[str, Any]:
-        policies = line_up(home, adversaries, good)
-        return play(env, policies, flags.episodes, flags.seed, flags.greedy).evaluate()
-
-    result: dict[str, Any]
-    if len(runs) > 1:
-        teams = [team_of(home, run) for run in runs]
-        matrix = [[match(adversaries, good) for good in teams] for adversaries in teams]
-        result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
-    else:
-        result = match(*sides(flags, runs))
-        text = aligned([[name, _cell(result, name)] for name in result["intervals"]])
+        result: dict[str, Any]
+        if len(runs) > 1:
+            teams = [team_of(home, run) for run in runs]
+            matrix = [[match(adversaries, good) for good in teams] for adversaries in teams]
+            result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
+        else:
+            result = match(*sides(flags, runs))
+            text = aligned([[name, _cell(result, name)] for name in result["intervals"]])
     actions = "greedy" if flags.greedy else "sampled"
     title = f"{flags.episodes:,} episodes, {actions} actions. Means, with 95% intervals."
     print(json.dumps(result) if flags.json else f"{title}\n{text}")

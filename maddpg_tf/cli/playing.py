@@ -1,6 +1,7 @@
 """What the commands that play a trained run have in common."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +47,10 @@ def sides(flags: Flags, runs: Sequence[str]) -> tuple[str | None, str | None]:
     return flags.adversaries or other, flags.good or other
 
 
-def open_run(path: Path, task: dict[str, Any], pictures: bool = False) -> tuple["Trained", "Env"]:
+@contextlib.contextmanager
+def open_run(
+    path: Path, task: dict[str, Any], pictures: bool = False
+) -> Iterator[tuple["Trained", "Env"]]:
     task = expand(task)
     resolve(**task)
     from maddpg_tf.agents.trained import load_trained
@@ -55,4 +59,5 @@ def open_run(path: Path, task: dict[str, Any], pictures: bool = False) -> tuple[
     settings = trained.config.settings
     if not task.keys() & {"env", "scenario"} and (settings.env or ".py" in settings.scenario):
         say(f"Importing the run's environment, {settings.task}.")
-    return trained, trained.environment(pictures=pictures, **task)
+    with contextlib.closing(trained.environment(pictures=pictures, **task)) as env:
+        yield trained, env

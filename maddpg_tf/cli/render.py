@@ -36,13 +36,12 @@ def main(arguments: Sequence[str]) -> None:
     output = as_path(flags.output) or gif_of(run)
     if not flags.display:
         check_writable(output.parent)
-    home, env = open_run(run, flags.given(TASK), pictures=True)
+    with open_run(run, flags.given(TASK), pictures=True) as (home, env):
+        from maddpg_tf.agents.matches import line_up
+        from maddpg_tf.analysis.episodes import play
 
-    from maddpg_tf.agents.matches import line_up
-    from maddpg_tf.analysis.episodes import play
-
-    policies = line_up(home, *sides(flags, runs))
-    watch(play(env, policies, flags.episodes, flags.seed, flags.greedy), flags.display, output)
+        policies = line_up(home, *sides(flags, runs))
+        watch(play(env, policies, flags.episodes, flags.seed, flags.greedy), flags.display, output)
 
 
 def watch(episodes: "Episodes", window: bool, output: Path) -> None:

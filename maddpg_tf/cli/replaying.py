@@ -32,18 +32,18 @@ def main(flags: Flags, given: dict[str, Any]) -> None:
     output = Path(flags.benchmark_dir).expanduser() / f"{flags.exp_name or run.absolute().name}.pkl"
     if flags.benchmark:
         check_writable(output.parent)
-    trained, env = open_run(run, task, pictures=not flags.benchmark)
-    from maddpg_tf.analysis.episodes import play
-    from maddpg_tf.analysis.pictures import has_window
+    with open_run(run, task, pictures=not flags.benchmark) as (trained, env):
+        from maddpg_tf.analysis.episodes import play
+        from maddpg_tf.analysis.pictures import has_window
 
-    count = flags.benchmark_iters if flags.benchmark else WATCHED if has_window() else EPISODES
-    episodes = play(env, trained.policies(), count, given.get("seed", Settings.seed), False)
-    if not flags.benchmark:
-        return watch(episodes, window=True, output=gif_of(run))
-    episodes.count += 1  # the original plays whole episodes until it has passed that many steps
-    records, steps, data = [], 0, episodes.benchmark_data()
-    while steps <= flags.benchmark_iters:
-        records.append([episode := next(data)])
-        steps += len(episode)
+        count = flags.benchmark_iters if flags.benchmark else WATCHED if has_window() else EPISODES
+        episodes = play(env, trained.policies(), count, given.get("seed", Settings.seed), False)
+        if not flags.benchmark:
+            return watch(episodes, window=True, output=gif_of(run))
+        episodes.count += 1  # the original plays whole episodes until it has passed that many steps
+        records, steps, data = [], 0, episodes.benchmark_data()
+        while steps <= flags.benchmark_iters:
+            records.append([episode := next(data)])
+            steps += len(episode)
     write_pickle(output, records)
     print(f"Wrote {len(records):,} episodes to {output}. `evaluate` gives named metrics.")

@@ -79,12 +79,12 @@ def whose_code(env: Any) -> list[str]:
     environments = [base for base in kind.__mro__ if base.__name__ == "MultiAgentEnv"]
     if not (environments and hasattr(world, "dim_p") and hasattr(type(world), "step")):
         return []
-    physics, environment = _whose(type(world).step), _whose(environments[-1].step)
+    physics, environment = _whose(type(world)), _whose(environments[-1])
     return [f"The physics is {physics}, stepped from Python. MultiAgentEnv is {environment}."]
 
 
-def _whose(function: Any) -> str:
-    file = Path(inspect.getfile(function))
+def _whose(kind: Any) -> str:
+    file = Path(inspect.getfile(kind.step))
     return "maddpg-tf's" if SUPPLIED in file.parents else f"yours, in {file}"
 
 

@@ -1,5 +1,6 @@
 """From a request to a loop that is ready: fresh, restored, or with another run's networks."""
 
+import contextlib
 import dataclasses
 import importlib.util
 from pathlib import Path
@@ -28,12 +29,16 @@ class Built(NamedTuple):
     seconds: float = 0.0  # that the run has taken so far
 
 
-def build(request: Request, source: Any, builders: Builders) -> Built:
-    """Opens the task, resolves the settings for it, and builds the loop. It writes nothing."""
+def build(request: Request, source: Any, builders: Builders, held: contextlib.ExitStack) -> Built:
+    """Opens the task, resolves the settings for it, and builds the loop. It writes nothing.
+
+    `held` closes the environment.
+    """
     _check_needs(request.settings, source)
     task = task_of(request.settings)
     before = load_trained(request.source, task, builders) if request.source else None
     env = open_task(request.settings, source)
+    held.callback(env.close)
     given = request.given
     if before:
         before.check_fits(env.agents, request.settings.task)
@@ -52,6 +57,8 @@ def build(request: Request, source: Any, builders: Builders) -> Built:
         opponent.check_fits(env.agents, settings.task)
     setup = Setup(config, env, source, builders, opponent.policy if opponent else None)
     loop = family_of(settings).Loop(setup)
+    if settings.asynchronous:  # each worker makes its own
+        env.close()
 
     if not before:
         return Built(loop, opponent, env.notes)

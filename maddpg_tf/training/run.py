@@ -35,7 +35,9 @@ class Training:
         with contextlib.ExitStack() as stack:
             if request.in_place and request.folder:
                 stack.enter_context(request.folder.lock())
-            self.loop, self.opponent, self.notes, self.seconds = build(request, source, builders)
+            self.loop, self.opponent, self.notes, self.seconds = build(
+                request, source, builders, stack
+            )
             self.settings = self.loop.config.settings
             stem = Path(self.settings.task.partition(".py")[0]).name
             self.folder = request.folder or RunFolder.new(name or stem)
@@ -142,6 +144,7 @@ class Training:
         with globals_kept():
             if not hasattr(self, "_evaluation_env"):
                 self._evaluation_env: Env = open_task(settings, self.source)
+                self._held.callback(self._evaluation_env.close)
             scores = play(
                 self._evaluation_env, now.policies(), settings.eval_episodes, settings.seed, False
             ).scores()

@@ -17,8 +17,9 @@ FIRST_UPDATE = 1024  # episodes: the original waits for 25 batches' worth of ste
 
 
 def ours(scenario: str, recipe: str) -> Program:
-    flags = ["--scenario", scenario, "--recipe", recipe, "--save-rate", 600]
-    return Program(train(*flags, "--batch-size", 1024, "--updates-per-round", 1), FIRST_UPDATE)
+    flags = ["--scenario", scenario, "--recipe", recipe, "--save-rate", 100]
+    flags += ["--batch-size", 1024, "--updates-per-round", 1]
+    return Program(train(*flags), FIRST_UPDATE, reports=6)
 
 
 def original(scenario: str, flags: argparse.Namespace) -> Program:

@@ -7,8 +7,8 @@ It writes scaling.csv. Run it on a quiet machine with two cores or more.
 
 from timing import Program, parser, ready, store, train, turns
 
-# Agents and threads, and the episodes in one turn. `fast` plays 16 at a time.
-SIZES = {(3, 1): 800, (6, 1): 400, (12, 1): 128, (30, 1): 16, (3, 2): 800}
+# Agents and threads, and the episodes in one report. `fast` plays 16 at a time.
+SIZES = {(3, 1): 480, (6, 1): 240, (12, 1): 80, (30, 1): 16, (3, 2): 480}
 
 
 def spread(agents: int, threads: int, episodes: int) -> Program:
@@ -17,7 +17,7 @@ def spread(agents: int, threads: int, episodes: int) -> Program:
         *("--save-rate", episodes, "--replay-size", 20_000, "--warmup-steps", 400),
         *("--threads", threads),
     )
-    return Program(command, warm_up=episodes, cores=threads)
+    return Program(command, warm_up=episodes, cores=threads, reports=2)
 
 
 def gigaflop_per_update(agents: int) -> float:

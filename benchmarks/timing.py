@@ -35,7 +35,11 @@ ENVIRONMENT = {
 
 
 class Program:
-    """A command that prints its count of episodes or steps. It is timed from `warm_up` of them."""
+    """A command that prints its count of episodes or steps. It is timed from `warm_up` of them.
+
+    A turn lasts for so many `reports`. If there are several, the first is not timed: maddpg-tf
+    saves by the clock, so after a long pause it begins with a checkpoint.
+    """
 
     def __init__(
         self,
@@ -43,10 +47,11 @@ class Program:
         warm_up: int,
         unit: str = "episode",
         cores: int = 1,
+        reports: int = 1,
         imports: Sequence[Path] = (ROOT,),
     ) -> None:
         self.command, self.imports = [*map(str, command)], os.pathsep.join(map(str, imports))
-        self.warm_up, self.unit, self.cores = warm_up, unit, cores
+        self.warm_up, self.unit, self.cores, self.reports = warm_up, unit, cores, reports
         self.count, self.line, self.process = 0, "", None
 
     def __enter__(self) -> "Program":
@@ -98,9 +103,12 @@ class Program:
         self.pin()
 
     def take_turn(self) -> dict[str, float]:
-        before, began = self.count, time.perf_counter()
         self._signal_all(signal.SIGCONT)
-        self.next_report()
+        if self.reports > 1:
+            self.next_report()
+        before, began = self.count, time.perf_counter()
+        for _ in range(max(1, self.reports - 1)):
+            self.next_report()
         seconds = time.perf_counter() - began
         self._signal_all(signal.SIGSTOP)
         return {

@@ -35,9 +35,10 @@ def test_programs_take_turns_after_their_warm_up_and_are_ended(monkeypatch):
     from timing import Program, ready, turns
 
     counting = "for k in range(1, 10**9): print(f'episode {k * 1000:,}')"
-    programs = {name: Program([sys.executable, "-c", counting], warm_up=3000) for name in "ab"}
+    command = [sys.executable, "-c", counting]
+    programs = {"a": Program(command, warm_up=3000), "b": Program(command, warm_up=3000, reports=3)}
     with ready(programs.values()):
         taken = [(name, turn["round"], turn["count"]) for name, turn in turns(programs, 2)]
-    assert taken == [("a", 1, 1000), ("b", 1, 1000), ("b", 2, 1000), ("a", 2, 1000)]
-    for program in programs.values():
-        assert program.count == 5000 and not program.process.is_running()
+    assert taken == [("a", 1, 1000), ("b", 1, 2000), ("b", 2, 2000), ("a", 2, 1000)]
+    assert [program.count for program in programs.values()] == [5000, 9000]
+    assert not any(program.process.is_running() for program in programs.values())

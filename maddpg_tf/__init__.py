@@ -9,9 +9,10 @@ from maddpg_tf.system import runtime
 if TYPE_CHECKING:
     from maddpg_tf.api import Run, load, plot, train
     from maddpg_tf.envs.parallel import parallel_env
+    from maddpg_tf.studies.compare import compare
 
 __version__ = "0.1.0"
-__all__ = ["Run", "UserError", "load", "parallel_env", "plot", "train"]
+__all__ = ["Run", "UserError", "compare", "load", "parallel_env", "plot", "train"]
 
 runtime.prepare()
 
@@ -20,5 +21,5 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that --help need not wait for TensorFlow."""
     if name not in __all__:
         raise AttributeError(f"module 'maddpg_tf' has no attribute {name!r}")
-    module = "envs.parallel" if name == "parallel_env" else "api"
+    module = {"parallel_env": "envs.parallel", "compare": "studies.compare"}.get(name, "api")
     return getattr(importlib.import_module(f"maddpg_tf.{module}"), name)

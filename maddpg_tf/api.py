@@ -7,16 +7,17 @@ import contextlib
 import functools
 import logging
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from maddpg_tf.agents.names import IN_MEMORY, name_of_rule
+from maddpg_tf.analysis.recording import check_recording, write_recording
 from maddpg_tf.config.resolving import expand
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
 from maddpg_tf.errors import UserError, unknown
-from maddpg_tf.runs.files import as_path, check_writable, writing
+from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.training.request import noted, read_request
 
@@ -24,11 +25,12 @@ if TYPE_CHECKING:
     import keras
     from matplotlib.figure import Figure
 
+    from maddpg_tf.agents.acting import Acting
     from maddpg_tf.agents.trained import Trained
     from maddpg_tf.analysis.episodes import Episodes
 
 PathLike = str | os.PathLike[str]
-Team: TypeAlias = "Run | PathLike | None"
+Team: TypeAlias = "Run | PathLike | Callable[..., Any] | None"
 
 
 def train(
@@ -49,18 +51,22 @@ def train(
     `critic` build your own Keras models. `on_row` is called with each new row of rewards.csv.
     """
     task, source = _task(scenario, env)
+    rule = settings["opponent"] if callable(settings.get("opponent")) else None
+    settings = {k: v.path if isinstance(v, Run) else v for k, v in settings.items()}
+    settings |= {"opponent": f"{IN_MEMORY} {name_of_rule(rule)}"} if rule else {}
+    builders = Builders(actor, critic, rule=rule)
     request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore)
     with noted(request):
         from maddpg_tf.training.run import Training
 
-        training = Training(request, source, Builders(actor, critic), None)
+        training = Training(request, source, builders, None)
     for note in training.notes:
         logging.getLogger("maddpg_tf").info(note)
     with contextlib.closing(training.run()) as rounds:
         for rows in (rows for progress in rounds for rows in progress.rows):
             if on_row and "rewards" in rows:
                 on_row(rows["rewards"])
-    return load(training.folder.path, env=source, actor=actor, critic=critic)
+    return Run(training.folder.path, expand(_task(None, source)[0]), source, builders)
 
 
 def load(
@@ -71,15 +77,16 @@ def load(
     options: dict[str, Any] | None = None,
     actor: ActorBuilder | None = None,
     critic: CriticBuilder | None = None,
+    checkpoint: str = "last",
 ) -> "Run":
     """Opens a run folder, or a checkpoint of openai/maddpg, which needs its `scenario`.
 
     `env`, `actor` and `critic` give again what a run could not save: an environment that was a
-    Python object, and networks with layers of your own.
+    Python object, and networks with layers of your own. `checkpoint` may be "best".
     """
     task, source = _task(scenario, env)
     task |= {"options": options} if options else {}
-    return Run(Path(path).expanduser(), expand(task), source, Builders(actor, critic))
+    return Run(Path(path).expanduser(), expand(task), source, Builders(actor, critic), checkpoint)
 
 
 def plot(
@@ -87,33 +94,51 @@ def plot(
     output: PathLike | None = None,
     *,
     columns: Sequence[str] = (),
+    smooth: int = 1,
+    labels: Mapping[str, str] | None = None,
+    size: Sequence[float] | None = None,
     scenario: str | None = None,
     save_rate: int = Settings.save_rate,
 ) -> "Figure":
-    """Learning curves, with the seeds of each setting as a mean and a band.
+    """Learning curves, with the seeds of each setting as a mean and its 95% interval.
 
     `scenario` and `save_rate` are for the original's reward pickles, which do not hold them.
     """
     from maddpg_tf.analysis.curves import curves_in
     from maddpg_tf.analysis.plots import draw
 
-    several = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs)
-    if not several:
-        raise UserError("There are no runs to plot.")
-    paths = [each.path if isinstance(each, Run) else Path(each).expanduser() for each in several]
-    columns = [columns] if isinstance(columns, str) else columns
-    return draw(curves_in(paths, scenario, save_rate), as_path(output), columns)
+    curves = curves_in(paths_of(as_list(runs)), scenario, save_rate)
+    return draw(curves, as_path(output), as_list(columns), smooth, labels, size)
+
+
+def as_list(one_or_more: Any) -> list:
+    is_many = isinstance(one_or_more, Iterable) and not isinstance(one_or_more, str)
+    return list(one_or_more) if is_many else [one_or_more]
+
+
+def paths_of(runs: Sequence["Run | PathLike"]) -> list[Path]:
+    if not runs:
+        raise UserError("There are no runs. Name at least one.")
+    return [each.path if isinstance(each, Run) else Path(each).expanduser() for each in runs]
 
 
 class Run:
     """A trained run. Get one from `train` or `load`."""
 
-    def __init__(self, path: Path, task: dict[str, Any], source: Any, builders: Builders) -> None:
-        self.path = path
+    def __init__(
+        self,
+        path: Path,
+        task: dict[str, Any],
+        source: Any,
+        builders: Builders,
+        checkpoint: str = "last",
+    ) -> None:
+        self.path, self._checkpoint = path, checkpoint
         self._task, self._source, self._builders = task, source, builders
         self._folder = RunFolder(path.absolute())
         is_original = RunFolder(path).original
         self._config = self._trained.config if is_original else self._folder.read_config()
+        self._folder.at(checkpoint)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -137,6 +162,17 @@ class Run:
             raise unknown("log", name, self._folder.logs)
         return self._folder.logs[name].read()
 
+    def act(self, observations: Any, *, masks: Any = None, first: bool = False) -> Any:
+        """From observations as the environment gives them to actions for its step(), without noise.
+
+        They go by agent, as a dict or a list. So do `masks`, where the environment gives legal
+        actions apart from observations. `first` says that an episode begins: an LSTM then forgets,
+        and an ensemble draws its sub-policies.
+        """
+        if first:
+            self._acting.begin()
+        return self._acting(observations, masks)
+
     def evaluate(
         self,
         episodes: int = 1000,
@@ -145,13 +181,38 @@ class Run:
         seed: int = 0,
         adversaries: Team = None,
         good: Team = None,
+        options: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         """Mean returns and metrics, as `evaluate --json` prints them.
 
-        `adversaries` or `good` takes that team from another run, or is "random".
+        `adversaries` or `good` takes that team from another run, or is "random" or a rule. Where
+        there is one team, `good` is all agents. `options` take the place of the task's own.
         """
-        with self._play(episodes, seed, greedy, adversaries, good) as played:
+        with self._play(episodes, seed, greedy, options, adversaries, good) as played:
             return played.evaluate()
+
+    def record(
+        self,
+        output: PathLike | None = None,
+        episodes: int = 10,
+        *,
+        greedy: bool = False,
+        seed: int = 0,
+        adversaries: Team = None,
+        good: Team = None,
+        options: dict[str, Any] | None = None,
+    ) -> Arrays:
+        """Observations, actions, rewards and info, each as [episodes, steps, agents, ...].
+
+        `output` also gets them: a .csv file with a row for each step and agent, or an .npz file.
+        """
+        if path := as_path(output):
+            check_recording(path)
+        with self._play(episodes, seed, greedy, options, adversaries, good) as played:
+            arrays = played.record()
+        if path:
+            write_recording(arrays, path)
+        return arrays
 
     def render(
         self,
@@ -168,7 +229,7 @@ class Run:
 
         path = Path(output).expanduser()
         check_writable(path.parent)
-        with self._play(episodes, seed, greedy, adversaries, good, pictures=True) as played:
+        with self._play(episodes, seed, greedy, {}, adversaries, good, pictures=True) as played:
             write_gif(played.pictures(), path)
         return path
 
@@ -186,28 +247,28 @@ class Run:
         """From [observations, actions] of the agents that it sees, each concatenated, to Q."""
         return self._trained.saved.critic(self._trained.index(agent), target)
 
-    def export(self, output: PathLike | None = None) -> list[Path]:
-        """Writes each actor as NAME.keras and as a SavedModel, with actions in the task's units."""
-        folder, paths = as_path(output) or self.path / "export", []
+    def export(self, output: PathLike | None = None, *, tflite: bool = False) -> list[Path]:
+        """Writes each actor as NAME.keras and as a SavedModel, or else as NAME.tflite."""
+        folder = as_path(output) or RunFolder(self.path).at(self._checkpoint).path / "export"
         check_writable(folder)
-        names = [re.sub(r"[^\w-]", "_", name)[:100] for name in self.agents]
-        if len({name.lower() for name in names}) < len(names):
-            names = [f"{i}_{name}" for i, name in enumerate(names)]
-        saved = self._trained.saved
-        for i, member in ((i, k) for i, count in saved.sub_policies.items() for k in range(count)):
-            name = f"{names[i]}_member_{member}" if saved.sub_policies[i] > 1 else names[i]
-            model, path = saved.actor(i, False, member, True), folder / f"{name}.keras"
-            with writing(path):
-                model.save(path)
-                model.export(str(path.with_suffix("")), verbose=False)
-            paths += [path, path.with_suffix("")]
-        return paths
+        from maddpg_tf.agents.exporting import export
+
+        return export(self._trained, folder, tflite)
 
     @functools.cached_property
     def _trained(self) -> "Trained":
         from maddpg_tf.agents.trained import load_trained
 
-        return load_trained(self._folder.path, self._task, self._builders)
+        return load_trained(self._folder.path, self._task, self._builders, self._checkpoint)
+
+    @functools.cached_property
+    def _acting(self) -> "Acting":
+        from maddpg_tf.agents.acting import Acting
+
+        return Acting(self._trained)
+
+    def _at(self, checkpoint: str) -> "Run":
+        return Run(self._folder.path, self._task, self._source, self._builders, checkpoint)
 
     @contextlib.contextmanager
     def _play(
@@ -215,16 +276,31 @@ class Run:
         count: int,
         seed: int,
         greedy: bool,
-        *sides: Team,
+        options: dict[str, Any] | None,
+        adversaries: Team = None,
+        good: Team = None,
+        baseline: Team = None,
         pictures: bool = False,
     ) -> Iterator["Episodes"]:
-        from maddpg_tf.agents.matches import line_up
+        """A `baseline` plays in the place of the agents that learned."""
+        from maddpg_tf.agents.matches import in_place_of_learners, line_up
         from maddpg_tf.analysis.episodes import play
 
-        env = self._trained.environment(self._source, pictures, **self._task)
-        teams = [each._trained if isinstance(each, Run) else each for each in sides]
-        with contextlib.closing(env):
-            yield play(env, line_up(self._trained, *teams), count, seed, greedy)
+        task, home = dict(self._task), self._trained
+        if options:
+            if hasattr(self._source, "step") and not isinstance(self._source, type):
+                raise UserError("Options need env= to be a class or a function, not an instance.")
+            task["options"] = task.get("options", {}) | options
+        first, second, third = (
+            each._trained if isinstance(each, Run) else each
+            for each in (adversaries, good, baseline)
+        )
+        with contextlib.closing(home.environment(self._source, pictures, **task)) as env:
+            if third:
+                policies = in_place_of_learners(home, third, env.agents)
+            else:
+                policies = line_up(home, first, second, env.agents)
+            yield play(env, policies, count, seed, greedy)
 
 
 def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:

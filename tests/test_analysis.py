@@ -15,7 +15,7 @@ import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.analysis.episodes import Frame, score_frames
 from maddpg_tf.analysis.intervals import interval
-from maddpg_tf.analysis.plots import mean_and_deviation
+from maddpg_tf.analysis.plots import mean_and_half_width
 from maddpg_tf.envs.tensor import TensorEnv, built_in
 from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
@@ -106,28 +106,25 @@ def variant(run, name, **changes):
     return folder.path
 
 
-def labels(axes):
-    names = [text.get_text() for text in axes.get_legend().get_texts()]
-    return [name for name in names if name != "evaluated"]
+def labels(figure):
+    names = [text.get_text() for text in figure.legends[0].get_texts()]
+    return [name for name in names if not name.startswith("evaluated")]
 
 
 def test_seeds_are_grouped_with_a_panel_per_team_over_the_band(tag_run):
     runs = [variant(tag_run, "all/a", seed=1), variant(tag_run, "all/b", gamma=0.5), tag_run]
-    adversary, good = maddpg_tf.plot(runs).axes
+    figure = maddpg_tf.plot(runs)
+    adversary, good = figure.axes
     assert "adversary" in adversary.get_ylabel() and "good" in good.get_ylabel()
-    assert labels(good) == [
-        "layer_norm, gamma=0.95 (2 runs, mean ± sd)",
-        "layer_norm, gamma=0.5",
-        "released code (mean ± sd)",
-    ]
-    assert len(labels(maddpg_tf.plot("all").axes[0])) == 3
+    expected = ["MADDPG, gamma=0.5", "MADDPG, gamma=0.95", "released code (mean ± sd)"]
+    assert labels(figure) == labels(maddpg_tf.plot("all")) == expected
 
 
 @pytest.mark.parametrize(
     "change", [{"options": {"num_prey": 2}}, {"max_episode_len": 50}, {"good_policy": "random"}]
 )
 def test_a_changed_scenario_has_no_band(tag_run, change):
-    assert labels(maddpg_tf.plot(variant(tag_run, "a", **change)).axes[0]) == ["layer_norm"]
+    assert labels(maddpg_tf.plot(variant(tag_run, "a", **change))) == ["MADDPG"]
 
 
 @pytest.mark.parametrize(
@@ -142,15 +139,15 @@ def test_formats_and_names_that_look_like_mathematics(tag_run, suffix, start):
 def test_a_long_name_does_not_squeeze_its_panel(tag_run):
     other = variant(tag_run, "other", tau=0.5, gamma=0.5, logit_noise=0.25, updates_per_round=9)
     figure = maddpg_tf.plot([tag_run, other], "plot.png")
-    for axes in figure.axes:
-        assert axes.get_legend().get_window_extent().width < axes.get_window_extent().width
-        assert axes.get_position().width > 0.35
+    assert figure.legends[0].get_window_extent().width < figure.bbox.width
+    assert all(axes.get_position().width > 0.35 for axes in figure.axes)
 
 
 def test_a_mean_over_runs_of_different_lengths():
     lines = [(np.array([1, 2]), np.array([1.0, 3])), (np.array([1, 2, 3]), np.array([3.0, 3, 9]))]
-    _, mean, deviation = mean_and_deviation(lines)
-    assert mean.tolist() == [2, 3, 9] and deviation == pytest.approx([2**0.5, 0, 0])
+    _, mean, half = mean_and_half_width(lines)
+    assert mean.tolist() == [2, 3, 9]
+    assert half == pytest.approx([12.706, 0, np.nan], abs=1e-3, nan_ok=True)  # t(1 degree) × 1
 
 
 def test_the_originals_pickles_are_plotted():

@@ -66,14 +66,16 @@ def test_compare_groups_seeds_and_finds_what_is_published(cli):
     expected = stats.ttest_1samp(finals, 0).confidence_interval()
     assert [float(ours["low"]), float(ours["high"])] == pytest.approx(list(expected))
     assert (ours["seeds"], single["seeds"], single["low"]) == ("3", "1", "")
-    assert status == 0 and "| layer_norm | 60,000 | return_total | 3 |" in out
+    assert status == 0 and "| MADDPG | layer_norm | 3 |" in out and "after 60,000 episodes" in out
     assert "-415.8 (released code)" in out
 
 
 def test_compare_puts_metrics_beside_the_papers(cli, tag_run):
     spread = maddpg_tf.train(**SMALL | {"scenario": "simple_spread", "num_episodes": 20})
     out = cli("compare", spread.path, tag_run.path, "--evaluate", "--episodes", 10)[1]
-    assert f"| touches | 1 | {tag_run.evaluate(10)['touches']:.3f} |  |" in out  # two obstacles
+    [tag] = [line for line in out.splitlines() if "simple_tag" in line]
+    assert float(tag.split("|")[-2]) == pytest.approx(tag_run.evaluate(10)["touches"], abs=0.01)
+    assert "Table" not in tag  # it has two obstacles
     assert "1.77 (Table 2)" in out
 
 

@@ -23,4 +23,4 @@ def test_every_released_name_argument_flag_and_setting_is_still_there(path):
 
 
 def test_the_public_names_are_these():
-    assert maddpg_tf.__all__ == ["Run", "UserError", "load", "parallel_env", "plot", "train"]
+    assert maddpg_tf.__all__ == "Run UserError compare load parallel_env plot train".split()

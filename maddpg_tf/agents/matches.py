@@ -1,35 +1,78 @@
-"""Cross-play: teams from different runs in one game."""
+"""Cross-play: teams from different runs in one game, or against rules and random play."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
+from maddpg_tf.agents.names import is_rule
+from maddpg_tf.agents.rules import Rule, RulePolicy
 from maddpg_tf.agents.trained import Trained, load_trained, task_of
-from maddpg_tf.config.settings import RANDOM
+from maddpg_tf.config.settings import RANDOM, Settings
 from maddpg_tf.core.protocols import Policy
-from maddpg_tf.errors import UserError
+from maddpg_tf.core.records import AgentSpec
+from maddpg_tf.errors import UserError, warn
 from maddpg_tf.maddpg.policies import RandomPolicy
 
-Team = Trained | str | os.PathLike[str] | None  # None for the home run's own
+Team = Trained | Rule | os.PathLike[str] | None  # None for the home run's own
 
 
-def team_of(home: Trained, team: Team) -> Trained | str:
-    """Loaded, and checked against the task that `home` was trained on; or "random"."""
-    if team == RANDOM:
-        return RANDOM
-    if isinstance(team, str | os.PathLike):
-        team = load_trained(Path(team).expanduser(), task_of(home.config.settings))
-    (team or home).check_fits(home.config.agents, home.config.settings.task)
-    return team or home
+def team_of(home: Trained, team: Team) -> Trained | Rule:
+    """A run is loaded, at the same checkpoint as `home`. A rule or "random" stays as it is."""
+    if team is None:
+        return home
+    if isinstance(team, str | os.PathLike) and team != RANDOM and not is_rule(team):
+        task = task_of(home.config.settings)
+        return load_trained(Path(team).expanduser(), task, checkpoint=home.checkpoint)
+    if not (isinstance(team, Trained) or team == RANDOM or is_rule(team)):
+        raise UserError(f'A team is a run, "random" or a rule, not {team!r:.80}.')
+    return team  # type: ignore[return-value]
 
 
-def line_up(home: Trained, adversaries: Team, good: Team) -> list[Policy]:
-    """Each agent's policy."""
-    if adversaries is not None and not any(home.adversaries):
-        raise UserError(
-            f"{home.config.settings.task} has no adversaries, so there is no cross-play."
-        )
+def line_up(
+    home: Trained, adversaries: Team, good: Team, agents: Sequence[AgentSpec] | None = None
+) -> list[Policy]:
+    """Each agent's policy. `agents` are the task's, if its options are not those of training."""
+    settings, agents = home.config.settings, agents or home.config.agents
+    sides = home.sides(agents)
+    if adversaries is not None and not any(sides):
+        raise UserError(f"{settings.task} has no adversaries, so there is no cross-play.")
     teams = team_of(home, good), team_of(home, adversaries)
-    return [
-        RandomPolicy(agent) if isinstance(team := teams[side], str) else team.policy(i)
-        for i, (agent, side) in enumerate(zip(home.config.agents, home.adversaries, strict=True))
+    if any(sides) and isinstance(teams[0], Trained) and isinstance(teams[1], Trained):
+        check_controls(teams[0].config.settings, teams[1].config.settings, agents)
+    policies = [
+        _policies(team, agents, settings.task, sides, side) for side, team in enumerate(teams)
     ]
+    return [policies[side][i] for i, side in enumerate(sides)]
+
+
+def in_place_of_learners(home: Trained, team: Team, agents: Sequence[AgentSpec]) -> list[Policy]:
+    """A baseline for a run: any team that did not learn plays as it did in training."""
+    if not any(home.adversaries):
+        return line_up(home, None, team, agents)
+    learned = {home.adversaries[i] for i in home.saved.sub_policies}
+    return line_up(
+        home, team if True in learned else None, team if False in learned else None, agents
+    )
+
+
+def check_controls(first: Settings, second: Settings, agents: Sequence[AgentSpec]) -> None:
+    """The original's five slots reach the same diamond of controls as `diamond` does."""
+    movements = [getattr(settings, "movement", None) for settings in (first, second)]
+    moves = any(part.kind == "movement" for agent in agents for part in agent.parts)
+    if moves and movements.count("square") == 1:
+        warn(
+            f"The teams' controls differ: --movement {movements[0]} against {movements[1]}. A "
+            "`square` team can push up to twice as hard along the diagonals."
+        )
+
+
+def _policies(
+    team: Trained | Rule, agents: Sequence[AgentSpec], task: str, sides: list[bool], side: int
+) -> dict[int, Policy]:
+    members = [i for i in range(len(agents)) if sides[i] == side]
+    if isinstance(team, Trained):
+        cast = team.cast(agents, task)
+        return {i: team.policy(cast[i], agents, i) for i in members}
+    if team == RANDOM:
+        return {i: RandomPolicy(agents[i]) for i in members}
+    return {i: RulePolicy(team, agents, i) for i in members}

@@ -4,10 +4,13 @@ import contextlib
 import dataclasses
 import functools
 import importlib
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
+from maddpg_tf.agents.names import is_rule
+from maddpg_tf.agents.rules import Rule, RulePolicy
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import TASK, Settings
@@ -15,7 +18,7 @@ from maddpg_tf.core.protocols import Family, Policy, SavedAgents
 from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Checkpoint, Config
 from maddpg_tf.envs.opening import Env, open_env
 from maddpg_tf.envs.tensor import TensorEnv
-from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.maddpg.teams import Teams
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
@@ -26,12 +29,29 @@ def family_of(settings: Settings) -> Family:
 
 
 @dataclasses.dataclass(frozen=True)
+class RuleTeam:
+    """In the place of the run that a frozen team comes from."""
+
+    rule: Rule
+
+    def policy(self, agent: int, agents: Sequence[AgentSpec], place: int) -> Policy:
+        return RulePolicy(self.rule, agents, place)
+
+    def check_fits(self, agents: Sequence[AgentSpec], task: str) -> None:
+        """Its actions are checked as it plays."""
+
+    def save(self, folder: RunFolder) -> None:
+        """A run stores no code. Its settings name the rule."""
+
+
+@dataclasses.dataclass(frozen=True)
 class Trained:
     name: str
     config: Config
     arrays: Arrays
     builders: Builders
-    opponent: "Trained | None" = None
+    opponent: "Trained | RuleTeam | None" = None
+    checkpoint: str = "last"
 
     @functools.cached_property
     def saved(self) -> SavedAgents:
@@ -40,10 +60,12 @@ class Trained:
 
     @functools.cached_property
     def adversaries(self) -> list[bool]:
-        """The scenario's own, or else those of --num-adversaries."""
-        agents, count = self.config.agents, self.config.settings.num_adversaries or 0
-        marked = [agent.adversary for agent in agents]
-        return marked if any(marked) else [i < count for i in range(len(agents))]
+        return self.sides(self.config.agents)
+
+    def sides(self, agents: Sequence[AgentSpec]) -> list[bool]:
+        """Who is an adversary: the scenario's own, or else those of --num-adversaries."""
+        marked, count = [agent.adversary for agent in agents], self.config.settings.num_adversaries
+        return marked if any(marked) else [i < (count or 0) for i in range(len(agents))]
 
     def index(self, agent: str | int) -> int:
         names = [each.name for each in self.config.agents]
@@ -53,13 +75,36 @@ class Trained:
             raise unknown("agent", agent, names)
         return names.index(str(agent))
 
-    def policy(self, agent: int) -> Policy:
+    def policy(self, agent: int, agents: Sequence[AgentSpec] = (), place: int = 0) -> Policy:
+        """If the task has other `agents` than in training, it plays at that place among them."""
         if self.opponent and agent in self.saved.frozen:
-            return self.opponent.policy(agent)
+            among = (agents, place) if agents else (self.config.agents, agent)
+            return self.opponent.policy(agent, *among)
         return self.saved.policy(agent)
 
     def policies(self) -> list[Policy]:
         return [self.policy(i) for i in range(len(self.config.agents))]
+
+    def cast(self, agents: Sequence[AgentSpec], task: str) -> list[int]:
+        """Whose policy each of a task's agents plays.
+
+        If their number has changed, each takes in turn one of its own side with the same sizes.
+        """
+        own = self.config.agents
+        ours = list(zip(_sizes(own), self.adversaries, strict=True))
+        theirs = list(zip(_sizes(agents), self.sides(agents), strict=True))
+        if len(agents) == len(own) or not set(theirs) <= set(ours):
+            self.check_fits(agents, task)
+            return list(range(len(own)))
+        warn(
+            f"Policies that were trained as {len(own)} agents play as {len(agents)}. They are "
+            "handed out in turn among agents of the same side and sizes."
+        )
+        turns = {
+            kind: itertools.cycle([i for i, each in enumerate(ours) if each == kind])
+            for kind in ours
+        }
+        return [next(turns[kind]) for kind in theirs]
 
     def environment(self, source: Any = None, pictures: bool = False, **task: Any) -> Env:
         """The one that it was trained in, but for what `task` says. This imports users' code."""
@@ -69,13 +114,7 @@ class Trained:
         if "scenario" in task:
             task["env"] = None
         settings = dataclasses.replace(settings, **task)
-        env = open_task(settings, source, pictures)
-        try:
-            self.check_fits(env.agents, settings.task)
-        except UserError:
-            env.close()
-            raise
-        return env
+        return open_task(settings, source, pictures)
 
     def check_fits(self, agents: Sequence[AgentSpec], task: str) -> None:
         _check_sizes(self.name, _sizes(self.config.agents), task, _sizes(agents))
@@ -101,15 +140,22 @@ def task_of(settings: Settings) -> dict[str, Any]:
     return {name: getattr(settings, name) for name in TASK if name != unused}
 
 
-def load_trained(path: Path, task: dict[str, Any], builders: Builders | None = None) -> Trained:
+def load_trained(
+    path: Path, task: dict[str, Any], builders: Builders | None = None, checkpoint: str = "last"
+) -> Trained:
     """`task` is for a checkpoint of the original, which does not say what it was trained on."""
-    folder = RunFolder(path)
+    folder, builders = RunFolder(path).at(checkpoint), builders or Builders()
     if prefix := folder.original:
         return _from_original(str(path), read_checkpoint(prefix), task)
     config = folder.read_config()
     arrays = folder.checkpoints.load(with_replay=False).arrays
-    opponent = load_trained(folder.opponent.path, {}) if config.settings.opponent_run else None
-    return Trained(str(path), config, arrays, builders or Builders(), opponent)
+    opponent: Trained | RuleTeam | None = None
+    if name := config.settings.opponent_run:
+        is_run = not is_rule(name)
+        opponent = (
+            load_trained(folder.opponent.path, {}) if is_run else RuleTeam(builders.rule or name)
+        )
+    return Trained(str(path), config, arrays, builders, opponent, checkpoint)
 
 
 def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:

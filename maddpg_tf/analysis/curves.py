@@ -1,6 +1,9 @@
-"""Learning curves, from run folders and from the original's pickles, grouped by their settings."""
+"""Learning curves, from run folders and from the original's pickles."""
 
 import dataclasses
+import hashlib
+import json
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,28 +11,60 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.analysis.published import comparable_scenario
-from maddpg_tf.config.resolving import RECORDING, resolve
+from maddpg_tf.config.asynchronous import AsynchronousSettings
+from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import AgentSpec, Arrays, by_agent_and_team
-from maddpg_tf.errors import UserError
+from maddpg_tf.core.records import AgentSpec, Architectures, Arrays, by_agent_and_team
+from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.folder import RunFolder, runs_in
 from maddpg_tf.runs.pickles import read_curves
 
 ORIGINAL = "openai/maddpg"
+LOGS = ("rewards", "metrics", "learning", "evaluation")
+OPTION = "option."  # begins the name of an option of the scenario or environment
+UNSEEN = ("seed", "label", "scenario", "env", "options", "init_from", "tensorboard", "keep_replay")
+
+Line = tuple[np.ndarray, np.ndarray]
 
 
 class Curve(NamedTuple):
-    task: str  # curves of one task share their panels
+    task: str
     unit: str  # "episode" or "steps"
     scenario: str | None  # whose published band compares, if any
-    method: dict[str, Any]  # equal for the seeds of one setting
+    method: dict[str, Any]  # all that is known to shape the numbers, but for the seed
     logs: dict[str, Arrays]
     path: Path | None = None  # of its run folder
-    label: str | None = None  # in the place of one made from its method
+    label: str | None = None  # in the place of its algorithm's name
+    seed: int | None = None
+
+    @property
+    def name(self) -> str:
+        algorithm = str(self.method.get("algorithm", ORIGINAL))
+        return self.label or (algorithm.upper() if algorithm.isalnum() else algorithm)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in self.method.items() if name.startswith(OPTION)}
+
+    @property
+    def game(self) -> tuple:
+        """Curves of one game share their panels."""
+        return self.task, self.options, self.unit, self.scenario
 
     @property
     def asynchronous(self) -> bool:
-        return bool(self.method.get("algorithm", "maddpg") != "maddpg")
+        return self.method.get("algorithm") in AsynchronousSettings.algorithms
+
+    def log_of(self, column: str) -> str | None:
+        """The first log that has the column, or the one that is named as in evaluation/NAME."""
+        found = (name for name, log in self.logs.items() if column.removeprefix(f"{name}/") in log)
+        return next(found, None)
+
+    def line(self, column: str) -> Line | None:
+        if not (name := self.log_of(column)):
+            return None
+        x, y = self.logs[name][self.unit], self.logs[name][column.removeprefix(f"{name}/")]
+        return (x[known], y[known]) if (known := np.isfinite(y)).any() else None
 
     @property
     def headline(self) -> list[str]:
@@ -47,27 +82,44 @@ def curves_in(paths: Sequence[Path], scenario: str | None, save_rate: int) -> li
         else:
             folder = path.parent if path.name == "rewards.csv" else path
             curves += [curve_of(run) for run in runs_in(folder)]
-    return curves
+    once = {curve.path.resolve() if curve.path else id(curve): curve for curve in curves}
+    return list(once.values())
+
+
+def check_columns(curves: Sequence[Curve], columns: Sequence[str]) -> None:
+    known = dict.fromkeys(name for curve in curves for log in curve.logs.values() for name in log)
+    for column in columns:
+        if not any(curve.log_of(column) for curve in curves):
+            raise unknown("column", column, known)
 
 
 def curve_of(folder: RunFolder) -> Curve:
     config = folder.read_config()
-    settings, logs = config.settings, {name: log.read() for name, log in folder.logs.items()}
+    settings, logs = config.settings, {name: folder.logs[name].read() for name in LOGS}
     if "return_total" not in logs["rewards"]:
         raise UserError(f"{folder.logs['rewards'].path} has no rows with a return_total yet.")
-    options = "".join(f", {name}={value}" for name, value in sorted(settings.options.items()))
-    method = dataclasses.asdict(settings) | {
-        "networks": "own" if config.architectures else "stock",
+    unit, is_file = "steps" if settings.num_steps else "episode", ".py" in settings.task
+    reached = int(logs["rewards"][unit][-1])
+    method = {OPTION + name: value for name, value in sorted(settings.options.items())}
+    method |= {k: v for k, v in dataclasses.asdict(settings).items() if k not in UNSEEN}
+    method |= {
+        "networks": _digest(config.architectures) if config.architectures else "stock",
+        "stopped_at": reached if reached < settings.length else None,
         "started_from": config.started_from,
+        "file": settings.task if is_file else None,
     }
-    return Curve(
-        (Path(settings.task).name if ".py" in settings.task else settings.task) + options,
-        "steps" if settings.num_steps else "episode",
-        comparable_scenario(settings),
-        {k: v for k, v in method.items() if k not in ("seed", "scenario", "env", *RECORDING)},
-        logs,
-        folder.path,
-    )
+    task = Path(settings.task).name if is_file else settings.task
+    scenario = comparable_scenario(settings)
+    return Curve(task, unit, scenario, method, logs, folder.path, settings.label, settings.seed)
+
+
+def _digest(architectures: Architectures) -> str:
+    """Keras numbers layers in the order that a process made them, so their names do not count."""
+    text = re.sub(r'"shared_object_id": \d+', "", json.dumps(architectures))
+    for k, name in enumerate(dict.fromkeys(re.findall(r'"name": ("[^"]*")', text))):
+        text = text.replace(name, f"<{k}>")
+    text = re.sub(r'"keras_tensor\w*"', "", text)
+    return f"own-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
 def _from_pickle(path: Path, scenario: str | None, save_rate: int) -> Curve:
@@ -83,7 +135,10 @@ def _from_pickle(path: Path, scenario: str | None, save_rate: int) -> Curve:
                 f"{path} is of {of_agents.shape[1]} agents, but {scenario} has {len(agents)}."
             )
         rewards |= by_agent_and_team("return", of_agents, agents)
-    method = {"recipe": ORIGINAL, "file": path.stem.rpartition("_")[0] or path.stem}
+    method = {
+        "file": path.stem.rpartition("_")[0] or path.stem,
+        "num_episodes": len(totals) * save_rate,
+    }
     logs = {"rewards": rewards | {"return_total": totals}}
     return Curve(scenario or ORIGINAL, "episode", scenario, method, logs)
 
@@ -104,21 +159,3 @@ def headline(columns: Collection[str], by_return: bool) -> list[str]:
     if "step_reward_total" in columns and not by_return:
         return [f"step_reward_{team}" for team in teams] or ["step_reward_total", "return_total"]
     return [f"return_{team}" for team in ("total", *teams)]
-
-
-def grouped(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
-    """The seeds of each setting, under a label that says how it differs from the others."""
-    groups: dict[str, list[Curve]] = {}
-    for curve in curves:
-        alike = [other.method for other in curves if _kind(other) == _kind(curve)]
-        differences = [
-            f"{name}={value}"
-            for name, value in curve.method.items()
-            if any(method.get(name) != value for method in alike)
-        ]
-        groups.setdefault(curve.label or ", ".join([_kind(curve), *differences]), []).append(curve)
-    return groups
-
-
-def _kind(curve: Curve) -> str:
-    return str(curve.method["algorithm" if curve.asynchronous else "recipe"])

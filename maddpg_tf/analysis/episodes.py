@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.agents.acting import as_taken
+from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.pictures import MAX_FRAMES, picture_of
+from maddpg_tf.analysis.recording import Moment, as_arrays, info_of
 from maddpg_tf.config.settings import check_play
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns, draw_sub_policies
@@ -46,6 +49,13 @@ class Episodes(abc.ABC):
     def benchmark_data(self) -> Iterator[list]:
         """What the original's --benchmark records of an episode: each agent's data, per step."""
 
+    @abc.abstractmethod
+    def moments(self) -> Iterator[Moment]:
+        """What each agent saw, did and got at each step."""
+
+    def record(self) -> Arrays:
+        return as_arrays(self.moments(), [agent.name for agent in self.env.agents])
+
     def evaluate(self) -> dict[str, Any]:
         """Mean returns and metrics, as `evaluate --json` prints them."""
         scores = self.scores()
@@ -66,7 +76,7 @@ class Episodes(abc.ABC):
 def play(env: Env, policies: Sequence[Policy], count: int, seed: int, greedy: bool) -> Episodes:
     check_play(count, seed)
     kind = TensorEpisodes if isinstance(env, TensorEnv) else SteppedEpisodes
-    return kind(env, policies, count, seed, greedy)
+    return kind(env, [in_envs(policy, [env]) for policy in policies], count, seed, greedy)
 
 
 def means(scores: Arrays) -> Row:
@@ -79,6 +89,8 @@ class Frame(NamedTuple):
     step: int
     world: World
     playing: np.ndarray  # [episodes]: this frame belongs to the episode
+    obs: Sequence[np.ndarray] = ()  # each agent's, before the step
+    actions: Sequence[np.ndarray] = ()
 
 
 class TensorEpisodes(Episodes):
@@ -94,20 +106,33 @@ class TensorEpisodes(Episodes):
             frames = list(itertools.islice(batch, MAX_FRAMES + 1))
             for k in range(len(frames[0].playing)):
                 caption = f"episode {next(numbers)}   step"
-                for step, world, _ in (frame for frame in frames if frame.playing[k]):
+                for step, world, *_ in (frame for frame in frames if frame.playing[k]):
                     position, _, message, goals = (x[k].numpy() for x in world)
                     yield painter.frame(position, message, goals, f"{caption} {step}")
 
     def benchmark_data(self) -> Iterator[list]:
         for frames in self._batches():
             episodes = defaultdict(list)
-            for _, world, playing in itertools.islice(frames, 1, None):
+            for _, world, playing, *_ in itertools.islice(frames, 1, None):
                 data = self.env.scenario.benchmark_data(world)
                 lists = [[x.numpy().tolist() for x in xs] for xs in data]
                 for k in playing.nonzero()[0].tolist():
                     step = [tuple(x[k] for x in xs) if len(xs) > 1 else xs[0][k] for xs in lists]
                     episodes[k].append(step)
             yield from episodes.values()
+
+    def moments(self) -> Iterator[Moment]:
+        env, first = self.env, 0
+        for frames in self._batches():
+            for step, world, playing, obs, actions in itertools.islice(frames, 1, None):
+                reward, done = env.reward(world).numpy(), env.scenario.done(world).numpy()
+                metrics = {k: np.asarray(x) for k, (x, _) in env.scenario.metrics(world).items()}
+                for k, i in itertools.product(playing.nonzero()[0].tolist(), range(len(obs))):
+                    values = {"observation": obs[i][k], "action": actions[i][k]}
+                    values |= {"reward": reward[k, i], "terminated": done[k]}
+                    info = {f"info_{name}": x[k] for name, x in metrics.items()}
+                    yield Moment(first + k, step - 1, i, values | info)
+            first += len(playing)
 
     def _batches(self) -> Iterator[Iterator[Frame]]:
         """Training's seeds count up from 0 in the second place. These count down from -1."""
@@ -123,10 +148,10 @@ class TensorEpisodes(Episodes):
         env, step, playing = self.env, 0, np.ones(len(world.position), bool)
         yield Frame(step, world, playing)
         while playing.any():
-            pairs = zip(self.policies, env.split_observations(world), strict=True)
-            actions = env.pad_actions([policy(obs, rng) for policy, obs in pairs])
-            world = env.move(world, tf.constant(actions))
-            yield Frame(step + 1, world, playing)
+            obs = env.split_observations(world)
+            actions = [act(own, rng) for act, own in zip(self.policies, obs, strict=True)]
+            world = env.move(world, tf.constant(env.pad_actions(actions)))
+            yield Frame(step + 1, world, playing, obs, actions)
             step, playing = step + 1, playing & ~env.ended(world, step).numpy()
 
 
@@ -134,7 +159,7 @@ def score_frames(env: TensorEnv, frames: Iterable[Frame]) -> Arrays:
     """Each episode's returns and metrics, over the frames that follow its steps."""
     metrics: dict[str, Any] = defaultdict(float)
     returns: Any = 0.0
-    for step, world, playing in itertools.islice(frames, 1, None):
+    for step, world, playing, *_ in itertools.islice(frames, 1, None):
         returns += np.where(playing[:, None], env.reward(world).numpy().astype(float), 0)
         for name, (tensor, over_frames) in env.scenario.metrics(world).items():
             value, so_far = np.asarray(tensor, float), metrics[name]
@@ -164,18 +189,44 @@ class SteppedEpisodes(Episodes):
             infos = (outcome.info for outcome in outcomes)
             yield [info.get("n", info) if isinstance(info, Mapping) else info for info in infos]
 
+    def moments(self) -> Iterator[Moment]:
+        env = self.env
+        for k, rng in enumerate(self._resets()):
+            for step in itertools.count():
+                acting = [i for i, acts in enumerate(env.present) if acts]
+                obs, actions = [env.observation_of(i)[0].copy() for i in acting], self._act(rng)
+                outcome = env.step(actions)
+                values: dict[int, dict[str, Any]] = defaultdict(dict)
+                for i, own in zip(acting, obs, strict=True):
+                    action = np.hstack(tf.nest.flatten(as_taken(env.agents[i], actions[i])))
+                    values[i] = {"observation": own, "action": action}
+                for i in range(len(env.agents)):
+                    got = {"reward": outcome.reward[i], "terminated": outcome.terminated[i]}
+                    info = info_of(outcome.info, env.dialect.keys, i)
+                    yield Moment(k, step, i, values[i] | got | info)
+                if outcome.ended:
+                    break
+
     def _episodes(self) -> Iterator[Iterator[Outcome]]:
         """The environment has been reset when an episode is handed over."""
+        return map(self._outcomes, self._resets())
+
+    def _resets(self) -> Iterator[np.random.Generator | None]:
+        """Each has a seed of its own, or it would depend on how the episodes before were played."""
         rng = np.random.default_rng([self.seed, 3])
+        first = int(rng.integers(2**31))
         for k in range(self.count):
-            self.env.reset(None if k else int(rng.integers(2**31)))
+            self.env.reset((first + k) % 2**31)
             self._begin(k, 1)
-            yield self._outcomes(None if self.greedy else rng)
+            yield None if self.greedy else rng
 
     def _outcomes(self, rng: np.random.Generator | None) -> Iterator[Outcome]:
-        env = self.env
         while True:
-            actions = [act(env.observation_of(i), rng)[0] for i, act in enumerate(self.policies)]
-            yield (outcome := env.step(actions))
+            yield (outcome := self.env.step(self._act(rng)))
             if outcome.ended:
                 return
+
+    def _act(self, rng: np.random.Generator | None) -> list[np.ndarray]:
+        env = self.env
+        actions = [act(env.observation_of(i), rng)[0] for i, act in enumerate(self.policies)]
+        return env.observer.made_legal(actions)

@@ -15,6 +15,12 @@ def interval(values: np.ndarray) -> list[float] | None:
     return [float(end) for end in ends]
 
 
+def half_widths(values: np.ndarray) -> np.ndarray:
+    """Of the interval of each column of [seeds, points], and NaN where there is none."""
+    ends = np.array([interval(column) or [np.nan] * 2 for column in values.T])
+    return (ends[:, 1] - ends[:, 0]) / 2
+
+
 def difference(first: np.ndarray, second: np.ndarray) -> list[float] | None:
     """Welch's, of the first mean less the second. Each needs two values."""
     if min(len(first), len(second)) < 2:

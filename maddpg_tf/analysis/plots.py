@@ -1,132 +1,130 @@
 """Draws learning curves: a row of panels per task, over the released code's band."""
 
-import math
-import textwrap
-from collections.abc import Sequence
+import numbers
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from maddpg_tf.analysis.curves import Curve, grouped
+from maddpg_tf.analysis.curves import OPTION, Curve, Line, check_columns
+from maddpg_tf.analysis.figures import figure_of, line_style
+from maddpg_tf.analysis.groups import Group, grouped, split
+from maddpg_tf.analysis.intervals import half_widths
+from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
-from maddpg_tf.errors import UserError, check_known
-from maddpg_tf.runs.files import replacing
+from maddpg_tf.errors import UserError
 
-FORMATS = (".png", ".svg", ".pdf")
-MAX_PANELS = 60
-LEGEND_WIDTH = 55  # letters
 METRICS_SHOWN = 5  # of an environment's own, unless they are named
-WHOSE = {"total": "all agents together", "adversary": "one adversary", "good": "one good agent"}
-CJK = {"Hiragino Sans GB", "Malgun Gothic", "Microsoft YaHei", "Noto Sans CJK JP"}  # if installed
+MARKS = 6  # on a line
 
 
 class Panel(NamedTuple):
-    curves: list[Curve]  # of one task
+    groups: list[Group]  # of one task
     column: str
 
 
-def draw(curves: Sequence[Curve], output: Path | None, columns: Sequence[str] = ()) -> Figure:
+def draw(
+    curves: Sequence[Curve],
+    output: Path | None,
+    columns: Sequence[str] = (),
+    smooth: int = 1,
+    labels: Mapping[str, str] | None = None,
+    size: Sequence[float] | None = None,
+) -> Figure:
     """`columns` names any of the logs' columns, in the place of the returns and metrics."""
-    if output and output.suffix.lower() not in FORMATS:
-        raise UserError(f"Cannot draw {output}: its name must end in {', '.join(FORMATS)}.")
-    panels = _panels(curves, columns)
-    if len(panels) > MAX_PANELS:
-        raise UserError(f"That would be {len(panels)} panels; the limit is {MAX_PANELS}.")
-    width = 2 if len(panels) % 2 == 0 and len(panels) != 6 else min(3, len(panels))
-    height = math.ceil(len(panels) / width)
-    labels = list(dict.fromkeys(label for panel in panels for label in grouped(panel.curves)))
-    # Names are the user's text: a $ in one is not mathematics, and its letters may be any.
-    fonts = [*matplotlib.rcParams["font.family"], *sorted(CJK & {*fontManager.get_font_names()})]
-    style: Any = {"text.parse_math": False, "text.usetex": False, "font.family": fonts}
-    with matplotlib.rc_context(style):
-        figure = Figure((1 + 5 * width, 3.8 * height), dpi=110, layout="constrained")
-        for k, panel in enumerate(panels):
-            _draw_panel(figure.add_subplot(height, width, k + 1), panel, labels)
-        if output:
-            with replacing(output) as file:
-                figure.savefig(file, format=output.suffix[1:].lower())
+    if not (isinstance(smooth, numbers.Integral) and smooth >= 1):
+        raise UserError(f"--smooth is a number of rows, 1 or more, not {smooth!r}.")
+    check_columns(curves, columns)
+    groups, text = grouped(curves), Labels(labels)
+    tasks = split(groups, lambda group: group.curves[0].game)
+    panels = [Panel(same, column) for same in tasks for column in columns or _usual(same)]
+    names = list(dict.fromkeys(_name(group, text) for group in groups))
+    counts = sorted({len(group.curves) for group in groups})
+    notes = [f"mean and 95% interval over {seeds(counts)}"] if counts[-1] > 1 else []
+    notes += [f"smoothing {smooth}"] if smooth > 1 else []
+    with figure_of(len(panels), output, size, ", ".join(notes)) as figure:
+        for axes, (same, column) in zip(figure.axes, panels, strict=True):
+            for group in same:
+                name = _name(group, text)
+                _draw_seeds(axes, group, column, smooth, name, names.index(name))
+                if not columns:
+                    _draw_evaluations(axes, group, column, names.index(name))
+            first = same[0].curves[0]
+            _draw_released_code(axes, first.scenario, column)
+            title = text.with_settings(first.task, first.options)
+            if len(tasks) > 1 or not columns:  # a paper's figure has a caption instead
+                axes.set_title(title)
+            axes.set_xlabel(text("episodes" if first.unit == "episode" else "steps"))
+            axes.set_ylabel(text.axis(column))
+            axes.set_xlim(left=0)
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        text.check_all_used()
     return figure
 
 
-def _panels(curves: Sequence[Curve], columns: Sequence[str]) -> list[Panel]:
-    known = dict.fromkeys(name for curve in curves for log in curve.logs.values() for name in log)
-    check_known("column", columns, known)
-    tasks: dict[tuple, list[Curve]] = {}
-    for curve in curves:
-        tasks.setdefault((curve.task, curve.unit, curve.scenario), []).append(curve)
-    return [
-        Panel(same, column)
-        for same in tasks.values()
-        for column in columns or dict.fromkeys(name for each in same for name in _usual(each))
-    ]
+def seeds(counts: Sequence[int]) -> str:
+    low, high = min(counts), max(counts)
+    return f"{high} seeds" if low == high else f"{low} to {high} seeds"
 
 
-def _usual(curve: Curve) -> list[str]:
+def _name(group: Group, text: Labels) -> str:
+    """The options are in the panel's title."""
+    own = {name: value for name, value in group.varied.items() if not name.startswith(OPTION)}
+    return text.with_settings(group.method, own)
+
+
+def _usual(groups: Sequence[Group]) -> list[str]:
     """The returns, then any metrics."""
-    metrics = [name for name in curve.logs.get("metrics", ()) if name not in ("episode", "steps")]
-    if len(metrics) > METRICS_SHOWN:
-        metrics = [name for name in metrics if not name.endswith("_final")][:METRICS_SHOWN]
-    return curve.headline + metrics
+    names = []
+    for curve in (curve for group in groups for curve in group.curves):
+        metrics = [k for k in curve.logs.get("metrics", ()) if k not in ("episode", "steps")]
+        if len(metrics) > METRICS_SHOWN:
+            metrics = [name for name in metrics if not name.endswith("_final")][:METRICS_SHOWN]
+        names += curve.headline + metrics
+    return list(dict.fromkeys(names))
 
 
-def _draw_panel(axes: Axes, panel: Panel, labels: list[str]) -> None:
-    (task, unit, scenario, *_), column = panel.curves[0], panel.column
-    for label, seeds in grouped(panel.curves).items():
-        colour = f"C{labels.index(label) % 10}"
-        named = set()
-        for log in ("rewards", "metrics", "learning", "evaluation"):
-            lines = [
-                (columns[unit], columns[column])
-                for curve in seeds
-                if column in (columns := curve.logs.get(log, {}))
-            ]
-            if not lines:
-                continue
-            x, mean, deviation = mean_and_deviation(lines)
-            name = label + f" ({len(lines)} runs, mean ± sd)" * (len(lines) > 1)
-            entry = None if log == "evaluation" and name in named else name
-            named.add(name)
-            dashes, marker = "--" if log == "evaluation" else "-", "o" if len(x) < 10 else ""
-            axes.plot(x, mean, dashes + marker, label=entry, color=colour, markersize=4)
-            axes.fill_between(x, mean - deviation, mean + deviation, alpha=0.2, lw=0, color=colour)
-    if any(column in curve.logs.get("evaluation", ()) for curve in panel.curves):
-        axes.plot([], [], "--o", color="0.35", markersize=4, label="evaluated")
+def _draw_seeds(axes: Axes, group: Group, column: str, smooth: int, name: str, k: int) -> None:
+    lines = [smoothed(line, smooth) for curve in group.curves if (line := curve.line(column))]
+    if not lines:
+        return
+    x, mean, half = mean_and_half_width(lines)
+    style, every = line_style(k), max(1, len(x) // MARKS)
+    # The legend goes by gid, as Matplotlib hides a label that begins with an underscore.
+    axes.plot(x, mean, gid=name, markevery=(2 * k % every, every), **style)
+    axes.fill_between(x, mean - half, mean + half, alpha=0.18, lw=0, color=style["color"])
+
+
+def _draw_evaluations(axes: Axes, group: Group, column: str, k: int) -> None:
+    lines = [line for curve in group.curves if (line := curve.line(f"evaluation/{column}"))]
+    if lines:
+        x, mean, _ = mean_and_half_width(lines)
+        axes.plot(x, mean, **line_style(k, linestyle="", markerfacecolor="white"))
+        actions = "greedy" if group.curves[0].method.get("eval_greedy") else "sampled"
+        axes.plot([], [], "o", color="0.35", mfc="white", gid=f"evaluated, {actions} actions")
+
+
+def _draw_released_code(axes: Axes, scenario: str | None, column: str) -> None:
     if band := released_code(scenario, column):
         shown = band.episode <= max(axes.dataLim.x1, 2000)
         x, mean, deviation = (values[shown] for values in band)
-        axes.plot(x, mean, color="0.35", lw=1, zorder=1, label="released code (mean ± sd)")
-        axes.fill_between(x, mean - deviation, mean + deviation, color="0.85", lw=0, zorder=0)
-    axes.set(title=task, xlabel="episodes" if unit == "episode" else "steps", ylabel=_named(column))
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.grid(alpha=0.3)
-    if axes.lines:
-        handles, names = axes.get_legend_handles_labels()
-        names = [textwrap.fill(name, LEGEND_WIDTH) for name in names]
-        axes.legend(handles, names, fontsize="small").set_in_layout(False)
+        axes.plot(x, mean, color="0.45", lw=0.7, zorder=1, gid="released code (mean ± sd)")
+        axes.fill_between(x, mean - deviation, mean + deviation, color="0.88", lw=0, zorder=0.9)
 
 
-def mean_and_deviation(
-    lines: Sequence[tuple[np.ndarray, np.ndarray]],
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """At every x that any line has, over the lines that reach it."""
-    lines = [(x[known], y[known]) for x, y in lines if (known := np.isfinite(y)).any()]
-    if not lines:
-        return np.zeros(0), np.zeros(0), np.zeros(0)
+def smoothed(line: Line, rows: int) -> Line:
+    """Each row's mean with those before it, `rows` in all or as many as there are."""
+    x, y = line
+    return x, np.array([y[max(0, k + 1 - rows) : k + 1].mean() for k in range(len(y))])
+
+
+def mean_and_half_width(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """At every x that any line has, over the lines that reach it. One line has no interval."""
     xs = np.unique(np.concatenate([x for x, _ in lines]))
-    ys = np.ma.masked_invalid([np.interp(xs, x, y, np.nan, np.nan) for x, y in lines])
-    return xs, ys.mean(0).filled(np.nan), ys.std(0, ddof=1).filled(0)
-
-
-def _named(column: str) -> str:
-    what, _, whose = column.rpartition("_")
-    if whose in WHOSE and what in ("return", "step_reward"):
-        return f"{'return' if what == 'return' else 'reward per step'} of {WHOSE[whose]}"
-    return column
+    ys = np.array([np.interp(xs, x, y, np.nan, np.nan) for x, y in lines])
+    return xs, np.nanmean(ys, 0), half_widths(ys)

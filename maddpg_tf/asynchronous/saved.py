@@ -11,7 +11,7 @@ from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened
 from maddpg_tf.asynchronous.worker import FINAL_EPSILONS
 from maddpg_tf.config.asynchronous import AsynchronousSettings
-from maddpg_tf.core.models import assign, bounded, raw_input, weights_in
+from maddpg_tf.core.models import argmax, assign, bounded, raw_input, weights_in
 from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Config, Normaliser
 from maddpg_tf.errors import UserError
 
@@ -74,7 +74,7 @@ class SavedAgents:
         elif in_units and not isinstance(head, Gaussian):
             table = _as_taken(spec, head.table)
             lookup = keras.layers.Embedding(*table.shape, trainable=False)
-            y = lookup(keras.ops.argmax(y, -1))
+            y = lookup(argmax(y))
             lookup.set_weights([table])
             if all(part.kind == "choice" for part in spec.parts):
                 y = keras.ops.cast(y if len(spec.parts) > 1 else y[:, 0], "int32")

@@ -18,9 +18,10 @@ COMMANDS = {
     "plot": "draw learning curves",
     "evaluate": "measure returns and metrics, or play runs against each other",
     "render": "write a GIF of a run's agents",
+    "record": "write episodes step by step, as a table or as arrays",
     "export": "write the actors as files that need only TensorFlow",
     "sweep": "train several seeds of several settings, here or on a Ray cluster",
-    "compare": "put runs in a table, by setting, beside published values",
+    "compare": "put runs in a table or a figure, beside baselines and published values",
     "reproduce": "run the paper's tables and figures, and report on its claims",
 }
 

@@ -1,46 +1,81 @@
-"""Usage: maddpg-tf compare [RUN...] [--evaluate] [--output table.md]
+"""Usage: maddpg-tf compare [RUN...] [--evaluate] [--output table.tex]
+       maddpg-tf compare RUN... random FILE.py:RULE --greedy     beside baselines
+       maddpg-tf compare RUN... --against NAME --output figure.pdf
 
 A RUN is a run folder, a folder of them, or a reward pickle of openai/maddpg. The seeds of each
 setting make one row: their last logged return, or with --evaluate their metrics.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from maddpg_tf.analysis.curves import curves_in
+from maddpg_tf.analysis import figures
 from maddpg_tf.cli import plot
-from maddpg_tf.cli.flags import Flags, runs_named, say
-from maddpg_tf.config.settings import Settings, check_play
+from maddpg_tf.cli.flags import Flags, literal, runs_named, say
+from maddpg_tf.cli.playing import define_checkpoint
 from maddpg_tf.errors import UserError
-from maddpg_tf.runs.files import as_path, check_writable, replacing
-from maddpg_tf.studies import compare
+from maddpg_tf.runs.files import check_writable
+from maddpg_tf.studies import comparison
+from maddpg_tf.studies.compare import compare
+
+FORMATS = (*comparison.FORMATS, *figures.FORMATS)
 
 
 def define() -> Flags:
     flags = Flags(__doc__)
-    flags.add("output", str, None, "Also write the table here: .md or .csv.")
+    flags.add(
+        "output",
+        list,
+        None,
+        "Also write a table (.md, .csv, .tex), marl-eval's .json, or a figure (.pdf, .svg, .png). "
+        "May be repeated.",
+    )
+    flags.add("columns", list, None, "A logged column or a metric to show. May be repeated.")
     flags.add("evaluate", bool, False, "Play each run, and put its metrics beside the paper's.")
     flags.add("episodes", int, 1000, "How many each run plays.")
-    flags.add("columns", list, None, "A logged column or a metric to show. May be repeated.")
-    plot.define_pickles(flags)
+    flags.add("greedy", bool, False, "Play without noise. Otherwise, sample as in training.")
+    define_checkpoint(flags)
+    flags.add("vary", list, None, "option.NAME=A,B,...: play each run with each of these values.")
+    flags.add("against", str, None, "The varied setting along a figure's axis, if there are more.")
+    flags.add("wide", bool, False, "Give each metric columns in a .csv file, and not rows.")
+    plot.define_shared(flags)
     return flags
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    runs = runs_named(flags.parse(arguments))
-    check_play(flags.episodes, Settings.seed)
-    if output := as_path(flags.output):
-        if output.suffix.lower() not in (".md", ".csv"):
-            raise UserError(f"Cannot write {output}: its name must end in .md or .csv.")
+    runs = flags.parse(arguments) or runs_named([])
+    outputs, size = (
+        [Path(name).expanduser() for name in flags.output or () if name],
+        plot.size(flags),
+    )
+    for output in outputs:
+        if output.suffix.lower() not in FORMATS:
+            raise UserError(f"Cannot write {output}: its name must end in {', '.join(FORMATS)}.")
         check_writable(output.parent)
-    curves, names = curves_in(runs, flags.scenario, flags.save_rate), flags.columns or ()
-    if flags.evaluate:
-        results = list(compare.evaluated(curves, names, flags.episodes))
-    else:
-        results = list(compare.logged(curves, names))
-    print(text := compare.to_markdown(results))
-    if output:
-        text = compare.to_csv(results) if output.suffix.lower() == ".csv" else f"{text}\n"
-        with replacing(output) as file:
-            file.write(text.encode())
+    drawn = [output for output in outputs if output.suffix.lower() in figures.FORMATS]
+    if (flags.against or size) and not drawn:
+        raise UserError("--against and --size are for a figure. Add --output figure.pdf.")
+    names = ("evaluate", "episodes", "greedy", "checkpoint", "scenario", "save_rate")
+    table = compare(
+        runs,
+        columns=flags.columns or (),
+        vary=dict(map(_values, flags.vary or ())),
+        labels=plot.labels(flags),
+        **{name: getattr(flags, name) for name in names},
+    )
+    print(table, flush=True)
+    for output in outputs:
+        if output in drawn:
+            table.plot(output, against=flags.against, size=size)
+        else:
+            table.save(output, wide=flags.wide)
         say(f"Wrote {output}.")
+
+
+def _values(text: str) -> tuple[str, list]:
+    name, _, values = text.partition("=")
+    pieces = [literal(piece.strip()) for piece in values.split(",") if piece.strip()]
+    if not (name.startswith("option.") and pieces):
+        raise UserError(f"--vary takes option.NAME=A,B,... here, not {text!r}.")
+    return name.strip().replace("-", "_"), pieces

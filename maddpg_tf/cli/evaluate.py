@@ -1,8 +1,9 @@
 """Usage: maddpg-tf evaluate [RUN]                           returns and metrics
        maddpg-tf evaluate --adversaries RUN --good RUN    one run's team against another's
-       maddpg-tf evaluate RUN RUN... [random]             every such pairing
+       maddpg-tf evaluate RUN RUN... [random]             every such pairing, or side by side
 
-A RUN is a run folder, or a checkpoint of openai/maddpg.
+A RUN is a run folder, or a checkpoint of openai/maddpg. In its place may stand `random`, or a rule
+of yours as FILE.py:FUNCTION. All of them play the same episodes.
 """
 
 import json
@@ -29,25 +30,31 @@ def main(arguments: Sequence[str]) -> None:
     check_play(flags.episodes, flags.seed)
     if len(runs) > 1 and (flags.adversaries or flags.good):
         raise UserError("Several runs play every pairing. Leave out --adversaries and --good.")
-    path = home_run(runs, [flags.adversaries, flags.good])
-    with open_run(path, flags.given(TASK)) as (home, env):
+    path = home_run(runs, [flags.adversaries, flags.good], flags.checkpoint)
+    with open_run(path, flags.given(TASK), flags.checkpoint) as (home, env):
         from maddpg_tf.agents.matches import Team, line_up, team_of
         from maddpg_tf.analysis.episodes import play
 
         def match(adversaries: Team, good: Team) -> dict[str, Any]:
-            policies = line_up(home, adversaries, good)
+            policies = line_up(home, adversaries, good, env.agents)
             return play(env, policies, flags.episodes, flags.seed, flags.greedy).evaluate()
 
         result: dict[str, Any]
-        if len(runs) > 1:
+        if len(runs) < 2:
+            result = match(*sides(flags, runs, home))
+            text = aligned([[name, _cell(result, name)] for name in result["intervals"]])
+        elif any(home.adversaries):
             teams = [team_of(home, run) for run in runs]
             matrix = [[match(adversaries, good) for good in teams] for adversaries in teams]
             result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
         else:
-            result = match(*sides(flags, runs))
-            text = aligned([[name, _cell(result, name)] for name in result["intervals"]])
+            results = [match(None, run) for run in runs]
+            names = dict.fromkeys(name for each in results for name in each["intervals"])
+            rows = [[name, *(_cell(each, name) for each in results)] for name in names]
+            result, text = {"runs": runs, "results": results}, aligned([["", *runs], *rows])
     actions = "greedy" if flags.greedy else "sampled"
-    title = f"{flags.episodes:,} episodes, {actions} actions. Means, with 95% intervals."
+    best = ", best checkpoint" if flags.checkpoint == "best" else ""
+    title = f"{flags.episodes:,} episodes, {actions} actions{best}. Means, with 95% intervals."
     print(json.dumps(result) if flags.json else f"{title}\n{text}")
 
 

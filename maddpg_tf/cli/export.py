@@ -7,11 +7,16 @@ from collections.abc import Sequence
 
 from maddpg_tf import api
 from maddpg_tf.cli.flags import Flags, runs_named
+from maddpg_tf.cli.playing import define_checkpoint
 
 
 def define() -> Flags:
     flags = Flags(__doc__)
-    flags.add("output", str, None, "The folder. Unset: export/ in the run's folder.")
+    flags.add(
+        "output", str, None, "The folder. Unset: export/ (or best/export/) in the run's folder."
+    )
+    flags.add("tflite", bool, False, "Write .tflite files instead, which run without TensorFlow.")
+    define_checkpoint(flags)
     flags.add("scenario", str, None, "For a checkpoint of openai/maddpg, which does not name it.")
     flags.add("options", dict, None, "That scenario's NAME=VALUE. May be repeated.")
     return flags
@@ -20,5 +25,6 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     [run] = runs_named(flags.parse(arguments), most=1)
-    for path in api.load(run, **flags.given(["scenario", "options"])).export(flags.output):
+    opened = api.load(run, **flags.given(["scenario", "options", "checkpoint"]))
+    for path in opened.export(flags.output, tflite=flags.tflite):
         print(f"Wrote {path}")

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from maddpg_tf.cli.flags import Flags, runs_named
-from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
-from maddpg_tf.config.settings import TASK, check_play
+from maddpg_tf.cli.flags import Flags
+from maddpg_tf.cli.playing import define_play, episodes_of, one_run
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 
@@ -29,19 +28,13 @@ def define() -> Flags:
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    if runs := flags.parse(arguments):
-        runs_named(runs, most=1)
-    check_play(flags.episodes, flags.seed)
-    run = home_run(runs, [flags.adversaries, flags.good])
+    runs = flags.parse(arguments)
+    run = one_run(flags, runs)
     output = as_path(flags.output) or gif_of(run)
     if not flags.display:
         check_writable(output.parent)
-    with open_run(run, flags.given(TASK), pictures=True) as (home, env):
-        from maddpg_tf.agents.matches import line_up
-        from maddpg_tf.analysis.episodes import play
-
-        policies = line_up(home, *sides(flags, runs))
-        watch(play(env, policies, flags.episodes, flags.seed, flags.greedy), flags.display, output)
+    with episodes_of(flags, run, runs, pictures=True) as episodes:
+        watch(episodes, flags.display, output)
 
 
 def watch(episodes: "Episodes", window: bool, output: Path) -> None:

@@ -27,17 +27,19 @@ def main(flags: Flags, given: dict[str, Any]) -> None:
     resolve(**given)
     if not 1 <= flags.benchmark_iters <= MAX_BENCHMARK_STEPS:
         raise UserError(f"--benchmark-iters must be between 1 and {MAX_BENCHMARK_STEPS:,}.")
-    run = home_run([flags.load_dir or flags.save_dir], [])
+    run = home_run([flags.load_dir or flags.save_dir], [], "last")
     task = {name: value for name, value in given.items() if name in TASK}
     output = Path(flags.benchmark_dir).expanduser() / f"{flags.exp_name or run.absolute().name}.pkl"
     if flags.benchmark:
         check_writable(output.parent)
-    with open_run(run, task, pictures=not flags.benchmark) as (trained, env):
+    with open_run(run, task, "last", pictures=not flags.benchmark) as (trained, env):
+        from maddpg_tf.agents.matches import line_up
         from maddpg_tf.analysis.episodes import play
         from maddpg_tf.analysis.pictures import has_window
 
         count = flags.benchmark_iters if flags.benchmark else WATCHED if has_window() else EPISODES
-        episodes = play(env, trained.policies(), count, given.get("seed", Settings.seed), False)
+        policies = line_up(trained, None, None, env.agents)
+        episodes = play(env, policies, count, given.get("seed", Settings.seed), False)
         if not flags.benchmark:
             return watch(episodes, window=True, output=gif_of(run))
         episodes.count += 1  # the original plays whole episodes until it has passed that many steps

@@ -16,7 +16,9 @@ class Teams:
 
     good_policy: str = setting("maddpg", "How the good agents play.", choices=POLICIES)
     adv_policy: str = setting("maddpg", "How the adversaries play.", choices=POLICIES)
-    opponent: str | None = setting(None, "The run or checkpoint that a frozen team comes from.")
+    opponent: str | None = setting(
+        None, "The run, checkpoint or FILE.py:RULE that a frozen team follows."
+    )
     share_parameters: bool = setting(
         False, "Team-mates with the same spaces share one actor and one critic."
     )

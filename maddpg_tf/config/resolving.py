@@ -58,7 +58,7 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
     given = _spelled_out({k: v for k, v in given.items() if (k, v) != ("recipe", None)})
     check_known("setting", given, FIELDS)
     given = {name: checked(FIELDS[name], value) for name, value in given.items()}
-    for name in given.keys() & {"scenario", "env"}:
+    for name in given.keys() & {"scenario", "env", "opponent"}:
         given[name] = _absolute(given[name])
     if "num_episodes" in given and given.setdefault("num_steps", None):
         raise UserError("Give --num-episodes or --num-steps, not both.")

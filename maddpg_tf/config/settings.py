@@ -100,6 +100,9 @@ class Run:
         "method the one that suits the task.",
     )
     seed: int = setting(0, "Seed of all randomness.", 0, 2**31 - 1)
+    init_from: str | None = setting(
+        None, "Fine-tune: start from this run's networks, and take its settings.", before=None
+    )
     num_episodes: int = setting(60_000, "Length of the whole run, in episodes.", 1, 10**9)
     num_steps: int | None = setting(
         None, "Length of the whole run in steps, instead. Logs and plots go by step.", 1, 10**12
@@ -137,6 +140,11 @@ class Recording:
     save_rate: int = setting(1000, "Episodes per row of the logs; steps with --num-steps.", 1)
     eval_every: int | None = setting(None, "Evaluate after each so many episodes (or steps).", 1)
     eval_episodes: int = setting(100, "Episodes in each such evaluation.", 1, 100_000)
+    eval_greedy: bool = setting(False, "Those evaluations play without noise.", before=False)
+    best_by: str | None = setting(
+        None, "max:METRIC or min:METRIC picks the best checkpoint. Unset: the return.", before=None
+    )
+    label: str | None = setting(None, "This run's name in legends and tables.", before=None)
     tensorboard: bool = setting(False, "Also write TensorBoard event files.")
 
 

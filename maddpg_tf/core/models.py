@@ -10,6 +10,8 @@ import numpy as np
 from maddpg_tf.core.records import Arrays, Normaliser
 from maddpg_tf.errors import UserError
 
+FLOAT32_DEVIATIONS = 1000  # this far from 0, float32 is still right to 1e-4 of a deviation
+
 
 @contextlib.contextmanager
 def seeded(key: list[int]) -> Iterator[None]:
@@ -41,19 +43,37 @@ def assign(model: keras.Model, saved: list[np.ndarray], what: str, source: str) 
     return model
 
 
+def needs_float64(normaliser: Normaliser) -> bool:
+    """Whether float32 would lose digits of observations that are large and vary little."""
+    return bool(np.any(np.abs(normaliser.mean) > FLOAT32_DEVIATIONS * normaliser.deviation))
+
+
 def raw_input(
     size: int, normaliser: Normaliser | None, name: str
 ) -> tuple[keras.KerasTensor, keras.KerasTensor]:
-    """An input, and the same standardised. In float32, a large observation would lose digits."""
-    obs = keras.Input((size,), name=name, dtype="float64" if normaliser else "float32")
+    """An input of the normaliser's type, and the same standardised.
+
+    TFLite has no arithmetic in float64, so that is used only where it is needed.
+    """
+    dtype = normaliser.mean.dtype.name if normaliser else "float32"
+    obs = keras.Input((size,), name=name, dtype=dtype)
     if normaliser is None:
         return obs, obs
+    if dtype == "float32" or not needs_float64(normaliser):
+        mean, deviation = np.array(normaliser, np.float32)
+        return obs, (keras.ops.cast(obs, "float32") - mean) / deviation
     scale = keras.layers.EinsumDense(
         "ab,b->ab", size, bias_axes="b", dtype="float64", trainable=False, name="standardise"
     )
     scaled = keras.ops.cast(scale(obs), "float32")
     scale.set_weights([1 / normaliser.deviation, -normaliser.mean / normaliser.deviation])
     return obs, scaled
+
+
+def argmax(x: keras.KerasTensor, keepdims: bool = False) -> keras.KerasTensor:
+    """Keras's own has a bitwise operation in it that TFLite lacks."""
+    _, place = keras.ops.top_k(x, 1)
+    return place if keepdims else place[:, 0]
 
 
 def bounded(

@@ -121,6 +121,7 @@ class Builders(NamedTuple):
 
     actor: ActorBuilder | None = None
     critic: CriticBuilder | None = None
+    rule: Callable[..., Any] | None = None  # of a frozen team, if it was given as a function
 
 
 class Progress(NamedTuple):

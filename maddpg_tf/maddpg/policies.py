@@ -18,6 +18,7 @@ class FixedPolicy:
     """A `Policy` that is also a function of tensors, so that it compiles into training."""
 
     heads: Heads
+    compiles = True  # with XLA, which cannot call Python
     members = 1  # its sub-policies
     _sub_policy: np.ndarray | None = None
 

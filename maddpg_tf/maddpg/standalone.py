@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from maddpg_tf.core.models import bounded, raw_input
+from maddpg_tf.core.models import argmax, bounded, raw_input
 from maddpg_tf.core.records import AgentSpec, Normaliser
 from maddpg_tf.maddpg.exploration import head_for
 from maddpg_tf.maddpg.networks import action_parts
@@ -31,7 +31,7 @@ def greedy_actor(
     outputs, heads = [], [head_for(part, movement) for part in agent.parts]
     for part, head, y in zip(agent.parts, heads, action_parts(x, heads), strict=True):
         if in_units and part.kind == "choice":
-            y = keras.ops.argmax(y, -1, keepdims=len(agent.parts) > 1) + int(part.low[0])
+            y = argmax(y, keepdims=len(agent.parts) > 1) + int(part.low[0])
         elif in_units and not head.softmax:
             y = bounded(y, head.matrix, head.offset, head.low, head.high)
         outputs.append(y)

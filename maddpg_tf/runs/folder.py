@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 
 from maddpg_tf.core.records import Config
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.runs.checkpoints import Checkpoints
 from maddpg_tf.runs.config import read_config, write_config
 from maddpg_tf.runs.exact_json import tagged, untagged
@@ -21,7 +21,7 @@ from maddpg_tf.runs.logs import Log
 from maddpg_tf.runs.original import checkpoint_prefix
 
 ROOT = Path("runs")
-LOGS = ("rewards", "learning", "metrics", "evaluation")
+LOGS = ("rewards", "learning", "metrics", "evaluation", "evaluation_episodes")
 
 
 class RunFolder:
@@ -65,6 +65,17 @@ class RunFolder:
     def opponent(self) -> "RunFolder":
         """A copy of the run that a frozen team came from, so that this one stands alone."""
         return RunFolder(self.path / "opponent")
+
+    @property
+    def best(self) -> "RunFolder":
+        """The run as it was at its best evaluation, which opens wherever a run does."""
+        return RunFolder(self.path / "best")
+
+    def at(self, checkpoint: str) -> "RunFolder":
+        check_known("checkpoint", [checkpoint], ("last", "best"))
+        if checkpoint == "best" and not self.best.holds_run:
+            raise UserError(f"{self.path} has no best checkpoint. Train with --eval-every N.")
+        return self.best if checkpoint == "best" else self
 
     def read_config(self) -> Config:
         if not self.holds_run:

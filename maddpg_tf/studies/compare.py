@@ -1,124 +1,121 @@
 """Any runs, grouped by their settings, beside what is published."""
 
-import inspect
-import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import functools
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from maddpg_tf import api
-from maddpg_tf.analysis.curves import Curve, grouped
-from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.agents.names import is_rule
+from maddpg_tf.analysis.curves import OPTION, Curve, check_columns, curves_in
+from maddpg_tf.analysis.groups import Group, grouped, in_order, split
 from maddpg_tf.analysis.published import released_code
-from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import columns
-from maddpg_tf.errors import UserError, check_known
-from maddpg_tf.studies.paper import EXPERIMENTS
-from maddpg_tf.studies.tables import as_csv, escaped, markdown, mean_and_interval, number
-
-# What makes a run one of the paper's: the game and who plays it, however they were trained.
-GAME = (
-    "scenario", "env", "options", "episode_limit", "reset_outside_arena", "algorithm",
-    "good_policy", "adv_policy", "num_adversaries", "infer_policies", "good_ensemble",
-    "adv_ensemble",
-)  # fmt: skip
+from maddpg_tf.config.settings import RANDOM, Settings, check_play
+from maddpg_tf.errors import UserError, check_known, warn
+from maddpg_tf.studies.comparison import Comparison, Result
+from maddpg_tf.studies.evaluator import Evaluator
+from maddpg_tf.studies.marl_eval import marl_eval
 
 
-class Result(NamedTuple):
-    task: str
-    setting: str
-    after: int  # episodes of training, or steps
-    quantity: str
-    values: np.ndarray  # by seed
-    published: float  # NaN where there is none
-    source: str
+def compare(
+    runs: "api.Team | Sequence[api.Team]",
+    *,
+    columns: Sequence[str] = (),
+    evaluate: bool = False,
+    episodes: int = 1000,
+    greedy: bool = False,
+    checkpoint: str = "last",
+    vary: Mapping[str, Sequence] | None = None,
+    labels: Mapping[str, str] | None = None,
+    scenario: str | None = None,
+    save_rate: int = Settings.save_rate,
+) -> Comparison:
+    """A row for each setting, from the logs or, with `evaluate`, from new episodes.
+
+    Among `runs` may be "random" and rules. `vary` gives values of options to evaluate under.
+    These, `greedy` and the best `checkpoint` all imply `evaluate`.
+    """
+    check_play(episodes, Settings.seed)
+    several = api.as_list(runs)
+    baselines = [each for each in several if each == RANDOM or is_rule(each)]
+    paths = api.paths_of([each for each in several if each not in baselines])
+    curves, names = curves_in(paths, scenario, save_rate), api.as_list(columns)
+    given = {run.path.resolve(): run for run in several if isinstance(run, api.Run)}
+    groups, evaluator = grouped(curves), Evaluator(episodes, greedy, checkpoint, given)
+    if evaluate or greedy or baselines or vary or checkpoint != "last":
+        if not all(curve.path for curve in curves):
+            raise UserError("A reward pickle holds no agents to evaluate. Leave out --evaluate.")
+        choices = _choices(vary or {})
+        rows = [row for each in choices for row in evaluator.rows(groups, baselines, each)]
+        rows = _with_metrics(rows, names)
+        actions = "greedy" if greedy else "sampled"
+        how = f"The {checkpoint} checkpoints played {episodes:,} episodes with {actions} actions"
+        if baselines and not greedy:
+            warn("The trained agents play with their exploration noise. --greedy turns it off.")
+    else:
+        check_columns(curves, names)
+        rows = [_logged(group, names or group.curves[0].headline) for group in groups]
+        how = _how_logged(curves, names)
+    caption = f"{_subject(rows, curves)}{how}. Means over seeds, with 95% intervals."
+    return Comparison(
+        _sorted(rows), caption, labels, functools.partial(marl_eval, groups, evaluator)
+    )
 
 
-def logged(curves: Sequence[Curve], names: Sequence[str]) -> Iterator[Result]:
-    """At the last row that all seeds of a setting have reached."""
-    known = dict.fromkeys(name for curve in curves for log in curve.logs.values() for name in log)
-    check_known("column", names, known)
-    for label, seeds in _groups(curves):
-        first = seeds[0]
-        for name in names or first.headline:
-            logs = [next((log for log in c.logs.values() if name in log), None) for c in seeds]
-            lines = [(log[first.unit], log[name]) for log in logs if log]
-            if not lines:
-                continue
-            end = min(x[-1] for x, _ in lines)
-            values = np.array([np.interp(end, x, y) for x, y in lines])
-            published = math.nan, ""
-            if (band := released_code(first.scenario, name)) and end in band.episode:
-                published = float(band.nearest(end)[1]), "released code"
-            yield Result(first.task, label, int(end), name, values, *published)
+def _subject(rows: Sequence[Result], curves: Sequence[Curve]) -> str:
+    """What all rows have in common, and so has no column."""
+    first, said = rows[0], []
+    if all(row.task == first.task for row in rows):
+        fixed = [(k, v) for k, v in first.options.items() if not any(k in r.varied for r in rows)]
+        said += [first.task, *(f"{name.removeprefix(OPTION)}={value}" for name, value in fixed)]
+    if len({row.after for row in rows if row.after}) == 1:
+        said.append(f"after {first.after:,} {'steps' if curves[0].unit == 'steps' else 'episodes'}")
+    return f"{', '.join(said)}. " if said else ""
 
 
-def evaluated(curves: Sequence[Curve], names: Sequence[str], episodes: int) -> Iterator[Result]:
-    """Each run plays with sampled actions."""
-    if not all(curve.path for curve in curves):
-        raise UserError("A reward pickle holds no agents to evaluate. Leave out --evaluate.")
-    for label, seeds in _groups(curves):
-        runs = [api.load(curve.path) for curve in seeds if curve.path]
-        played = [run.evaluate(episodes) for run in runs]
-        values = columns({name: each[name] for name in each["intervals"]} for each in played)
-        check_known("metric", names, values)
-        usual = [name for name in values if not name.startswith("return_agent_")]
-        end = int(min(curve.logs["rewards"][curve.unit][-1] for curve in seeds))
-        for name in names or usual:
-            published = _in_paper(runs[0].settings, name)
-            yield Result(seeds[0].task, label, end, name, values[name], *published)
-
-
-def _groups(curves: Sequence[Curve]) -> Iterator[tuple[str, list[Curve]]]:
-    for task in dict.fromkeys((curve.task, curve.unit) for curve in curves):
-        yield from grouped([curve for curve in curves if (curve.task, curve.unit) == task]).items()
-
-
-def _in_paper(settings: Settings, metric: str) -> tuple[float, str]:
-    for experiment in EXPERIMENTS.values():
-        for line in experiment.lines:
-            theirs = resolve(**line.trained.settings)
-            if line.good or _game(theirs) != _game(settings):
-                continue
-            for measure, value in zip(experiment.measures, line.published, strict=True):
-                if value is not None and not measure.logged and [*measure.weights] == [metric]:
-                    return value / measure.weights[metric], experiment.title.partition(":")[0]
-    return math.nan, ""
-
-
-def _game(settings: Settings) -> list:
-    """With options at their defaults spelled out."""
-    from maddpg_tf.particles.scenarios import SCENARIOS
-
-    game = {name: getattr(settings, name) for name in GAME}
-    if settings.scenario in SCENARIOS:
-        parameters = inspect.signature(SCENARIOS[settings.scenario]).parameters
-        game["options"] = {
-            name: each.default for name, each in parameters.items()
-        } | settings.options
-    return [*game.values(), getattr(settings, "movement", None) == "square"]
-
-
-def to_markdown(results: Sequence[Result]) -> str:
-    header = ["Task", "Setting", "After", "Quantity", "Seeds", "Mean ± 95% interval", "Published"]
-    rows = [
-        [
-            *map(escaped, (task, setting, f"{after:,}", quantity)),
-            len(values),
-            mean_and_interval(values),
-            f"{number(published)} ({source})" if source else "",
-        ]
-        for task, setting, after, quantity, values, published, source in results
+def _sorted(rows: Sequence[Result]) -> list[Result]:
+    """A task's options come first, so that the methods which met the same task are together."""
+    return [
+        row
+        for same in split(rows, lambda row: row.task)
+        for row in sorted(same, key=lambda row: [*map(in_order, row.options.values())])
     ]
-    return markdown(header, rows)
 
 
-def to_csv(results: Sequence[Result]) -> str:
-    header = [*Result._fields[:4], "seeds", "mean", "low", "high", "published", "source"]
-    rows = []
-    for *names, values, published, source in results:
-        ends = interval(values) or [math.nan] * 2
-        rows.append([*names, len(values), float(values.mean()), *ends, published, source])
-    return as_csv(header, rows)
+def _logged(group: Group, names: Sequence[str]) -> Result:
+    """Each seed's last row."""
+    first, values, published = group.curves[0], {}, {}
+    end = group.length
+    for name in names:
+        if lines := [line for curve in group.curves if (line := curve.line(name))]:
+            values[name] = np.array([y[-1] for _, y in lines])
+            if (band := released_code(first.scenario, name)) and end in band.episode:
+                published[name] = float(band.nearest(end)[1]), "released code"
+    return Result(first.task, group.method, group.varied, end, values, published, first.options)
+
+
+def _how_logged(curves: Sequence[Curve], names: Sequence[str]) -> str:
+    how = "The last rows of the logs. Training has exploration noise"
+    logged = {"greedy" if curve.method.get("eval_greedy") else "sampled" for curve in curves}
+    sources = {curve.log_of(name) for curve in curves for name in names}
+    if "evaluation" in sources:
+        how += f", and evaluation had {' or '.join(sorted(logged))} actions"
+    return how
+
+
+def _choices(vary: Mapping[str, Sequence]) -> Iterator[dict[str, Any]]:
+    names = [OPTION + name.removeprefix(OPTION) for name in vary]
+    for values in itertools.product(*map(api.as_list, vary.values())):
+        yield dict(zip(names, values, strict=True))
+
+
+def _with_metrics(rows: Sequence[Result], names: Sequence[str]) -> list[Result]:
+    known = dict.fromkeys(name for row in rows for name in row.values)
+    check_known("metric", names, known)
+    names = names or [k for k in known if not re.search(r"_agent_\d+$|_final$", k)]
+    return [
+        row._replace(values={k: row.values[k] for k in names if k in row.values}) for row in rows
+    ]

@@ -1,8 +1,9 @@
-"""Tables as Markdown and as CSV. Their text may be the user's, and stays text in both."""
+"""Tables as Markdown, CSV and LaTeX. Their text may be the user's, and stays text in each."""
 
 import csv
 import io
 import math
+import numbers
 import re
 from collections.abc import Iterable, Sequence
 
@@ -12,6 +13,16 @@ from tabulate import tabulate
 from maddpg_tf.analysis.intervals import interval
 
 Cells = Sequence[object]
+LATEX = str.maketrans(
+    {each: f"\\{each}" for each in "&%$#_{}"}
+    | {each: f"{{{each}}}" for each in "[]*"}  # which would be arguments of the \\ before them
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+class Estimate(str):
+    """A mean with its interval, which LaTeX sets as mathematics."""
 
 
 def markdown(header: Cells, rows: Iterable[Cells]) -> str:
@@ -40,6 +51,38 @@ def as_csv(header: Cells, rows: Iterable[Cells]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in [header, *rows])
     return text.getvalue()
+
+
+def latex(header: Cells, rows: Sequence[Cells], comment: str) -> str:
+    """A tabular for the booktabs package, to go into the user's own table with their caption."""
+
+    def cell(value: object) -> str:
+        if isinstance(value, Estimate):
+            return "$" + value.replace("±", r"\pm").replace(",", "{,}") + "$"
+        return " ".join(str(value).split()).translate(LATEX)
+
+    sides = "".join(
+        "r" if any(isinstance(each, Estimate | numbers.Real) for each in column) else "l"
+        for column in zip(*rows, strict=True)
+    )
+    first, *body = (" & ".join(map(cell, row)) + r" \\" for row in [header, *rows])
+    top = [f"% {' '.join(comment.split())}", rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
+    return "\n".join([*top, first, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def estimates(column: Sequence[np.ndarray | None]) -> list[str]:
+    """Means with their intervals, to one number of decimal places: three figures for each."""
+    sizes = [abs(each.mean()) for each in column if each is not None and each.mean()] or [1.0]
+    fewest, most = (max(1, 2 - math.floor(math.log10(x))) for x in (max(sizes), min(sizes)))
+    places = min(most, fewest + 2)
+
+    def cell(values: np.ndarray) -> Estimate:
+        mean, ends = values.mean(), interval(values)
+        return Estimate(
+            f"{mean:,.{places}f}" + (f" ± {ends[1] - mean:,.{places}f}" if ends else "")
+        )
+
+    return ["" if values is None else cell(values) for values in column]
 
 
 def number(value: float, like: float | None = None) -> str:

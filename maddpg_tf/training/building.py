@@ -1,21 +1,25 @@
 """From a request to a loop that is ready: fresh, restored, or with another run's networks."""
 
 import contextlib
-import dataclasses
 import importlib.util
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from maddpg_tf.agents.trained import Trained, family_of, load_trained, open_task, task_of
+from maddpg_tf.agents.matches import check_controls
+from maddpg_tf.agents.names import is_rule
+from maddpg_tf.agents.rules import in_envs
+from maddpg_tf.agents.trained import RuleTeam, Trained, family_of, load_trained, open_task, task_of
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings, Traits
-from maddpg_tf.core.protocols import Loop, Setup
+from maddpg_tf.core.protocols import Loop, Policy, Setup
 from maddpg_tf.core.records import Builders, Config
 from maddpg_tf.envs.opening import Env, is_instance
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.trial import random_play
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.training.forking import take_networks, with_normalisers_of_thawed
+from maddpg_tf.training.idle import refuse_idle_settings
 from maddpg_tf.training.request import Request, Start
 
 # What a checkpoint of the original shows of how it was trained.
@@ -24,7 +28,7 @@ INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standa
 
 class Built(NamedTuple):
     loop: Loop
-    opponent: Trained | None
+    opponent: Trained | RuleTeam | None
     notes: list[str]  # what the user should know before it starts
     seconds: float = 0.0  # that the run has taken so far
 
@@ -53,9 +57,20 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     if before:
         origin = str(request.source) if request.start is Start.WARM else before.config.started_from
         config = before.config._replace(settings=settings, agents=env.agents, started_from=origin)
-    if opponent := _opponent(request, settings, before):
+    if before and request.start is Start.WARM:
+        config = with_normalisers_of_thawed(config, before)
+    if request.start is not Start.RESTORED:
+        refuse_idle_settings(config)
+    if opponent := _opponent(request, settings, before, builders):
         opponent.check_fits(env.agents, settings.task)
-    setup = Setup(config, env, source, builders, opponent.policy if opponent else None)
+    if isinstance(opponent, Trained):
+        check_controls(settings, opponent.config.settings, env.agents)
+
+    def frozen(agent: int) -> Policy:
+        assert opponent
+        return in_envs(opponent.policy(agent, env.agents, agent), [env])
+
+    setup = Setup(config, env, source, builders, frozen if opponent else None)
     loop = family_of(settings).Loop(setup)
     if settings.asynchronous:  # each worker makes its own
         env.close()
@@ -63,7 +78,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     if not before:
         return Built(loop, opponent, env.notes)
     if request.start is Start.WARM:
-        return Built(loop, opponent, env.notes + _take_networks(loop, before))
+        return Built(loop, opponent, env.notes + take_networks(loop, before))
     notes, seconds = _restore(loop, RunFolder(Path(before.name)), before.config.settings)
     return Built(loop, opponent, env.notes + notes, seconds)
 
@@ -83,28 +98,16 @@ def _traits(env: Env) -> Traits:
     return Traits(env.is_stepped, side, first.parts[0].kind == "box")
 
 
-def _opponent(request: Request, settings: Settings, before: Trained | None) -> Trained | None:
+def _opponent(
+    request: Request, settings: Settings, before: Trained | None, builders: Builders
+) -> Trained | RuleTeam | None:
     """A run that is carried on has a copy of its own."""
     path = settings.opponent_run
+    if path and is_rule(path):
+        return RuleTeam(builders.rule or path)
     if before and path and (request.in_place or path == before.config.settings.opponent_run):
         return before.opponent
     return load_trained(Path(path), task_of(settings)) if path else None
-
-
-def _take_networks(loop: Loop, before: Trained) -> list[str]:
-    as_ours = dataclasses.replace(before, config=loop.config).saved
-    for agent in as_ours.sub_policies:
-        before.saved.actor(agent, False, 0, False)  # refuses one that did not learn
-        as_ours.actor(agent, False, 0, False)  # these refuse other shapes
-        as_ours.critic(agent, False)
-    optimisers = ("_adam_", "_mean_square")
-    loop.load_weights(
-        {k: v for k, v in before.arrays.items() if not any(each in k for each in optimisers)}
-    )
-    return [
-        f"A new run from the networks of {before.name}. Counts, optimisers and any replay start "
-        "afresh."
-    ]
 
 
 def _restore(loop: Loop, source: RunFolder, before: Settings) -> tuple[list[str], float]:

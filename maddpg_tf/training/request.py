@@ -42,7 +42,9 @@ def read_request(
     if load_dir and not restore:
         raise UserError("--load-dir is read by --restore, --display or --benchmark. Add one.")
     source = RunFolder(load_dir or save_dir or RunFolder.newest().path) if restore else None
-    if source is None:
+    if source is None and given.get("init_from"):
+        request = _fine_tuning(RunFolder(Path(given["init_from"]).expanduser()), given, folder)
+    elif source is None:
         request = Request(Start.FRESH, given, resolve(**given), folder)
     elif (asked := source.read_request()) is not None:
         request = Request(Start.FRESH, asked | given, resolve(**asked | given), folder or source)
@@ -64,7 +66,19 @@ def noted(request: Request) -> contextlib.AbstractContextManager:
     return contextlib.nullcontext()
 
 
-def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Request:
+def _fine_tuning(source: RunFolder, given: dict[str, Any], folder: RunFolder | None) -> Request:
+    if source.original:
+        given = {"recipe": "openai"} | given
+        return Request(Start.WARM, given, resolve(**given), folder, source.path)
+    if _same(folder, source.path):
+        raise UserError("--init-from starts a new run. Give it another --save-dir.")
+    before = source.read_config().settings
+    if given.get("env", given.get("scenario", before.task)) == before.task:
+        given = given | {"options": before.options | given.get("options", {})}
+    return _from_run(source, {"label": None} | given, folder)._replace(start=Start.WARM)
+
+
+def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None) -> Request:
     """A change to anything but the adjustable settings makes a new run from the old networks."""
     before = source.read_config().settings
     if given.get("algorithm", before.algorithm) != before.algorithm:
@@ -77,6 +91,9 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Re
         dropped.add("num_episodes")
     if given.get("recipe", before.recipe) != before.recipe:
         dropped |= set_by_recipes(type(before))
+    teams = [given.get(name, getattr(before, name)) for name in ("good_policy", "adv_policy")]
+    if "frozen" not in teams:
+        dropped.add("opponent")
     kept = {k: v for k, v in dataclasses.asdict(before).items() if k not in dropped}
     after = resolve(**kept | given)
     changed = [
@@ -97,6 +114,7 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder) -> Re
             "with --load-dir for this run and another --save-dir."
         )
     start = Start.WARM if changed or after.unit != before.unit else Start.RESTORED
+    kept |= {"init_from": None} if start is Start.WARM else {}
     return Request(start, kept | given, after, folder, source.path)
 
 

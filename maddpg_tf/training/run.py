@@ -9,17 +9,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.curves import curve_of
-from maddpg_tf.analysis.episodes import means, play
 from maddpg_tf.analysis.plots import draw
 from maddpg_tf.core.records import Builders, Progress, Row
-from maddpg_tf.envs.opening import Env
-from maddpg_tf.envs.stepped import globals_kept
 from maddpg_tf.errors import Diverged, UserError, warn
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.stopping import Stopped, stop_requests
 from maddpg_tf.training.building import build
+from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.request import Request, Start
 
 SAVING_SHARE = 0.04  # of the run's time at most
@@ -39,6 +36,10 @@ class Training:
                 request, source, builders, stack
             )
             self.settings = self.loop.config.settings
+            if self.settings.eval_every:
+                self.evaluations = Evaluations(self.loop, source, builders, self.opponent)
+                stack.callback(self.evaluations.close)
+                self.notes.append(self.evaluations.check())
             stem = Path(self.settings.task.partition(".py")[0]).name
             self.folder = request.folder or RunFolder.new(name or stem)
             if not request.in_place:
@@ -56,6 +57,8 @@ class Training:
             for log in RunFolder(request.source).logs.values():
                 if log.path.exists():
                     shutil.copyfile(log.path, self.folder.path / log.path.name)
+            if (best := RunFolder(request.source).best).holds_run:
+                shutil.copytree(best.path, self.folder.best.path, dirs_exist_ok=True)
 
     def run(self) -> Generator[Progress, None, None]:
         """Raises `Stopped` after Ctrl-C or SIGTERM, with the run saved."""
@@ -100,7 +103,7 @@ class Training:
                 rows["rewards"] = place | {"seconds": round(self.seconds, 2)} | rows["rewards"]
             every = settings.eval_every
             if every and log.position // every > position // every:
-                progress.rows.append({"evaluation": self._evaluate()})
+                progress.rows.append({"evaluation": self.evaluations.evaluate(self.folder)})
             position = log.position
             for rows in progress.rows:
                 for name, row in rows.items():
@@ -135,17 +138,3 @@ class Training:
                 for column in row.keys() - {"episode", "steps"}:
                     tf.summary.scalar(f"{name}/{column}", row[column])
                 self._events.flush()
-
-    def _evaluate(self) -> Row:
-        """In an environment of its own, on seeds that training does not use."""
-        settings, log = self.settings, self.loop.log
-        config, arrays = self.loop.config, self.loop.weights()
-        now = Trained(str(self.folder.path), config, arrays, self.builders, self.opponent)
-        with globals_kept():
-            if not hasattr(self, "_evaluation_env"):
-                self._evaluation_env: Env = open_task(settings, self.source)
-                self._held.callback(self._evaluation_env.close)
-            scores = play(
-                self._evaluation_env, now.policies(), settings.eval_episodes, settings.seed, False
-            ).scores()
-        return {"episode": log.episodes, "steps": log.steps} | means(scores)

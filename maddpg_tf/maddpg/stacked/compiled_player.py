@@ -39,7 +39,7 @@ class CompiledPlayer:
 
         slots = max([layout.action_size, *(policy.heads.size for policy in fixed.values())])
         self._noise_shape = (self.time, 2, len(layout.agents), slots, self.envs)
-        self._play = Compiled(self.play_round)
+        self._play = Compiled(self.play_round, xla=all(each.compiles for each in fixed.values()))
         self.variables = {**self.world._asdict(), "age": self.age, "rounds": self.rounds}
         if self.has_ensembles:
             self.variables["lots"] = self.draws

@@ -1,0 +1,97 @@
+"""Trained agents in the user's own loop: raw observations in, and actions for step() out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from maddpg_tf.agents.trained import Trained
+from maddpg_tf.core.records import AgentSpec, draw_sub_policies
+from maddpg_tf.envs import masks
+from maddpg_tf.envs.observations import flatten
+from maddpg_tf.errors import UserError
+
+
+class Acting:
+    """It knows only what the run has saved, so it never touches the user's environment."""
+
+    def __init__(self, trained: Trained) -> None:
+        self.agents, self.policies = trained.config.agents, trained.policies()
+        self.places = {agent.name: i for i, agent in enumerate(self.agents)}
+        self.rng = np.random.default_rng(0)
+        self.begin()
+
+    def begin(self) -> None:
+        draws = draw_sub_policies(self.agents, 1, self.rng)
+        for policy, own in zip(self.policies, draws, strict=True):
+            policy.begin(own)
+
+    def __call__(self, observations: Any, legal: Any) -> Any:
+        """Both arguments and the result go by agent in the same way: a dict, a list, or for one."""
+        count = len(self.agents)
+        if isinstance(observations, Mapping) and {*map(str, observations)} <= self.places.keys():
+            return {
+                key: self._action(self.places[str(key)], obs, (legal or {}).get(key))
+                for key, obs in observations.items()
+            }
+        if count == 1 and not (isinstance(observations, list) and len(observations) == 1):
+            return self._action(0, observations, legal)
+        if not isinstance(observations, list | tuple | np.ndarray) or len(observations) != count:
+            raise UserError(
+                f"act() takes a list with an observation for each of the {count} agents, or a dict "
+                f"with some of the keys {list(self.places)}. It got {observations!r:.200}."
+            )
+        each = [None] * count if legal is None else legal
+        return [self._action(i, obs, each[i]) for i, obs in enumerate(observations)]
+
+    def _action(self, i: int, observation: Any, legal: Any) -> Any:
+        if observation is None:
+            return None
+        agent = self.agents[i]
+        obs = _flat(agent, observation, legal)
+        action = self.policies[i](obs[None], None)[0]
+        if agent.mask is not None:
+            action = masks.made_legal(action, obs[agent.mask :], agent.parts)
+        return as_taken(agent, action)
+
+
+def _flat(agent: AgentSpec, observation: Any, legal: Any) -> np.ndarray:
+    try:
+        obs = flatten(observation)
+    except (TypeError, ValueError):
+        raise UserError(
+            f"{agent.name}'s observation is not numbers: {observation!r:.200}."
+        ) from None
+    slots = masks.slots(agent.parts)
+    is_last = agent.mask is not None and agent.mask + slots == agent.observation_size
+    beside = is_last and not (isinstance(observation, Mapping) and masks.KEY in observation)
+    size = agent.observation_size - (slots if beside else 0)
+    if isinstance(observation, int | np.integer) and size > 1 and 0 <= observation < size:
+        obs = np.eye(1, size, int(observation))[0]  # a Discrete observation
+    if len(obs) != size or not np.isfinite(obs).all():
+        raise UserError(
+            f"{agent.name} observes {size} finite numbers, and got {observation!r:.200}. Within a "
+            "dict or a tuple, give a Discrete observation as a one-hot."
+        )
+    if beside and legal is None:
+        raise UserError(
+            f"{agent.name} was trained with a mask of legal actions. Give act() masks=."
+        )
+    if agent.mask is not None:
+        obs = np.append(obs, masks.checked(legal, slots, agent.name)) if beside else obs
+        masks.allow_all_if_none(obs[agent.mask :], agent.parts)
+    return obs
+
+
+def as_taken(agent: AgentSpec, action: np.ndarray) -> Any:
+    """A whole number for a choice, and an array for anything else. Mixed parts make a tuple."""
+    pieces: list[Any] = np.split(action, np.cumsum([part.size for part in agent.parts])[:-1])
+    for k, part in enumerate(agent.parts):
+        if part.kind == "choice":
+            pieces[k] = int(part.low[0] + pieces[k].argmax())
+    kinds = {part.kind for part in agent.parts}
+    if len(pieces) == 1:
+        return pieces[0]
+    if kinds == {"choice"}:
+        return np.array(pieces)
+    return tuple(pieces) if kinds & {"choice", "box"} else np.concatenate(pieces)

@@ -1,0 +1,126 @@
+"""What all figures share. They are made to be printed at one column's width, and in grey."""
+
+import contextlib
+import math
+import numbers
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.files import replacing
+
+FORMATS = (".png", ".svg", ".pdf")
+MAX_PANELS = 60
+PANEL = (3.4, 2.4)  # inches: one column of a two-column paper
+POINTS = 8  # the size of the text
+LETTERS = 17  # of that size in an inch
+CJK = {"Hiragino Sans GB", "Malgun Gothic", "Microsoft YaHei", "Noto Sans CJK JP"}  # if installed
+# Okabe and Ito's colours, which readers with colour blindness tell apart, less their yellow.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#000000", "#56B4E9")
+DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
+MARKERS = "os^DvPX<>"
+
+
+def line_style(k: int, **changes: Any) -> dict[str, Any]:
+    """Lines differ in their dashes and markers too, so that they need no colour."""
+    colour, dashes, marker = (each[k % len(each)] for each in (COLOURS, DASHES, MARKERS))
+    return {"color": colour, "linestyle": dashes, "marker": marker} | changes
+
+
+def check_figure(output: Path | None, size: Sequence[float] | None) -> None:
+    if output and output.suffix.lower() not in FORMATS:
+        raise UserError(f"Cannot draw {output}: its name must end in {', '.join(FORMATS)}.")
+    fits = isinstance(size, tuple | list) and len(size) == 2
+    if size is not None and not (
+        fits and all(isinstance(each, numbers.Real) and 1 <= float(each) <= 50 for each in size)
+    ):
+        raise UserError(f"--size is WIDTH,HEIGHT in inches, each from 1 to 50, not {size!r}.")
+
+
+@contextlib.contextmanager
+def figure_of(
+    panels: int, output: Path | None, size: Sequence[float] | None, note: str
+) -> Iterator[Figure]:
+    """Empty axes to draw on. It then gets one legend, under `note`, and is written."""
+    check_figure(output, size)
+    if panels > MAX_PANELS:
+        raise UserError(f"That would be {panels} panels; the limit is {MAX_PANELS}.")
+    across = 2 if panels % 2 == 0 and panels != 6 else min(3, panels)
+    if size:
+        across = min(across, max(1, int(size[0] / 2)))  # a panel needs two inches
+    down = math.ceil(panels / across)
+    with matplotlib.rc_context(_style()):
+        width, height = size or (PANEL[0] * across, PANEL[1] * down)
+        figure = Figure((width, height), dpi=170, layout="constrained")
+        for k in range(panels):
+            axes = figure.add_subplot(down, across, k + 1)
+            axes.tick_params(labelsize=POINTS - 1)
+            axes.grid(color="0.9", linewidth=0.5)
+        yield figure
+        legend_height = _add_legend(figure, note)
+        if not size:
+            figure.set_figheight(height + legend_height)
+        _wrap_labels(figure)
+        if output:
+            with replacing(output) as file:
+                figure.savefig(file, format=output.suffix[1:].lower())
+
+
+def _style() -> Any:
+    fonts = [*matplotlib.rcParams["font.family"], *sorted(CJK & {*fontManager.get_font_names()})]
+    return {
+        "text.parse_math": False,  # names are the user's text: a $ in one is not mathematics
+        "text.usetex": False,
+        "font.family": fonts,
+        "font.size": POINTS,
+        "axes.titlesize": POINTS,
+        "axes.axisbelow": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "lines.linewidth": 1.2,
+        "lines.markersize": 3.5,
+        "pdf.fonttype": 42,  # TrueType. Publishers refuse Matplotlib's usual Type 3
+    }
+
+
+def _wrap_labels(figure: Figure) -> None:
+    """A label that is longer than its axis would be cut off."""
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        width, height = (int(LETTERS * pixels / figure.dpi) for pixels in axes.bbox.size)
+        axes.set_ylabel(textwrap.fill(axes.get_ylabel(), max(height, 16)))
+        axes.set_title(textwrap.fill(axes.get_title(), max(width, 16)))
+
+
+def _add_legend(figure: Figure, note: str) -> float:
+    """Below the panels, where it hides nothing. Returns its height in inches."""
+    lines = [line for axes in figure.axes for line in axes.lines]
+    entries = {line.get_gid(): line for line in lines if line.get_gid()}
+    if not entries:
+        return 0
+    letters = int(figure.get_figwidth() * LETTERS) - 6
+    names = [textwrap.fill(str(name), max(letters, 10)) for name in entries]
+    for columns in range(min(len(names), 6), 0, -1):
+        legend = figure.legend(
+            list(entries.values()),
+            names,
+            loc="outside lower center",
+            ncols=columns,
+            title=textwrap.fill(note, letters + 12) or None,
+            title_fontsize=POINTS - 1,
+            fontsize=POINTS - 1,
+            frameon=False,
+            handlelength=3.2,
+            columnspacing=1.2,
+        )
+        box = legend.get_window_extent()
+        if box.width <= figure.bbox.width or columns == 1:
+            break
+        legend.remove()
+    return float(box.height / figure.dpi)

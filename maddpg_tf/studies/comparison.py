@@ -1,0 +1,154 @@
+"""The result of `compare`: a row per method and setting, as a table or as a figure."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from maddpg_tf.analysis.curves import OPTION
+from maddpg_tf.analysis.groups import differing, split
+from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.analysis.labels import Labels
+from maddpg_tf.core.records import Arrays
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.files import as_path, replacing
+from maddpg_tf.studies import tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMATS = (".md", ".csv", ".tex", ".json")
+
+
+class Result(NamedTuple):
+    task: str
+    method: str
+    varied: dict[str, Any]  # the settings in which rows differ
+    after: int | None  # episodes of training, or steps. None for a rule or random play
+    values: Arrays  # each metric, by seed
+    published: dict[str, tuple[float, str]]  # with its source
+    options: dict[str, Any]  # all of the task's, varied or not
+
+
+class Comparison:
+    """Get one from `compare`. Printed, it is a Markdown table."""
+
+    def __init__(
+        self,
+        rows: Sequence[Result],
+        caption: str,
+        labels: Mapping[str, str] | None,
+        as_json: Callable[[Labels], str],
+    ) -> None:
+        self.rows = list(rows)
+        self._caption, self._labels, self._as_json = caption, labels, as_json
+        self._metrics = list(dict.fromkeys(name for row in rows for name in row.values))
+        self._varied = list(dict.fromkeys(name for row in rows for name in row.varied))
+        text = Labels(labels)
+        tasks_and_methods = [name for row in rows for name in (row.task, row.method)]
+        for name in (*tasks_and_methods, *self._varied, *self._metrics):
+            text(name)
+        text.check_all_used()
+
+    def __str__(self) -> str:
+        header, rows = self._cells()
+        header, *rows = ([tables.escaped(str(cell)) for cell in row] for row in (header, *rows))
+        return f"{tables.escaped(self._caption)}\n\n{tables.markdown(header, rows)}"
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+    def save(self, output: str | os.PathLike[str], *, wide: bool = False) -> Path:
+        """As Markdown, CSV, LaTeX or marl-eval's JSON, by the name's ending.
+
+        A CSV file has a row for each metric, unless it is to be `wide`.
+        """
+        path = Path(output).expanduser()
+        match path.suffix.lower():
+            case ".md":
+                text = f"{self}\n"
+            case ".tex":
+                text = tables.latex(*self._cells(), self._caption)
+            case ".csv":
+                text = self._wide_csv() if wide else self._long_csv()
+            case ".json":
+                text = self._as_json(Labels(self._labels))
+            case _:
+                raise UserError(f"Cannot write {path}: its name must end in {', '.join(FORMATS)}.")
+        with replacing(path) as file:
+            file.write(text.encode())
+        return path
+
+    def plot(
+        self,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        against: str | None = None,
+        size: Sequence[float] | None = None,
+    ) -> "Figure":
+        """Each metric against a varied setting, with a line for each method."""
+        from maddpg_tf.studies.trends import draw_trends
+
+        return draw_trends(self.rows, against, as_path(output), size, Labels(self._labels))
+
+    def _cells(self) -> tuple[list[str], list[list[Any]]]:
+        """A column that is the same in all rows is left out, but for the method and the seeds."""
+        text, rows = Labels(self._labels), self.rows
+        columns: list[tuple[str, list[Any]]] = []
+        if len(tasks := split(rows, lambda row: row.task)) > 1:
+            columns.append(("Task", [text(row.task) for row in rows]))
+        columns.append(("Method", [text(row.method) for row in rows]))
+        columns += [(text(k), [row.varied.get(k, "") for row in rows]) for k in self._varied]
+        if differing([{"after": row.after} for row in rows if row.after]):
+            columns.append(("After", [f"{row.after:,}" if row.after else "" for row in rows]))
+        columns.append(("Seeds", [_seeds(row) if row.after else "" for row in rows]))
+        for name in self._metrics:
+            by_task = [[row.values.get(name) for row in same] for same in tasks]
+            columns.append((text(name), [x for same in by_task for x in tables.estimates(same)]))
+            found = [row.published.get(name) for row in rows]
+            if any(found):
+                cells = [f"{tables.number(each[0])} ({each[1]})" if each else "" for each in found]
+                columns.append(("Published", cells))
+        header, cells_by_column = zip(*columns, strict=True)
+        return list(header), [list(row) for row in zip(*cells_by_column, strict=True)]
+
+    def _long_csv(self) -> str:
+        header = ["task", "setting", "after", "quantity", "seeds", "mean", "low", "high"]
+        text, lines = Labels(self._labels), []
+        for row in self.rows:
+            own = {k: value for k, value in row.varied.items() if not k.startswith(OPTION)}
+            names = text.with_settings(row.task, row.options), text.with_settings(row.method, own)
+            for name, values in row.values.items():
+                numbers = [len(values), *_estimate(values), *row.published.get(name, ("", ""))]
+                lines.append([*names, row.after, text(name), *numbers, *self._settings_of(row)])
+        return tables.as_csv([*header, "published", "source", *self._settings_header()], lines)
+
+    def _wide_csv(self) -> str:
+        text = Labels(self._labels)
+        metrics = [text(name) + end for name in self._metrics for end in ("", "_low", "_high")]
+        lines = [
+            [text(row.task), *self._settings_of(row), row.after, _seeds(row)]
+            + [x for name in self._metrics for x in _estimate(row.values.get(name))]
+            for row in self.rows
+        ]
+        return tables.as_csv(["task", *self._settings_header(), "after", "seeds", *metrics], lines)
+
+    def _settings_header(self) -> list[str]:
+        return ["method", *self._varied, "measured"]
+
+    def _settings_of(self, row: Result) -> list[Any]:
+        method = Labels(self._labels)(row.method)
+        return [method, *(row.varied.get(name) for name in self._varied), self._caption]
+
+
+def _seeds(row: Result) -> int:
+    return max(map(len, row.values.values()), default=0)
+
+
+def _estimate(values: np.ndarray | None) -> list[float]:
+    if values is None:
+        return [math.nan] * 3
+    return [float(values.mean()), *(interval(values) or [math.nan] * 2)]

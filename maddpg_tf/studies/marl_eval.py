@@ -1,0 +1,50 @@
+"""Results in the format of marl-eval (Gorsane et al. 2022), which BenchMARL and Mava write too."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from maddpg_tf import api
+from maddpg_tf.analysis.curves import OPTION
+from maddpg_tf.analysis.groups import Group
+from maddpg_tf.analysis.labels import Labels
+from maddpg_tf.core.records import Arrays
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.studies.evaluator import Evaluator
+
+
+def marl_eval(groups: Sequence[Group], evaluator: Evaluator, text: Labels) -> str:
+    for curve in (curve for group in groups for curve in group.curves):
+        if not (curve.path and RunFolder(curve.path).best.holds_run):
+            raise UserError(
+                "marl-eval's file holds the episodes that were evaluated during training, and "
+                f"{curve.path or 'a reward pickle'} has none. Train with --eval-every."
+            )
+    data: dict[str, Any] = {}
+    for method, varied, seeds in groups:
+        task = text.with_settings(seeds[0].task, seeds[0].options)
+        own = {name: value for name, value in varied.items() if not name.startswith(OPTION)}
+        of_task = data.setdefault(text(seeds[0].task), {}).setdefault(task, {})
+        of_task[text.with_settings(method, own)] = {
+            f"seed_{curve.seed}": _of_run(evaluator.run(curve, "best"), evaluator.episodes)
+            for curve in seeds
+        }
+    return json.dumps(data, indent=1) + "\n"  # marl-eval takes the steps in this order
+
+
+def _of_run(run: api.Run, episodes: int) -> dict[str, Any]:
+    """For the absolute metrics, the best checkpoint plays that many new episodes."""
+    log, entries = run.log("evaluation_episodes"), {}
+    for k, steps in enumerate(np.unique(log["steps"]), 1):
+        scores = {name: column[log["steps"] == steps] for name, column in log.items()}
+        entries[f"step_{k}"] = {"step_count": int(steps)} | _lists(scores)
+    with run._play(episodes, 0, run.settings.eval_greedy, {}) as played:
+        return entries | {"absolute_metrics": _lists(played.scores())}
+
+
+def _lists(scores: Arrays) -> dict[str, Any]:
+    metrics = {name: x for name, x in scores.items() if name not in ("episode", "steps")}
+    return {name: values[np.isfinite(values)].tolist() for name, values in metrics.items()}

@@ -1,0 +1,87 @@
+"""A new run's first networks, from another run. Whatever cannot be taken over is said."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from maddpg_tf.agents.trained import Trained
+from maddpg_tf.core.protocols import Loop
+from maddpg_tf.core.records import Arrays, Config
+
+OPTIMISERS = ("_adam_", "_mean_square")
+
+
+def with_normalisers_of_thawed(config: Config, before: Trained) -> Config:
+    """An agent that was frozen goes on seeing its observations as its actor learned to."""
+    if not config.normalisers:
+        return config
+    normalisers = list(config.normalisers)
+    for agent in dataclasses.replace(before, config=config).saved.sub_policies:
+        if (origin := _origin(before, agent, config)) and origin.config.normalisers:
+            normalisers[agent] = origin.config.normalisers[agent]
+    return config._replace(normalisers=normalisers)
+
+
+def take_networks(loop: Loop, before: Trained) -> list[str]:
+    """Returns notes for the user."""
+    config, arrays = loop.config, loop.weights()
+    as_ours = dataclasses.replace(before, config=config).saved
+    had, has = before.saved.sub_policies, as_ours.sub_policies
+    notes = [
+        f"A new run from the networks of {before.name}. They play from the first step. Counts, "
+        "optimisers and any replay start afresh."
+    ]
+    for agent in (agent for agent in has if agent in had):
+        as_ours.actor(agent, False, 0, False)  # these refuse other shapes
+        if had.keys() == has.keys():
+            as_ours.critic(agent, False)
+    taken = {k: v for k, v in before.arrays.items() if not any(each in k for each in OPTIMISERS)}
+    if had.keys() != has.keys():
+        taken = {k: v for k, v in taken.items() if "critic" not in k and "inferred" not in k}
+        notes.append("Other agents learn than before, so the critics start untrained.")
+    members = dict(had)
+    for agent in (agent for agent in has if agent not in had):
+        origin, name = _origin(before, agent, config), config.agents[agent].name
+        if origin and (actors := _actors_that_fit(origin, agent, arrays)):
+            taken, members[agent] = taken | actors, origin.saved.sub_policies[agent]
+            notes.append(f"{name} starts from the actor that it had while it was frozen.")
+        else:
+            notes.append(f"{name} starts untrained: that run has no actor for it that fits.")
+    loop.load_weights(arrays | taken)
+    if changed := [i for i in has if members.get(i, has[i]) != has[i]]:
+        what = "The added ones start untrained, and any past the new number are dropped"
+        notes.append(f"The number of sub-policies changes for {_names(config, changed)}. {what}.")
+    shared, shares = (getattr(x.settings, "share_parameters", 0) for x in (before.config, config))
+    if shares and not shared:
+        notes.append(
+            "Team-mates that now share parameters all start from the first one's networks. The "
+            "others' networks are dropped."
+        )
+    return notes
+
+
+def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
+    """The run in which a frozen agent learned, if its actor means the same there."""
+    run = before
+    while agent in run.saved.frozen and isinstance(run.opponent, Trained):
+        run = run.opponent
+    alike = all(
+        getattr(run.config.settings, name) == getattr(config.settings, name)
+        for name in ("movement", "standardize_observations")
+    )
+    return run if alike and run is not before and agent in run.saved.sub_policies else None
+
+
+def _actors_that_fit(origin: Trained, agent: int, ours: Arrays) -> Arrays:
+    """A frozen team's copy has no targets, so the actors serve as those too."""
+    actors = {}
+    for name in (k for k in ours if k.startswith(f"agent_{agent}/") and "actor/" in k):
+        found = origin.arrays.get(name.replace("/target_actor/", "/actor/"))
+        if found is not None and found.shape == ours[name].shape:
+            actors[name] = found
+        elif "/member_" not in name and "inferred" not in name:
+            return {}
+    return actors
+
+
+def _names(config: Config, agents: Sequence[int]) -> str:
+    return ", ".join(config.agents[i].name for i in agents)

@@ -1,0 +1,149 @@
+"""Grouping, tables and figures, on run folders whose logs are written here."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import keras
+import pytest
+
+import maddpg_tf
+from maddpg_tf import UserError
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.core.records import Config
+from maddpg_tf.errors import RunWarning
+from maddpg_tf.runs.folder import RunFolder
+
+HALF = 4.3027 / 3**0.5  # the interval of three values that lie 1 apart
+
+
+def written(path, final, rows=4, architectures=None, **settings):
+    """Its return rises in equal steps to `final`, and its delay is a thousandth of that."""
+    folder = RunFolder(Path(path))
+    settings = resolve(**{"env": "drones.py:Drones", "num_episodes": 40} | settings)
+    folder.write_config(Config(settings, (), architectures=architectures))
+    for k in range(1, rows + 1):
+        place = {"episode": 10 * k, "steps": 100 * k}
+        folder.logs["rewards"].append(place | {"return_total": final * k / 4})
+        folder.logs["metrics"].append(place | {"delay": final * k / 4000})
+    return folder.path
+
+
+@pytest.fixture
+def sweep():
+    for label, gain in (("A&B_1 $x$", 0), ("_ours", 100)):
+        for users in (10, 2, 5):
+            for seed in (1, 2, 3):
+                settings = {"label": label, "options": {"users": users}, "seed": seed}
+                written(f"sweep/{gain}-{users}-{seed}", gain + users + seed, **settings)
+    return "sweep"
+
+
+def architecture(units):
+    obs = keras.Input([4])
+    model = keras.Model(obs, keras.layers.Dense(2)(keras.layers.Dense(units)(obs)))
+    return {"actor": {"(4, 2)": json.loads(model.to_json())}}
+
+
+def seeds(*runs):
+    return [len(row.values["return_total"]) for row in maddpg_tf.compare(runs).rows]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"seed": 0}, {"rows": 3}, {"env": "elsewhere/drones.py:Drones"}, {"label": "x"}]
+    + [{"num_episodes": 80, "rows": 8}, {"save_rate": 7}, {"options": {"users": 2}}],
+    ids=str,
+)
+def test_runs_pool_only_if_nothing_but_the_seed_differs(change):
+    first, second = written("a", 1), written("b", 2, seed=1)
+    assert seeds(first, second, first.absolute()) == [2]
+    other = written("c", 3, **{"seed": 2} | change)
+    assert seeds(first, other) == [1, 1]
+    lines = str(maddpg_tf.compare([first, other])).splitlines()[-2:]
+    assert len({line.rsplit("|", 2)[0] for line in lines}) == 2  # and the table tells them apart
+
+
+def test_networks_of_ones_own_pool_by_their_layers_and_not_by_keras_names_for_them():
+    runs = [
+        written(f"run{seed}", 1, seed=seed, architectures=architecture(units))
+        for seed, units in enumerate([8, 8, 16])
+    ]
+    assert sorted(seeds(*runs)) == [1, 2]
+
+
+def test_two_sweeps_that_differ_in_nothing_that_is_saved_stay_apart():
+    for sweep in "ab":
+        for seed in (1, 2):
+            written(f"{sweep}/{seed}", seed, seed=seed)
+    assert [row.varied for row in maddpg_tf.compare(["a", "b"]).rows] == [
+        {"folder": "a"},
+        {"folder": "b"},
+    ]
+
+
+def test_a_table_has_a_row_per_method_and_a_column_per_setting_and_metric(cli, sweep):
+    line = "--column delay --column return_total --label users=Users% --output t.tex --output t.csv"
+    status, out, _ = cli("compare", sweep, *line.split(), "--wide")
+    assert status == 0 and "| Method | Users% | Seeds | delay | return_total |" in out
+    assert r"| \_ours | 2 | 3 | 0.10400 ± 0.00248 | 104.00 ± 2.48 |" in out and "noise" in out
+    tex = Path("t.tex").read_text()
+    assert r"A\&B\_1 \$x\$ & 10 & 3 & $0.01200 \pm 0.00248$ & $12.00 \pm 2.48$ \\" in tex
+    assert r"Users\% & " in tex and "{lrrrr}\n\\toprule" in tex
+    rows = list(csv.DictReader(Path("t.csv").read_text().splitlines()))
+    assert [row["option.users"] for row in rows] == ["2", "2", "5", "5", "10", "10"]
+    assert float(rows[0]["return_total_high"]) == pytest.approx(4 + HALF, abs=1e-3)
+
+
+def test_a_figure_against_a_setting_shows_the_tables_intervals(sweep):
+    figure = maddpg_tf.compare(sweep).plot("trend.pdf", size=(3.3, 2.2))
+    [axes] = figure.axes
+    theirs, ours = (line for line in axes.lines if line.get_gid())
+    assert ours.get_xydata().tolist() == [[2, 104], [5, 107], [10, 112]]
+    bar = axes.collections[1].get_segments()[0][:, 1]
+    assert bar == pytest.approx([104 - HALF, 104 + HALF], abs=1e-3)
+    assert theirs.get_marker() != ours.get_marker()
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["A&B_1 $x$", "_ours"]
+    pdf = Path("trend.pdf").read_bytes()
+    assert b"Type3" not in pdf and re.search(rb"MediaBox \[ 0 0 237.6 158.4 \]", pdf)
+
+
+def test_a_line_says_if_another_setting_changes_along_it():
+    runs = [written(f"{n}", 1, options={"users": n}, gamma=1 / n) for n in (2, 4)]
+    with pytest.raises(UserError, match="--against .* option.users, gamma"):
+        maddpg_tf.compare(runs).plot()
+    with pytest.warns(RunWarning, match="these change too: gamma"):
+        maddpg_tf.compare(runs).plot(against="users")
+
+
+def test_curves_take_smoothing_and_labels_and_show_the_tables_intervals():
+    runs = [written(f"{seed}", 4 * seed, seed=seed) for seed in (1, 2, 3)]
+    labels = {"MADDPG": "Ours", "return_total": "Return"}
+    figure = maddpg_tf.plot(runs, columns="return_total", smooth=2, labels=labels)
+    [axes] = figure.axes
+    assert axes.lines[0].get_ydata().tolist() == [2, 3, 5, 7] and axes.get_ylabel() == "Return"
+    top = axes.collections[0].get_paths()[0].vertices[:, 1].max()
+    assert top == pytest.approx(7 + 3.5 * HALF, abs=1e-3)
+    assert figure.legends[0].get_texts()[0].get_text() == "Ours"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("plot a --label MADPG=x", "Unknown name to label 'MADPG'"),
+        ("plot a --size 3", "WIDTH,HEIGHT"),
+        ("plot a --smooth 0", "--smooth"),
+        ("compare a --output t.json", "--eval-every"),
+        ("compare a --output t.pdf", "vary no setting"),
+        ("compare a --against tau", "Add --output"),
+        ("compare a --vary tau=1,2", "option.NAME"),
+        ("compare a --checkpoint best", "no best checkpoint"),
+        ("evaluate a --checkpoint bets", "Did you mean 'best'"),
+        ("record a --output t.txt", ".csv or .npz"),
+    ],
+)
+def test_mistakes(cli, line, message):
+    written("a", 1)
+    status, _, error = cli(*line.split())
+    assert status == 2 and message in error and [*Path().iterdir()] == [Path("a")]

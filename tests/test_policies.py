@@ -1,0 +1,208 @@
+"""Rules, the best checkpoint, fine-tuning, acting, recording and exports."""
+
+import csv
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+import relay
+import tensorflow as tf
+from helpers import weights
+
+import maddpg_tf
+from maddpg_tf import UserError
+from maddpg_tf.core.records import Builders
+from maddpg_tf.errors import RunWarning
+from maddpg_tf.training.building import build
+from maddpg_tf.training.request import read_request
+
+RELAY = relay.__file__
+SMALL = {"env": f"{RELAY}:Relay", "num_units": 8, "batch_size": 16}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Its best checkpoint is asked to be its worst, so that it is not the last."""
+    return maddpg_tf.train(
+        save_dir=tmp_path_factory.mktemp("relay") / "run",
+        num_episodes=240,
+        warmup_steps=50,
+        eval_every=80,
+        eval_episodes=5,
+        eval_greedy=True,
+        best_by="min:return_total",
+        **SMALL,
+    )
+
+
+def built(**given):
+    """A run that is ready to train."""
+    return build(read_request(given, Path("new"), None, False), None, Builders())
+
+
+def test_the_best_checkpoint_is_kept_and_played(run, cli):
+    log = run.log("evaluation")
+    assert log["greedy"].all() and log["return_total"].argmin() < 2
+    flags = "--episodes 5 --greedy --json --checkpoint best".split()
+    best = json.loads(cli("evaluate", run.path, *flags)[1])["return_total"]
+    assert best == pytest.approx(log["return_total"].min())
+    assert run.evaluate(5, greedy=True)["return_total"] == pytest.approx(log["return_total"][-1])
+
+
+def test_by_default_the_best_has_the_highest_return(tag_run):
+    best = maddpg_tf.load(tag_run.path, checkpoint="best").evaluate(8)["return_total"]
+    assert best == pytest.approx(tag_run.log("evaluation")["return_total"].max())
+
+
+def test_marl_evals_file(run):
+    maddpg_tf.compare(run, episodes=3).save("all.json")
+    data = json.loads(Path("all.json").read_text())
+    seed = data["relay.py:Relay"]["relay.py:Relay"]["MADDPG"]["seed_0"]
+    assert list(seed) == ["step_1", "step_2", "step_3", "absolute_metrics"]
+    log = run.log("evaluation")
+    assert seed["step_2"]["step_count"] == log["steps"][1] and len(seed["step_2"]["miss"]) == 5
+    assert np.mean(seed["step_2"]["miss"]) == pytest.approx(log["miss"][1])
+    best = seed[f"step_{log['return_total'].argmin() + 1}"]["miss"]
+    assert seed["absolute_metrics"]["miss"] == pytest.approx(best[:3])
+
+
+def test_rules_play_the_same_episodes_however_long_they_make_them(run):
+    long, short = (run.record(episodes=3, good=rule) for rule in (relay.exact, relay.hasty))
+    assert long["observation"].shape == (3, 4, 2, 5) and short["reward"].shape == (3, 1, 2)
+    assert np.array_equal(long["observation"][:, 0], short["observation"][:, 0])
+    targets = short["observation"][:, 0, 1, 0]
+    assert short["reward"][:, 0] == pytest.approx(np.c_[0 * targets, -targets], abs=1e-5)
+
+
+def test_baselines_and_other_options_in_one_table(run, cli):
+    with pytest.warns(RunWarning, match="trained as 2 agents play as 3"):
+        players, vary = [run, relay.exact, "random"], {"runners": [3, 2]}
+        table = maddpg_tf.compare(players, episodes=4, greedy=True, vary=vary)
+    assert [(row.method, row.varied["option.runners"]) for row in table.rows] == [
+        (method, runners) for runners in (2, 3) for method in ("MADDPG", "exact", "random")
+    ]
+    trained, exact, random = (row.values["miss"][0] for row in table.rows[:3])
+    assert trained == run.evaluate(4, greedy=True)["miss"] and exact < 1e-5 < 1 < random
+    assert "greedy actions" in str(table) and len(table.plot().axes) == 2
+    out = cli("evaluate", run.path, f"{RELAY}:exact", "--episodes", 4, "--greedy", "--json")[1]
+    assert [each["miss"] for each in json.loads(out)["results"]] == [trained, exact]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda obs: None, "2 finite number"),
+        (lambda obs: {"amount": 1, "mode": 0}, "from 1 to 3"),
+        (lambda obs, state: 0, r"function of \(observation\)"),
+        (RELAY, "relay.py:NAME"),
+        (7, "A team is"),
+    ],
+)
+def test_a_wrong_rule_is_named(run, rule, message):
+    with pytest.raises(UserError, match=message):
+        run.evaluate(1, good=rule)
+
+
+def test_act_and_record_agree_with_evaluate(run, cli):
+    assert cli("record", run.path, "--episodes", 2, "--greedy")[0] == 0
+    rows = list(csv.DictReader(Path("episodes.csv").read_text().splitlines()))
+    total = sum(float(row["reward"]) for row in rows) / 2
+    assert total == pytest.approx(run.evaluate(2, greedy=True)["return_total"])
+    for row in rows:
+        obs = {row["agent"]: {"target": float(row["observation_0"]), "time": int(row["step"])}}
+        amount, mode = run.act(obs, masks={row["agent"]: [1, 1, 0]})[row["agent"]]
+        assert [*amount, mode] == pytest.approx([float(row["action_0"]), int(row["action_1"])])
+        assert float(row["info_miss"]) == -float(row["reward"])
+    assert run.act(obs, masks={row["agent"]: [0, 0, 1]})[row["agent"]][1] == 3
+    with pytest.raises(UserError, match="masks="):
+        run.act(obs)
+
+
+def test_a_scenario_is_recorded_and_acted_in(tag_run):
+    arrays = tag_run.record("tag.npz", 2, greedy=True)
+    assert np.array_equal(np.load("tag.npz")["action"], arrays["action"])
+    assert arrays["reward"][:, :, 0] == pytest.approx(10 * arrays["info_touches"][:, :, 0])
+    obs = [each[~np.isnan(each)] for each in arrays["observation"][1, 7]]
+    assert np.array(tag_run.act(obs)) == pytest.approx(arrays["action"][1, 7], abs=1e-5)
+
+
+def test_exports_run_in_tflite(run):
+    obs = np.array([[7.5, 2, 1, 1, 1]])
+    amount, mode = run.act({"runner_0": obs[0, :2]}, masks={"runner_0": obs[0, 2:]})["runner_0"]
+    converted = tf.lite.TFLiteConverter.from_saved_model(str(run.export("out")[1])).convert()
+    ours = run.export("out", tflite=True)[0].read_bytes()
+    for model, given in ((converted, obs), (ours, obs.astype("f"))):
+        with warnings.catch_warnings(action="ignore"):  # the interpreter is moving to LiteRT
+            actor = tf.lite.Interpreter(model_content=model).get_signature_runner()
+        outputs = actor(observation=given)
+        found = [outputs["output_0"].item(), outputs["output_1"].item()]
+        assert found == pytest.approx([*amount, mode], abs=1e-4)
+
+
+def test_a_rule_is_a_fixed_team_in_a_stepped_environment():
+    fixed = {"adv_policy": "frozen", "opponent": relay.exact, "options": {"adversary": True}}
+    with pytest.warns(RunWarning, match="before its first update"):
+        run = maddpg_tf.train(num_episodes=4, **SMALL | fixed)
+    assert run.rewards["return_adversary"] == pytest.approx(0, abs=1e-5)
+    assert run.evaluate(2)["return_adversary"] == pytest.approx(0, abs=1e-5)
+    with pytest.raises(UserError, match="Give it again"):
+        maddpg_tf.load(run.path).evaluate(2)
+
+
+def test_a_rule_is_a_fixed_team_in_a_compiled_scenario():
+    fixed = {"good_policy": "frozen", "opponent": f"{RELAY}:eastwards", "num_units": 8}
+    loop = built(scenario="simple_tag", max_episode_len=100, **fixed).loop
+    next(loop.run())
+    speed = loop.player.variables["velocity"].numpy()[:, 3]
+    assert np.median(speed, 0) == pytest.approx([1.3, 0], abs=0.01)  # the prey's top speed
+
+
+def test_init_from_takes_the_networks_and_settings_but_starts_a_new_run(run):
+    loop = built(init_from=run.path, options={"offset": 1.0}).loop
+    before, now = weights(run), loop.weights()
+    assert all(np.array_equal(now[k], before[k]) for k in now if "/actor/" in k or "/critic/" in k)
+    assert loop.log.steps == 0 and not now["agent_0/actor_adam_mean/0"].any()
+    assert loop.config.settings.num_units == 8 and loop.config.started_from == str(run.path)
+
+
+def test_a_fork_says_what_it_cannot_take_over(run):
+    notes = " ".join(built(init_from=run.path, share_parameters=True, ensemble=2).notes)
+    assert "start from the first one's" in notes and "added ones start untrained" in notes
+
+
+def test_a_frozen_team_can_be_unfrozen(tag_run):
+    fixed = {"good_policy": "frozen", "opponent": tag_run, "num_units": 16, "movement": "diamond"}
+    with pytest.warns(RunWarning, match="before its first update"):
+        frozen = maddpg_tf.train("simple_tag", num_episodes=4, **fixed)
+    loop, _, notes, _ = built(init_from=frozen.path, good_policy="maddpg")
+    for name in ("actor", "target_actor"):
+        assert (loop.weights()[f"agent_3/{name}/0"] == weights(tag_run)["agent_3/actor/0"]).all()
+    assert "critics start untrained" in " ".join(notes)
+
+
+def test_teams_with_different_controls_are_warned_of(tag_run):
+    with pytest.warns(RunWarning, match="controls differ"):
+        built(scenario="simple_tag", good_policy="frozen", opponent=tag_run.path, movement="square")
+    Path("square").mkdir()
+    Path("square/checkpoints").symlink_to(tag_run.path / "checkpoints")
+    text = (tag_run.path / "config.json").read_text()
+    Path("square/config.json").write_text(text.replace('"diamond"', '"square"'))
+    with pytest.warns(RunWarning, match="square against diamond"):
+        tag_run.evaluate(1, good="square")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"scenario": "simple_tag", "good_policy": "random", "good_ensemble": 2}, "is random"),
+        ({"scenario": "simple_spread", "good_policy": "ddpg", "infer_policies": True}, "no critic"),
+        ({"best_by": "distance"}, "Add --eval-every"),
+        (SMALL | {"best_by": "min:mis", "eval_every": 5, "eval_episodes": 1}, "mean 'miss'"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(given, message):
+    with pytest.raises(UserError, match=message):
+        maddpg_tf.train(save_dir="run", **given)
+    assert not Path("run").exists()

@@ -66,6 +66,8 @@ def train(
         for rows in (rows for progress in rounds for rows in progress.rows):
             if on_row and "rewards" in rows:
                 on_row(rows["rewards"])
+    for line in training.verdict:
+        logging.getLogger("maddpg_tf").info(line)
     return Run(training.folder.path, expand(_task(None, source)[0]), source, builders)
 
 

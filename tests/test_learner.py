@@ -35,7 +35,7 @@ def random_batch(layout, rng):
     obs, next_obs = (draw(observed, layout.observation_size) for _ in range(2))
     action = draw(layout.heads.sizes, layout.action_size)
     ones = tf.ones([len(layout.learners), BATCH])
-    return Transition(obs, action, action[:, 0], ones, ones, next_obs)
+    return Transition(obs, action, action[:, 0], ones, ones, next_obs).without_turns()
 
 
 def test_the_critic_loss_and_its_gradient():
@@ -66,7 +66,9 @@ def test_stacked_networks_equal_the_keras_models_in_outputs_and_gradients(case, 
     rng = np.random.default_rng(0)
     models = [build(Builders(), role, k, layout) for k in layout.owners]
     slots = [[rng.normal(size=w.shape) for w in model.weights] for model in models]
-    slots = [slots[k] for k in layout.weight_sets]
+    slots = [
+        [w + (k == 1) * i for k, w in enumerate(slots[s])] for i, s in enumerate(layout.weight_sets)
+    ]
     batch, own = random_batch(layout, rng), random_batch(layout, rng).action
     results = []
     for stack in (Stacked(models, layout), Separate(models, layout)):
@@ -127,7 +129,7 @@ def test_acting_in_numpy_equals_acting_in_tensorflow(recipe):
     [actors], heads = learner.actors.members, layout.heads
     stack, weights = actors.form, actors.current().weights
     obs = random_batch(layout, rng).obs[..., :1]
-    noise = heads.exploration(rng.random((2, 2, heads.size, 1), "f"), layout.settings)
+    noise = heads.exploration(rng.random((2, 2, heads.size, 1), "f"), layout.settings, 1.0)
     logits = stack.in_numpy([x.numpy() for x in stack.prepared(weights)], obs.numpy())
     quick = heads.explore_in_numpy(logits, *(x.numpy() for x in noise))
     np.testing.assert_allclose(quick, heads.explore(stack(weights, obs), *noise), atol=1e-5)
@@ -169,9 +171,9 @@ def test_a_random_particle_is_uniform_over_the_square():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_replay_gives_back_only_true_transitions_after_wrapping(seed):
+def test_the_replay_gives_back_only_true_transitions_after_wrapping_and_restoring(seed):
     rng, envs, time = np.random.default_rng(seed), 3, 5
-    replay = small_replay(envs, 23)
+    replay = small_replay(envs, 24)
     now, true = 1000.0 * np.arange(1, envs + 1), set()
     for _ in range(9):
         ended, obs = rng.random((time, envs)) < 0.2, np.zeros((time, 1, 1, envs), "f")
@@ -179,11 +181,15 @@ def test_the_replay_gives_back_only_true_transitions_after_wrapping(seed):
             obs[t], now = now, now + np.where(ended[t], 10, 1)  # a reset jumps
         ones = np.ones((time, 1, envs), "f")
         replay.add(Transition(obs, -obs, 2 * obs[:, 0], ones, ones, obs + 1), tf.constant(ended))
+        if rng.random() < 0.5:  # as restoring a stepped run does
+            replay.close_episodes()
+            now += 10
         true |= set(obs.ravel().tolist())
-        batch = replay.sample(tf.constant(rng.integers(2**31 - 1, size=(DRAWS, 600), dtype="i4")))
+        bits = tf.constant(rng.integers(2**31 - 1, size=(DRAWS, 600), dtype="i4"))
+        batch = replay.transitions(replay.draw(bits))
         present = batch.present.numpy().ravel() > 0
         seen, action, reward, _, _, following = (x.numpy().ravel()[present] for x in batch[:6])
-        assert present.mean() > 0.95 and set(obs.ravel().tolist()) <= set(seen.tolist()) <= true
+        assert present.mean() > 0.9 and set(obs.ravel().tolist()) <= set(seen.tolist()) <= true
         np.testing.assert_array_equal([action, reward, following], [-seen, 2 * seen, seen + 1])
 
 

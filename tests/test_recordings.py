@@ -77,7 +77,9 @@ def test_three_openai_updates_match(name):
 
     learner.actors.load(weights("start"))
     learner.critics.load(weights("start"))
-    update = Compiled(lambda *x: learner.update(Transition(*x[:6]), x[6], tf.constant(1.0)))
+    update = Compiled(
+        lambda *x: learner.update(Transition(*x[:6]).without_turns(), x[6], tf.constant(1.0))
+    )
     for played in sorted({key.split("/")[0] for key in recorded if key.startswith("round_")}):
 
         def each(key, played=played):

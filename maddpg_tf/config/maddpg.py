@@ -22,6 +22,12 @@ class Teams:
     share_parameters: bool = setting(
         False, "Team-mates with the same spaces share one actor and one critic."
     )
+    agent_ids: bool = setting(
+        True, "Agents that share a network each keep their own first bias.", before=False
+    )
+    team_reward: bool = setting(
+        False, "Each agent learns from the sum of its team's rewards.", before=False
+    )
     infer_policies: bool = setting(
         False,
         "Agents learn models of the others' policies, and use those (section 4.2).",
@@ -38,11 +44,17 @@ class Networks:
     """MADDPG: the networks"""
 
     layer_norm: bool = setting(True, "Normalise each hidden layer.")
+    actor_norm: bool = setting(
+        False, "Normalise the actors' hidden layers in any case.", before=False
+    )
     critic_join: str = setting(
         "second", "The critic's layer that takes the actions.", choices=("first", "second")
     )
     critic_observations: str = setting(
         "all", "Whose observations a MADDPG critic sees.", choices=("all", "own")
+    )
+    critic_state: bool = setting(
+        True, "MADDPG critics also see your environment's state(), if it has one.", before=False
     )
     movement: str = setting(
         "diamond",
@@ -58,11 +70,25 @@ class Networks:
 class Exploration:
     """MADDPG: exploration"""
 
-    logit_noise: float = setting(
-        1.0, "Deviation of the noise before a tanh: when acting, in targets and in the loss.", 0
+    logit_noise: float = setting(1.0, "Deviation of the noise before a tanh, when acting.", 0)
+    update_noise: float | None = setting(
+        None, "The same in targets and in the actor loss. Unset: --logit-noise.", 0, before=None
+    )
+    final_noise: float = setting(
+        1.0,
+        "The share of the acting noise that is left at the end. It falls linearly.",
+        0,
+        1,
+        before=1.0,
+    )
+    hard_choices: bool = setting(
+        True, "Critics learn from the discrete choice that was played, as a one-hot.", before=False
     )
     action_noise: float = setting(0.0, "Deviation of the noise after a tanh, when acting.", 0)
     logit_penalty: float = setting(1e-3, "Weight of the mean squared logit in the actor loss.", 0)
+    message_bonus: float = setting(
+        0.0, "Weight of a bonus for using all of a softmax's messages equally often.", 0, before=0.0
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,6 +96,7 @@ class Updates:
     """MADDPG: the updates and the replay"""
 
     tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
+    n_step: int = setting(1, "Rewards that a target adds up before it asks Q'.", 1, 100, before=1)
     reward_deviation: float = setting(
         0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
     )
@@ -104,6 +131,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "batch_size": 1024,
         "updates_per_round": 1,
         "replay_size": 1_000_000,
+        "critic_state": False,
+        "hard_choices": False,
     },
     "tutorial": {
         "good_policy": "random",
@@ -128,12 +157,18 @@ RECIPES: dict[str, dict[str, Any]] = {
         "updates_per_round": 1,
         "replay_size": 100_000,
         "warmup_steps": 5_000,
+        "critic_state": False,
+        "hard_choices": False,
     },
     "fast": {
         "layer_norm": False,
         "critic_join": "first",
         "critic_lr": 5e-3,
         "gamma": 0.9,
+        "update_noise": 0.1,
+        "final_noise": 0.1,
+        "n_step": 3,
+        "message_bonus": 0.1,
         "tau": 0.5,
         "num_envs": 16,
         "update_every": 400,
@@ -145,12 +180,32 @@ RECIPES: dict[str, dict[str, Any]] = {
 # Where steps come from Python they cost more than updates do, so `fast` makes more of each step.
 FAST_WHEN_STEPPED = {
     "num_episodes": 10_000,
-    "gamma": 0.95,
+    "layer_norm": True,
+    "logit_noise": 0.7,
+    "final_noise": 0.15,
+    "update_noise": 0.2,
+    "logit_penalty": 3e-3,
+    "actor_lr": 1e-3,
     "tau": 0.05,
     "update_every": 50,
-    "updates_per_round": 4,
-    "warmup_steps": 2_000,
 }
+
+
+def _fitted_when_stepped(traits: Traits, chosen: dict[str, Any]) -> dict[str, Any]:
+    """What `fast` takes from the length of an episode, and of the run."""
+    horizon = 100 if traits.lengths_vary else min(max(0.8 * traits.episode_length, 20), 50)
+    steps = chosen.get("num_steps") or chosen["num_episodes"] * traits.episode_length
+    fitted = {
+        "gamma": round(1 - 1 / horizon, 3),
+        "warmup_steps": min(max(10 * round(traits.episode_length), 1000), 10_000),
+        # About 16,000 updates in a run, since a short run has few steps to learn from.
+        "updates_per_round": min(max(round(800_000 / steps), 4), 16),
+    }
+    if not traits.has_consequences:
+        fitted |= {"gamma": 0.0, "n_step": 1}
+    if not chosen.get("num_steps"):
+        fitted["save_rate"] = rate_for_a_curve(chosen, Recording.save_rate)
+    return fitted
 
 
 @dataclasses.dataclass(frozen=True)
@@ -171,8 +226,12 @@ class MaddpgSettings(Updates, Exploration, Networks, Teams, Settings):
             defaults["num_envs"] = 1
         if traits.stepped and recipe == "fast":
             defaults |= FAST_WHEN_STEPPED
-            if not given.get("num_steps"):
-                defaults["save_rate"] = rate_for_a_curve(defaults | given, Recording.save_rate)
+            defaults |= _fitted_when_stepped(traits, defaults | given)
+        elif recipe == "fast":  # a listener learns to heed small messages far more surely with it
+            defaults["actor_norm"] = traits.has_messages
+        if traits.stepped and "num_envs" in given:  # a round is a whole number of steps of each
+            steps = defaults.get("update_every", cls.update_every)
+            defaults["update_every"] = steps + -steps % given["num_envs"]
         return defaults
 
     def __post_init__(self) -> None:
@@ -198,6 +257,15 @@ class MaddpgSettings(Updates, Exploration, Networks, Teams, Settings):
         if self.warmup_steps is not None:
             return self.warmup_steps
         return self.batch_size * (self.episode_limit or 25)
+
+    @property
+    def noise_in_updates(self) -> float:
+        return self.logit_noise if self.update_noise is None else self.update_noise
+
+    @property
+    def uses_state(self) -> bool:
+        is_centralised = "maddpg" in (self.good_policy, self.adv_policy)
+        return self.critic_state and is_centralised and self.critic_observations == "all"
 
     @property
     def opponent_run(self) -> str | None:

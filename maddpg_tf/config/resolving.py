@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -67,7 +68,8 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
 
 def set_by_recipes(family: type[Settings]) -> set[str]:
     """The settings that any of a family's recipes chooses."""
-    each = (family.defaults_of(recipe, {}, Traits(stepped=True)) for recipe in family.recipes)
+    kinds = itertools.product(family.recipes, (Traits(stepped=False), Traits(stepped=True)))
+    each = (family.defaults_of(recipe, {}, traits) for recipe, traits in kinds)
     return {name for defaults in each for name in _spelled_out(defaults)} - set(RECORDING)
 
 

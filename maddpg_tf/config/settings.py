@@ -83,6 +83,10 @@ class Task:
         return self.env or self.scenario
 
     @property
+    def is_the_users_task(self) -> bool:
+        return self.task not in BUILT_IN
+
+    @property
     def episode_limit(self) -> int | None:
         return self.max_episode_len or (None if self.env else 25)
 
@@ -107,7 +111,9 @@ class Run:
     num_steps: int | None = setting(
         None, "Length of the whole run in steps, instead. Logs and plots go by step.", 1, 10**12
     )
-    num_envs: int = setting(4, "Episodes played side by side in a compiled scenario.", 1, 4096)
+    num_envs: int = setting(
+        4, "Episodes played side by side. Unset: 1 of your environment.", 1, 4096
+    )
 
     @property
     def unit(self) -> str:
@@ -154,6 +160,10 @@ class Traits(NamedTuple):
     stepped: bool  # from Python, and not compiled
     image_side: int = 0  # if the first agent sees a picture
     continuous: bool = False  # of the first agent's action
+    episode_length: float = 25  # in random play
+    lengths_vary: bool = False  # so that better play may last much longer
+    has_consequences: bool = True  # an action may affect more than its own step's reward
+    has_messages: bool = False  # in a compiled scenario
 
 
 @dataclasses.dataclass(frozen=True)
@@ -196,6 +206,11 @@ class Settings(Recording, Optimisation, Run, Task):
     @property
     def cores(self) -> int:
         return 1
+
+    @property
+    def uses_state(self) -> bool:
+        """Whether the environment's state() is worth reading."""
+        return False
 
     @property
     def opponent_run(self) -> str | None:

@@ -56,6 +56,7 @@ class Setup(NamedTuple):
     source: Any  # the environment or what makes it, if it was given as an object
     builders: Builders
     opponent: Callable[[int], Policy] | None = None  # gives a frozen agent its policy
+    copies: Sequence[Any] = ()  # more of a stepped environment, for --num-envs
 
 
 class Loop(Protocol):
@@ -63,6 +64,7 @@ class Loop(Protocol):
 
     config: Config  # with anything that the family adds
     log: EpisodeLog
+    updates: int
     whole_after_error: bool  # so that it may be saved after an error in the user's code
 
     def run(self) -> Generator[Progress, None, None]: ...

@@ -114,6 +114,11 @@ class Config(NamedTuple):
     normalisers: list[Normaliser] | None = None  # per agent, where observations are standardised
     architectures: Architectures | None = None  # of the user's own networks
     started_from: str | None = None  # the run or checkpoint that gave the first weights
+    state: Normaliser | None = None  # of the environment's state(), where critics see it
+
+    @property
+    def state_size(self) -> int:
+        return len(self.state.mean) if self.state else 0
 
 
 class Builders(NamedTuple):

@@ -1,5 +1,7 @@
 """Either kind of environment as an `EnvBatch`, for a learner that acts from Python."""
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,27 +16,53 @@ from maddpg_tf.system.compiling import Compiled
 
 
 class SteppedBatch:
-    count = 1
+    """Any `state` follows the agents in `obs`, cut into rows of the observations' size."""
 
     def __init__(
-        self, env: SteppedEnv, normalisers: Sequence[Normaliser] | None, seed: int
+        self,
+        envs: Sequence[SteppedEnv],
+        normalisers: Sequence[Normaliser] | None,
+        state: Normaliser | None = None,
     ) -> None:
-        self.env, self.normaliser = env, normalisers and Normaliser.padded(normalisers)
-        env.reset(seed)
+        self.envs, self.count, self.state = envs, len(envs), state
+        self.normaliser = Normaliser.padded(normalisers) if normalisers else None
+        agents, size = envs[0].obs.shape
+        self._shape = (self.count, agents + math.ceil(len(state.mean) / size if state else 0), size)
+
+    def start(self, seed: int) -> None:
+        for k, env in enumerate(self.envs):
+            env.reset((seed + k) % 2**31)
         self._look()
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        reward, terminated, ended, metrics, _ = self.env.step([action[0] for action in actions])
-        self._look()
-        return Step(reward[None], terminated[None], np.array([ended]), [metrics or {}])
+        outcomes = [env.step([each[k] for each in actions]) for k, env in enumerate(self.envs)]
+        self._look(also_seen=self.in_game)
+        return Step(
+            np.array([outcome.reward for outcome in outcomes]),
+            np.array([outcome.terminated for outcome in outcomes]),
+            np.array([outcome.ended for outcome in outcomes]),
+            [outcome.metrics or {} for outcome in outcomes if outcome.ended],
+        )
 
     def reset(self, which: np.ndarray) -> None:
-        self.env.reset()
+        for env in itertools.compress(self.envs, which):
+            env.reset()
         self._look()
 
-    def _look(self) -> None:
-        obs = self.normaliser(self.env.obs) if self.normaliser else self.env.obs
-        self.obs, self.present = obs.astype(np.float32)[None], np.array([self.env.present])
+    def raw_observations(self, agent: int) -> np.ndarray:
+        return np.concatenate([env.observation_of(agent) for env in self.envs])
+
+    def _look(self, also_seen: np.ndarray | bool = False) -> None:
+        """An agent that is not in the game reads as zeros, but for its last observation."""
+        self.present: np.ndarray = np.array([env.present for env in self.envs])
+        self.in_game: np.ndarray = np.array([env.in_game for env in self.envs])
+        obs = np.array([env.obs for env in self.envs])
+        obs = self.normaliser(obs) if self.normaliser else obs
+        self.obs: np.ndarray = np.zeros(self._shape, np.float32)
+        self.obs[:, : obs.shape[1]] = obs * (self.in_game | also_seen)[..., None]
+        if self.state:
+            state, start = self.state(np.array([env.state for env in self.envs])), obs[0].size
+            self.obs.reshape(self.count, -1)[:, start : start + state.shape[1]] = state
 
 
 class TensorBatch:
@@ -81,4 +109,6 @@ def batch_of(
 ) -> EnvBatch:
     if isinstance(env, TensorEnv):
         return TensorBatch(env, count, seed)
-    return SteppedBatch(env, normalisers, seed)
+    batch = SteppedBatch([env], normalisers)
+    batch.start(seed)
+    return batch

@@ -19,6 +19,7 @@ from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.ensembles import Actors
 from maddpg_tf.maddpg.inference import InferredPolicies
 from maddpg_tf.maddpg.losses import Losses, mean_where_present
+from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.replay import Replay, Transition
 from maddpg_tf.maddpg.stacked.forms import Joint
@@ -38,6 +39,7 @@ class Round(NamedTuple):
 class Maddpg:
     def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
         self.settings, self.heads = layout.settings, layout.heads
+        self.team_mates = layout.team_mates
         self.losses = Losses()
         self.actors = Actors("actor", layout, builders, layout.sub_policies)  # μ and μ'
         self.critics = NetworkWithTarget("critic", layout, builders)  # Q and Q'
@@ -58,7 +60,7 @@ class Maddpg:
         settings = self.settings
         while log.fraction < 1:
             # The player calls `select_actions`, executes them, sees r and x', and calls `store`.
-            played = player.play(rng)
+            played = player.play(rng, left=1 - log.fraction)
             self.stored += played.ended.size
             logged = {}
             if self.stored % settings.update_every == 0 and self.stored >= settings.warmup:
@@ -74,6 +76,8 @@ class Maddpg:
 
     def store(self, steps: Transition, ended: tf.Tensor) -> None:
         """Store (x, a, r, x') in the replay D."""
+        if self.settings.team_reward:
+            steps = steps._replace(reward=self.team_mates @ steps.reward)
         self.replay.add(steps, ended)
         self.reward_normaliser.add(steps)
 
@@ -81,11 +85,13 @@ class Maddpg:
 
     def sample_and_update(self, bits: tf.Tensor, uniform: tf.Tensor, pace: tf.Tensor) -> Logged:
         """Sample a random minibatch of S transitions from D, and learn from it."""
-        batch = self.replay.sample(bits)
-        batch = batch._replace(reward=self.reward_normaliser(batch.reward))
+        settings, rows = self.settings, self.replay.draw(bits)
+        batch = n_step_transitions(  # the paper's has n = 1
+            self.replay, rows, settings.n_step, settings.gamma, self.reward_normaliser
+        )
         inferring = {}
         if self.inferred:
-            inferring = self.inferred.update(self.replay.latest(self.settings.batch_size), pace)
+            inferring = self.inferred.update(self.replay.latest(settings.batch_size), pace)
         return self.update(batch, uniform, pace) | inferring
 
     def update(self, batch: Transition, uniform: tf.Tensor, pace: tf.Tensor) -> Logged:
@@ -107,8 +113,8 @@ class Maddpg:
 
         def by(actors: Actors) -> tf.Tensor:
             logits = actors.target()(batch.next_obs, batch.sub_policy)
-            actions = self.heads.sample(logits, uniform, self.settings.logit_noise)
-            return actions * (batch.present * batch.discount)[:, None]
+            actions = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
+            return actions * batch.next_acting[:, None]
 
         if self.inferred:
             return Joint(everyone=by(self.inferred), own=by(self.actors))
@@ -137,10 +143,10 @@ class Maddpg:
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(policy.weights)
             logits = policy(batch.obs, batch.sub_policy)
-            own = self.heads.sample(logits, uniform, self.settings.logit_noise)
+            own = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
             q = self.value_of_own_actions(batch, Joint(self.others(batch, own, uniform), own))
-            penalty = self.heads.mean_square(logits, self.settings.logit_penalty)
-            loss = mean_where_present(self.losses.actor_loss(q, penalty), batch.present)
+            penalty = self.heads.penalty(logits, self.settings)
+            loss = mean_where_present(self.losses.actor_loss(q, penalty), batch.acting)
         gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
         self.actors.descend(gradients, pace * self.settings.actor_lr)
         return loss
@@ -151,8 +157,8 @@ class Maddpg:
             return batch.action
         if self.inferred:
             logits = self.inferred.current()(batch.obs)
-            current = self.heads.sample(logits, uniform, self.settings.logit_noise)
-        return tf.stop_gradient(current * batch.present[:, None])
+            current = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
+        return tf.stop_gradient(current * batch.acting[:, None])
 
     def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
         """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""

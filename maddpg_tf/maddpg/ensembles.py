@@ -47,7 +47,8 @@ class Actors:
         if len(self.layout.learners) < obs.shape[0]:
             obs = tf.gather(obs, self.layout.learners)
         pairs = zip(self.members, weights, strict=True)
-        return picked([member.form(own, obs) for member, own in pairs], sub_policy, self.sizes)
+        logits = picked([member.form(own, obs) for member, own in pairs], sub_policy, self.sizes)
+        return self.layout.heads.masked(logits, obs)
 
     def descend(self, gradients: Weights, rate: tf.Tensor) -> None:
         for member, own in zip(self.members, gradients, strict=True):

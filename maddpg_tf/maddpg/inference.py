@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.ensembles import Actors
-from maddpg_tf.maddpg.exploration import Heads
+from maddpg_tf.maddpg.exploration import ILLEGAL, Heads
 from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.maddpg.stacked.layout import Layout
@@ -23,10 +23,13 @@ def log_likelihood(
 
     Before its tanh, an action is Gaussian about the logit. A Gumbel-softmax's has the Concrete
     density of Maddison et al. 2017, which at temperature 1 is Π softmax(logits - log action).
+    A hard choice has its softmax's probability.
     """
     before_tanh = tf.atanh(tf.clip_by_value(action, 1e-6 - 1, 1 - 1e-6))
     terms = heads.tanh_slots * -0.5 * tf.square((before_tanh - logits) / deviation)
-    terms += heads.log_softmax(logits - tf.math.log(tf.maximum(action, 1e-30)))
+    soft = heads.log_softmax(logits - tf.math.log(tf.maximum(action, 1e-30)))
+    discrete = tf.where(heads.hard_slots > 0, action * heads.log_softmax(logits), soft)
+    terms += tf.where(logits > ILLEGAL, discrete, 0.0)
     return tf.reduce_sum(terms, 1)
 
 
@@ -51,7 +54,7 @@ class InferredPolicies(Actors):
             logits = policy(latest.obs)
             gain = log_likelihood(heads, logits, latest.action, settings.logit_noise or 1.0)
             gain += ENTROPY_WEIGHT * entropy(heads, logits)
-            loss = mean_where_present(-gain, latest.present)
+            loss = mean_where_present(-gain, latest.acting)
         gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
         self.descend(gradients, pace * settings.actor_lr)
         self.move_target()

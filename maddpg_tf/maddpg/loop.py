@@ -13,8 +13,10 @@ from maddpg_tf.core.records import Arrays, Checkpoint, Progress
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.builders import architectures, or_saved
+from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
 from maddpg_tf.maddpg.policies import FixedPolicy, RandomPolicy
 from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.maddpg.saved import RUN_LEFT
 from maddpg_tf.maddpg.stacked.compiled_player import CompiledPlayer
 from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.maddpg.stacked.rounds import Player
@@ -25,14 +27,15 @@ class Loop:
     def __init__(self, setup: Setup) -> None:
         config, env = setup.config, setup.env
         self.settings = settings = cast(MaddpgSettings, config.settings)
-        self.layout = layout = Layout(config.agents, settings)
+        self.layout = layout = Layout(config.agents, settings, config.state_size)
         builders = or_saved(setup.builders, config.architectures)
-        replay = Replay.of(layout, 1 if env.is_stepped else settings.num_envs)
+        replay = Replay.of(layout, env.is_stepped)
         self.learner = Maddpg(layout, builders, replay)
         self.config = config._replace(architectures=architectures(builders, layout))
         self.log = EpisodeLog(layout.agents, replay.envs, settings)
         self.rng = np.random.default_rng([settings.seed, 1])
         self.updates = 0
+        self.mean_q: np.ndarray | None = None  # in the latest round
         player = StepwisePlayer if env.is_stepped else CompiledPlayer
         self.player: Player = player(setup, layout, self.learner, _fixed_policies(setup, layout))
         # An error that comes out of someone's environment leaves everything here as it was.
@@ -43,6 +46,7 @@ class Loop:
         for played, logged in self.learner.train(self.player, self.log, self.rng):
             self._check("reward", played.reward.sum((0, 1)), range(len(layout.agents)))
             if logged:
+                self.mean_q = logged["mean_q"]
                 self.updates += self.settings.updates_per_round
                 self._check("loss", np.sum([*logged.values()], 0), layout.learners)
             for name, values in logged.items():
@@ -71,15 +75,21 @@ class Loop:
         return notes
 
     def doubts(self) -> list[str]:
-        if self.updates:
+        if not self.updates:
+            return [
+                "The run ended before its first update, which comes after "
+                f"{self.settings.warmup:,} steps, so nothing was learned. Train for longer, or "
+                "lower --warmup-steps."
+            ]
+        if self.mean_q is None:
             return []
-        return [
-            f"The run ended before its first update, which comes after {self.settings.warmup:,} "
-            "steps, so nothing was learned. Train for longer, or lower --warmup-steps."
-        ]
+        learner, names = self.learner, [self.layout.agents[i].name for i in self.layout.learners]
+        low, high = possible_values(learner.replay, learner.reward_normaliser, self.settings.gamma)
+        return doubts_about_q(names, self.mean_q, low, high)
 
     def weights(self) -> Arrays:
-        return {k: v for each in self.learner.networks for k, v in each.state().items()}
+        arrays = {k: v for each in self.learner.networks for k, v in each.state().items()}
+        return arrays | {RUN_LEFT: np.array(1 - self.log.fraction)}
 
     def load_weights(self, arrays: Arrays) -> None:
         for each in self.learner.networks:

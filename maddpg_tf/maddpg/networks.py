@@ -15,7 +15,8 @@ def build_actor(size: int, heads: Sequence[Head], settings: MaddpgSettings) -> k
     Training adds its noise to the logits, and takes the action from those.
     """
     obs = keras.Input((size,), name="observation")
-    hidden = hidden_layer(hidden_layer(obs, settings), settings)
+    width, norm = settings.num_units, settings.layer_norm or settings.actor_norm
+    hidden = hidden_layer(hidden_layer(obs, width, norm), width, norm)
     logits = output_layer(hidden, sum(head.size for head in heads), settings)
     return keras.Model(obs, {"logits": logits, "action": action_parts(logits, heads)}, name="actor")
 
@@ -36,17 +37,18 @@ def build_critic(
     """Q(x, a_1, ..., a_N) of section 4.1, with two hidden layers."""
     obs = keras.Input((sum(observation_sizes),), name="observations")
     actions = keras.Input((sum(action_sizes),), name="actions")
+    width, norm = settings.num_units, settings.layer_norm
     if settings.critic_join == "first":
-        hidden = hidden_layer(layers.Concatenate()([obs, actions]), settings)
+        hidden = hidden_layer(layers.Concatenate()([obs, actions]), width, norm)
     else:
-        hidden = layers.Concatenate()([hidden_layer(obs, settings), actions])
-    q = output_layer(hidden_layer(hidden, settings), 1, settings)
+        hidden = layers.Concatenate()([hidden_layer(obs, width, norm), actions])
+    q = output_layer(hidden_layer(hidden, width, norm), 1, settings)
     return keras.Model([obs, actions], q, name="critic")
 
 
-def hidden_layer(x: keras.KerasTensor, settings: MaddpgSettings) -> keras.KerasTensor:
-    x = layers.Dense(settings.num_units)(x)
-    if settings.layer_norm:
+def hidden_layer(x: keras.KerasTensor, width: int, norm: bool) -> keras.KerasTensor:
+    x = layers.Dense(width)(x)
+    if norm:
         x = layers.LayerNormalization(epsilon=1e-12)(x)  # TensorFlow 1's; Keras has 1e-3
     return layers.ReLU()(x)
 

@@ -51,7 +51,7 @@ class FixedPolicy:
 
 
 class ActorPolicy(FixedPolicy):
-    """An actor's logits through its heads, with the exploration that it was trained with."""
+    """An actor's logits through its heads, with the exploration that it had reached."""
 
     def __init__(
         self,
@@ -59,18 +59,23 @@ class ActorPolicy(FixedPolicy):
         agent: AgentSpec,
         settings: MaddpgSettings,
         normaliser: Normaliser | None,
+        left: float,
     ) -> None:
         self.actors, self.settings, self.normaliser = actors, settings, normaliser
-        self.heads, self.members = Heads([agent], settings.movement), len(actors)
+        self.heads = Heads([agent], settings.movement, settings.hard_choices)
+        self.members, self.left = len(actors), left
 
     def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
         if self.normaliser:
             obs = self.normaliser(tf.cast(obs, tf.float64))
-        each = [tf.transpose(actor(tf.cast(obs, tf.float32)))[None] for actor in self.actors]
+        obs = tf.cast(obs, tf.float32)
+        each = [tf.transpose(actor(obs))[None] for actor in self.actors]
         logits = picked(each, sub_policy[None], np.array([self.members], np.float32))
+        logits = self.heads.masked(logits, tf.transpose(obs)[None])
         if uniform is None:
             return self.heads.squash(logits)
-        return self.heads.explore(logits, *self.heads.exploration(uniform[:, None], self.settings))
+        noise = self.heads.exploration(uniform[:, None], self.settings, self.left)
+        return self.heads.explore(logits, *noise)
 
 
 class RandomPolicy(FixedPolicy):
@@ -82,7 +87,8 @@ class RandomPolicy(FixedPolicy):
 
     def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
         assert uniform is not None
-        softmaxes = self.heads.squash(self.heads.noise(uniform[:1], 0.0))
+        obs = tf.transpose(tf.cast(obs, tf.float32))[None]
+        softmaxes = self.heads.squash(self.heads.masked(self.heads.noise(uniform[:1], 0.0), obs))
         return softmaxes + self.heads.tanh_slots * (2 * uniform[:1] - 1)
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:

@@ -21,7 +21,13 @@ class Transition(NamedTuple):
     discount: tf.Tensor  # 0 where the agent's episode really ended, else 1
     present: tf.Tensor  # 0 where the agent took no part
     next_obs: tf.Tensor  # as `obs`, and as seen before any reset
-    sub_policy: tf.Tensor | None = None  # picks which of an ensemble's played
+    sub_policy: tf.Tensor = None  # picks which of an ensemble's played
+    acting: tf.Tensor = None  # 0 where the agent is absent, or waits for its turn
+    next_acting: tf.Tensor = None
+
+    def without_turns(self) -> "Transition":
+        """Everyone who is present acts, and acts again unless its episode has ended."""
+        return self._replace(acting=self.present, next_acting=self.present * self.discount)
 
 
 class Replay:
@@ -40,17 +46,19 @@ class Replay:
         self.written = tf.Variable(tf.zeros([envs], tf.int64))  # rows, per ring
 
     @classmethod
-    def of(cls, layout: Layout, envs: int) -> "Replay":
+    def of(cls, layout: Layout, is_stepped: bool) -> "Replay":
         """The replay that a run's settings ask for, if it fits in memory."""
         settings, count = layout.settings, len(layout.learners)
         fields: dict[str, tuple[int, ...]] = {
-            "obs": (len(layout.agents), layout.observation_size),
+            "obs": (layout.observed, layout.observation_size),
             "action": (count, layout.action_size),
             **dict.fromkeys(("reward", "discount", "present"), (count,)),
         }
         if layout.has_ensembles:
             fields["sub_policy"] = (count,)
-        size = settings.replay_size
+        if is_stepped:
+            fields |= dict.fromkeys(("acting", "next_acting"), (count,))
+        size, envs = settings.replay_size, settings.num_envs
         length = math.ceil(size / envs * (1 + 1 / (settings.episode_limit or 25))) + 1
         needed = 4 * envs * length * sum(map(math.prod, fields.values()))
         limit = min(psutil.virtual_memory().available // 2, 4 * (2**31 - 1))  # saving takes a copy
@@ -76,29 +84,48 @@ class Replay:
             self.rows.scatter_nd_update(index, tf.transpose(values, [0, 2, 1]))
         self.written.assign_add(tf.reduce_sum(taken, 0))
 
-    def sample(self, bits: tf.Tensor) -> Transition:
-        """A uniform minibatch, from random non-negative int32s [DRAWS, batch].
+    def draw(self, bits: tf.Tensor) -> tf.Tensor:
+        """The rows of a uniform minibatch, from random non-negative int32s [DRAWS, batch].
 
         Where all of a sample's draws hit closing rows (with 25-step episodes, 2 in a million),
         nobody is present in it and it has no weight.
         """
         filled = tf.cast(tf.minimum(tf.reduce_max(self.written), self.length), tf.int32) * self.envs
         draws = bits % filled
-        present = self._field("present", tf.reshape(draws, [-1]))
-        hits = tf.reshape(tf.reduce_max(present, 1), draws.shape) > 0
+        hits = tf.reduce_max(self.field("present", draws), 2) > 0
         index = draws[0]
         for draw in range(1, DRAWS):
             index = tf.where(hits[draw], draws[draw], index)
-        return self._transitions(index)
+        return index
+
+    def transitions(self, index: tf.Tensor) -> Transition:
+        pieces = tf.split(tf.transpose(tf.gather(self.rows, index)), self.widths)
+        pairs = zip(self.fields.items(), pieces, strict=True)
+        stored = {name: tf.reshape(piece, [*shape, -1]) for (name, shape), piece in pairs}
+        next_obs = tf.transpose(tf.gather(self.rows, self.later(index, 1))[:, : self.widths[0]])
+        batch = Transition(**stored, next_obs=tf.reshape(next_obs, stored["obs"].shape))
+        return batch if "acting" in stored else batch.without_turns()
+
+    def later(self, index: tf.Tensor, steps: tf.Tensor | int) -> tf.Tensor:
+        """The rows so many steps after these, in the same rings."""
+        return (index + steps * self.envs) % (self.length * self.envs)
+
+    def field(self, name: str, index: tf.Tensor) -> tf.Tensor:
+        """One number per learner from each of some rows: [..., learners]."""
+        columns = self.starts[name] + tf.range(self.fields[name][0], dtype=index.dtype)
+        shape = [*index.shape, self.fields[name][0]]
+        cells = tf.stack([tf.broadcast_to(each, shape) for each in (index[..., None], columns)], -1)
+        return tf.gather_nd(self.rows.value(), cells)
 
     def latest(self, count: int) -> Transition:
         """About so many of the newest rows. Nobody is present in those that are no transition."""
         back = tf.range(1, min(math.ceil(count / self.envs), self.length - 1) + 1, dtype=tf.int64)
-        return self._transitions(tf.reshape(self._index(self.written - back[:, None]), [-1]))
+        return self.transitions(tf.reshape(self._index(self.written - back[:, None]), [-1]))
 
     def close_episodes(self) -> None:
         """Keeps the closing rows of the episodes under way, because these will not go on."""
-        self.written.assign_add(tf.cast(self.written > 0, tf.int64))
+        is_under_way = tf.reduce_max(self.field("present", self._index(self.written - 1)), 1) > 0
+        self.written.assign_add(tf.cast(is_under_way, tf.int64))
 
     def state(self) -> Arrays:
         written = self.written.numpy()
@@ -107,23 +134,15 @@ class Replay:
 
     def load(self, arrays: Arrays) -> None:
         rows = arrays["replay/rows"]
+        if rows.shape[1] < sum(self.widths):  # until format 3, agents took no turns
+            present, discount = (
+                rows[:, self.starts[name] :][:, : self.widths[-1]]
+                for name in ("present", "discount")
+            )
+            rows = tf.concat([rows, present, present * discount], 1)
         self.rows.assign(tf.pad(rows, [[0, self.rows.shape[0] - len(rows)], [0, 0]]))
         self.written.assign(arrays["replay/written"])
 
     def _index(self, place: tf.Tensor) -> tf.Tensor:
         """The rows at these places in the rings, [..., envs]."""
         return place % self.length * self.envs + tf.range(self.envs, dtype=tf.int64)
-
-    def _field(self, name: str, index: tf.Tensor) -> tf.Tensor:
-        """One number per learner from each of some rows: [batch, learners]."""
-        columns = self.starts[name] + tf.range(self.fields[name][0])
-        cells = tf.stack(tf.meshgrid(index, columns, indexing="ij"), -1)
-        return tf.gather_nd(self.rows.value(), cells)
-
-    def _transitions(self, index: tf.Tensor) -> Transition:
-        pieces = tf.split(tf.transpose(tf.gather(self.rows, index)), self.widths)
-        pairs = zip(self.fields.items(), pieces, strict=True)
-        stored = {name: tf.reshape(piece, [*shape, -1]) for (name, shape), piece in pairs}
-        following = tf.gather(self.rows, (index + self.envs) % (self.length * self.envs))
-        next_obs = tf.transpose(following[:, : self.widths[0]])
-        return Transition(**stored, next_obs=tf.reshape(next_obs, stored["obs"].shape))

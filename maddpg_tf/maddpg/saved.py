@@ -13,11 +13,16 @@ from maddpg_tf.maddpg.policies import ActorPolicy, FixedPolicy, RandomPolicy
 from maddpg_tf.maddpg.standalone import greedy_actor, raw_critic
 from maddpg_tf.maddpg.teams import Teams
 
+RUN_LEFT = "all/actor_run_left"  # the share of the run that was to come, which sets the noise
+
 
 class SavedAgents:
     def __init__(self, name: str, config: Config, arrays: Arrays, builders: Builders) -> None:
         self.name, self.normalisers, self.arrays = name, config.normalisers, arrays
-        self.teams = teams = Teams(config.agents, cast(MaddpgSettings, config.settings))
+        self.teams = teams = Teams(
+            config.agents, cast(MaddpgSettings, config.settings), config.state_size
+        )
+        self.state = config.state
         self.builders = or_saved(builders, config.architectures)
         self.sub_policies = dict(zip(teams.learners, teams.sub_policies, strict=True))
         self.frozen = [i for i, kind in enumerate(teams.policies) if kind == "frozen"]
@@ -38,7 +43,8 @@ class SavedAgents:
         if self.teams.policies[agent] == "random":
             return RandomPolicy(spec)
         actors = [self.network("actor", agent, k) for k in range(self.sub_policies.get(agent, 1))]
-        return ActorPolicy(actors, spec, self.teams.settings, self._normaliser(agent))
+        left = float(self.arrays.get(RUN_LEFT, 1))
+        return ActorPolicy(actors, spec, self.teams.settings, self._normaliser(agent), left)
 
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
         logits = self.network("target_actor" if target else "actor", agent, member)
@@ -51,6 +57,8 @@ class SavedAgents:
             return critic
         k = teams.learners.index(agent)
         seen = [self.normalisers[j] for j in teams.view(k).observed]
+        if self.state and teams.view(k).state:
+            seen.append(self.state)
         return raw_critic(critic, seen, sum(teams.critic_sizes(k)[1]))
 
     def _normaliser(self, agent: int) -> Normaliser | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from maddpg_tf.core.models import argmax, bounded, raw_input
 from maddpg_tf.core.records import AgentSpec, Normaliser
-from maddpg_tf.maddpg.exploration import head_for
+from maddpg_tf.maddpg.exploration import ILLEGAL, Heads, head_for
 from maddpg_tf.maddpg.networks import action_parts
 
 
@@ -24,11 +24,14 @@ def greedy_actor(
     takes it, with a whole number for each choice.
     """
     if normaliser is None and isinstance(logits, keras.Function):
-        obs, x = logits.inputs[0], logits.outputs[0]  # its layers then show in summary()
+        obs = scaled = logits.inputs[0]
+        x = logits.outputs[0]  # its layers then show in summary()
     else:
         obs, scaled = raw_input(agent.observation_size, normaliser, "observation")
         x = logits(scaled)
     outputs, heads = [], [head_for(part, movement) for part in agent.parts]
+    if agent.mask is not None:
+        x = x + _penalty_for_illegal(scaled, agent, movement)
     for part, head, y in zip(agent.parts, heads, action_parts(x, heads), strict=True):
         if in_units and part.kind == "choice":
             y = argmax(y, keepdims=len(agent.parts) > 1) + int(part.low[0])
@@ -38,6 +41,16 @@ def greedy_actor(
     if len(outputs) > 1 and len({y.dtype for y in outputs}) == 1:
         outputs = [keras.ops.concatenate(outputs, -1)]
     return keras.Model(obs, outputs if len(outputs) > 1 else outputs[0], name="actor")
+
+
+def _penalty_for_illegal(
+    obs: keras.KerasTensor, agent: AgentSpec, movement: str
+) -> keras.KerasTensor:
+    selection = np.arange(agent.observation_size)[:, None] == Heads([agent], movement).mask_rows
+    dense = keras.layers.Dense(selection.shape[1], trainable=False, name="illegal")
+    is_illegal = dense(obs)
+    dense.set_weights([-1.0 * selection, selection.sum(0)])
+    return is_illegal * ILLEGAL
 
 
 def raw_critic(critic: keras.Model, normalisers: Sequence[Normaliser], actions: int) -> keras.Model:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.settings import MAX_AGENTS
 from maddpg_tf.core.records import AgentSpec
@@ -15,6 +17,7 @@ class View(NamedTuple):
 
     observed: list[int]  # agents
     acting: list[int]  # learners
+    state: bool = False  # the environment's, after the observations
 
 
 class Teams:
@@ -23,7 +26,9 @@ class Teams:
     Critics see what those agents observe, but not what they do.
     """
 
-    def __init__(self, agents: Sequence[AgentSpec], settings: MaddpgSettings) -> None:
+    def __init__(
+        self, agents: Sequence[AgentSpec], settings: MaddpgSettings, state_size: int = 0
+    ) -> None:
         if len(agents) > MAX_AGENTS:
             raise UserError(f"There are {len(agents)} agents; the limit is {MAX_AGENTS}.")
         count = settings.num_adversaries
@@ -31,7 +36,7 @@ class Teams:
             raise UserError(
                 f"--num-adversaries is {count}, but there are only {len(agents)} agents."
             )
-        self.agents, self.settings = tuple(agents), settings
+        self.agents, self.settings, self.state_size = tuple(agents), settings, state_size
         self.is_adversary = [
             agent.adversary if count is None else i < count for i, agent in enumerate(agents)
         ]
@@ -49,8 +54,12 @@ class Teams:
             settings.adv_ensemble if self.is_adversary[i] else settings.good_ensemble
             for i in self.learners
         ]
+        sides = np.array(self.is_adversary)[self.learners]
+        self.team_mates = np.equal.outer(sides, sides).astype(np.float32)  # [learners, learners]
         self.has_ensembles = max(self.sub_policies) > 1
-        self.heads = Heads([agents[i] for i in self.learners], settings.movement)
+        self.heads = Heads(
+            [agents[i] for i in self.learners], settings.movement, settings.hard_choices
+        )
 
         kinds = [
             (self.is_adversary[i], agents[i][1:]) if settings.share_parameters else i
@@ -60,6 +69,8 @@ class Teams:
         self.owner_of = [kinds.index(kind) for kind in kinds]
         self.owners = sorted(set(self.owner_of))
         self.shares = len(self.owners) < len(self.learners)
+        # A bias of one's own in the first layer does what a one-hot of one's index would do there.
+        self.has_ids = self.shares and settings.agent_ids
 
     def view(self, learner: int) -> View:
         """A MADDPG critic sees everyone, and a DDPG critic only its own agent."""
@@ -80,7 +91,7 @@ class Teams:
         acting[own], acting[owner] = owner, own
         own, owner = self.learners[own], self.learners[owner]
         observed[own], observed[owner] = owner, own
-        return View(observed, acting)
+        return View(observed, acting, self.state_size > 0)
 
     def observation_size_of(self, learner: int) -> int:
         return self.agents[self.learners[learner]].observation_size
@@ -89,6 +100,8 @@ class Teams:
         """The sizes of the observations, and of the actions, that a critic takes."""
         view = self.view(learner)
         observations = [self.agents[i].observation_size for i in view.observed]
+        if view.state:
+            observations.append(self.state_size)
         return observations, [self.heads.sizes[k] for k in view.acting]
 
     def _check_adversaries_exist(self) -> None:

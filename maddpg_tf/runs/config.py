@@ -29,6 +29,7 @@ def write_config(path: Path, config: Config) -> None:
         "started_from": config.started_from,
         "agents": [agent.to_json() for agent in config.agents],
         "standards": normalisers,
+        "state": config.state and np.array(config.state).tolist(),
         "architectures": config.architectures,
     }
     with replacing(path) as file:
@@ -46,12 +47,15 @@ def read_config(path: Path) -> Config:
                 f"1 to {FORMAT}. Upgrade maddpg-tf."
             )
         pairs = data["standards"]
+        if data["format"] < 3 and (pairs or data["settings"]["env"]):
+            data["settings"]["num_envs"] = 1  # a stepped environment had one copy, whatever it said
         return Config(
             as_saved(data["settings"]),
             tuple(AgentSpec.from_json(agent) for agent in data["agents"]),
             pairs and [Normaliser(*np.array(each, float)) for each in pairs],
             data["architectures"],
             data["started_from"],
+            data.get("state") and Normaliser(*np.array(data["state"], float)),
         )
     except KeyError as error:
         raise UserError(f"Cannot read {path}: it lacks {error}.") from None

@@ -9,15 +9,13 @@ from maddpg_tf.agents.matches import check_controls
 from maddpg_tf.agents.names import is_rule
 from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.agents.trained import RuleTeam, Trained, family_of, load_trained, open_task, task_of
-from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import Settings, Traits
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop, Policy, Setup
-from maddpg_tf.core.records import Builders, Config
+from maddpg_tf.core.records import Builders
 from maddpg_tf.envs.opening import Env, is_instance
-from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.envs.trial import random_play
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.training.fitting import copies_of, fitted, follow_state
 from maddpg_tf.training.forking import take_networks, with_normalisers_of_thawed
 from maddpg_tf.training.idle import refuse_idle_settings
 from maddpg_tf.training.request import Request, Start
@@ -28,6 +26,7 @@ INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standa
 
 class Built(NamedTuple):
     loop: Loop
+    env: Env
     opponent: Trained | RuleTeam | None
     notes: list[str]  # what the user should know before it starts
     seconds: float = 0.0  # that the run has taken so far
@@ -48,12 +47,10 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         before.check_fits(env.agents, request.settings.task)
         if not RunFolder(Path(before.name)).holds_run:
             given = {name: getattr(before.config.settings, name) for name in INFERRED} | given
-    normalisers = random_play(env).normalisers if isinstance(env, SteppedEnv) else None
-    settings = resolve(_traits(env), **given)
-
-    config = Config(
-        settings, env.agents, normalisers if settings.standardize_observations else None
-    )
+    if builders.critic:  # it may count on one observation per agent, and nothing more
+        given = {"critic_state": False} | given
+    config = fitted(env, given, request.settings.recipe, source)
+    settings = config.settings
     if before:
         origin = str(request.source) if request.start is Start.WARM else before.config.started_from
         config = before.config._replace(settings=settings, agents=env.agents, started_from=origin)
@@ -65,22 +62,25 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         opponent.check_fits(env.agents, settings.task)
     if isinstance(opponent, Trained):
         check_controls(settings, opponent.config.settings, env.agents)
+    envs = [env]
+    for copy in copies_of(env, config, source):
+        held.callback(copy.close)
+        envs.append(copy)
+    follow_state(envs, config)
 
     def frozen(agent: int) -> Policy:
         assert opponent
-        return in_envs(opponent.policy(agent, env.agents, agent), [env])
+        return in_envs(opponent.policy(agent, env.agents, agent), envs)
 
-    setup = Setup(config, env, source, builders, frozen if opponent else None)
+    setup = Setup(config, env, source, builders, frozen if opponent else None, envs[1:])
     loop = family_of(settings).Loop(setup)
-    if settings.asynchronous:  # each worker makes its own
-        env.close()
 
     if not before:
-        return Built(loop, opponent, env.notes)
+        return Built(loop, env, opponent, env.notes)
     if request.start is Start.WARM:
-        return Built(loop, opponent, env.notes + take_networks(loop, before))
+        return Built(loop, env, opponent, env.notes + take_networks(loop, before))
     notes, seconds = _restore(loop, RunFolder(Path(before.name)), before.config.settings)
-    return Built(loop, opponent, env.notes + notes, seconds)
+    return Built(loop, env, opponent, env.notes + notes, seconds)
 
 
 def _check_needs(settings: Settings, source: Any) -> None:
@@ -90,12 +90,6 @@ def _check_needs(settings: Settings, source: Any) -> None:
         raise UserError(
             "eval_every plays in a second environment. Give env a class or function that makes one."
         )
-
-
-def _traits(env: Env) -> Traits:
-    first = env.agents[0]
-    side = first.image.side if first.image else 0
-    return Traits(env.is_stepped, side, first.parts[0].kind == "box")
 
 
 def _opponent(

@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from maddpg_tf.agents.trained import Trained
 from maddpg_tf.analysis.curves import curve_of
 from maddpg_tf.analysis.plots import draw
 from maddpg_tf.core.records import Builders, Progress, Row
@@ -18,6 +19,7 @@ from maddpg_tf.system.stopping import Stopped, stop_requests
 from maddpg_tf.training.building import build
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.request import Request, Start
+from maddpg_tf.training.verdict import beside_random_play
 
 SAVING_SHARE = 0.04  # of the run's time at most
 SAVING_GAP = 5.0  # seconds at least
@@ -32,9 +34,9 @@ class Training:
         with contextlib.ExitStack() as stack:
             if request.in_place and request.folder:
                 stack.enter_context(request.folder.lock())
-            self.loop, self.opponent, self.notes, self.seconds = build(
-                request, source, builders, stack
-            )
+            built = build(request, source, builders, stack)
+            self.loop, self.env, self.opponent, self.notes, self.seconds = built
+            self.verdict: list[str] = []  # once it has finished
             self.settings = self.loop.config.settings
             if self.settings.eval_every:
                 self.evaluations = Evaluations(self.loop, source, builders, self.opponent)
@@ -122,6 +124,12 @@ class Training:
         self._save(finished=True, keep_previous=False)
         for doubt in self.loop.doubts():
             warn(doubt)
+        if self.settings.is_the_users_task and self.loop.updates:
+            self.verdict = beside_random_play(self._trained(), self.env, self.loop.log)
+
+    def _trained(self) -> Trained:
+        config, arrays = self.loop.config, self.loop.weights()
+        return Trained(str(self.folder.path), config, arrays, self.builders, self.opponent)
 
     def _save(self, finished: bool = False, keep_previous: bool = True) -> None:
         checkpoint = self.loop.state(finished)

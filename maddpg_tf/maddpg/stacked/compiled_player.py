@@ -44,11 +44,12 @@ class CompiledPlayer:
         if self.has_ensembles:
             self.variables["lots"] = self.draws
 
-    def play(self, rng: np.random.Generator) -> Played:
-        reward, ended = self._play(rng.random(self._noise_shape, np.float32))
+    def play(self, rng: np.random.Generator, left: float) -> Played:
+        uniform = rng.random(self._noise_shape, np.float32)
+        reward, ended = self._play(uniform, np.array(left, np.float32))
         return Played(reward.numpy(), ended.numpy())
 
-    def play_round(self, uniform: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def play_round(self, uniform: tf.Tensor, left: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Plays and stores a round of steps. Returns rewards and endings, as in `Played`.
 
         A step of a few episodes is all overhead, so whatever the next step does not depend on is
@@ -59,7 +60,7 @@ class CompiledPlayer:
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.envs)))
         own = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
         before, after = layout.heads.exploration(
-            tf.transpose(own, [1, 0, 2, 3, 4]), learner.settings
+            tf.transpose(own, [1, 0, 2, 3, 4]), learner.settings, left
         )
         policy = learner.actors.current()
 

@@ -15,6 +15,7 @@ import tensorflow as tf
 from maddpg_tf.maddpg.stacked.layout import Layout
 
 OfLearner = Sequence[Sequence[np.ndarray]]  # per learner, its Keras model's trainable weights
+FIRST_BIAS = 1  # its place among a stock network's weights
 
 
 class Joint(NamedTuple):
@@ -79,7 +80,7 @@ class Stacked:
         layout = self.layout
         if self.is_critic:
             rows, action_rows = layout.critic_rows(owner)
-            width = len(layout.agents) * layout.observation_size
+            width = layout.observed * layout.observation_size
         else:
             rows, width = np.arange(layout.observation_size_of(owner)), layout.observation_size
         places = []
@@ -95,24 +96,31 @@ class Stacked:
 
     def pack(self, weights: OfLearner) -> list[np.ndarray]:
         packed = []
-        for k, places in enumerate(zip(*self._places, strict=True)):
+        for k in range(len(weights[0])):
+            learners = range(len(weights)) if self._is_each_learners(k) else self.layout.owners
+            places = [self._places[self.layout.weight_sets[i]][k] for i in learners]
             outputs = max(place.outputs for place in places)
             arrays = np.zeros((len(places), outputs, places[0].width), np.float32)
-            for array, place, owner in zip(arrays, places, self.layout.owners, strict=True):
+            for array, place, i in zip(arrays, places, learners, strict=True):
                 array[: place.outputs, place.rows] = np.reshape(
-                    weights[owner][k], (-1, place.outputs)
+                    weights[i][k], (-1, place.outputs)
                 ).T
             packed.append(arrays)
         return packed
 
     def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
-        return [
-            [
-                arrays[k][: place.outputs, place.rows].T.reshape(place.shape)
-                for arrays, place in zip(packed, self._places[k], strict=True)
-            ]
-            for k in self.layout.weight_sets
-        ]
+        def weight(i: int, shared: int, k: int) -> np.ndarray:
+            array, place = (
+                packed[k][i if self._is_each_learners(k) else shared],
+                self._places[shared][k],
+            )
+            return array[: place.outputs, place.rows].T.reshape(place.shape)
+
+        sets = enumerate(self.layout.weight_sets)
+        return [[weight(i, shared, k) for k in range(len(packed))] for i, shared in sets]
+
+    def _is_each_learners(self, weight: int) -> bool:
+        return self.layout.has_ids and weight == FIRST_BIAS
 
     def __call__(
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
@@ -144,17 +152,16 @@ class Stacked:
             else:
                 prepared += [each - tf.reduce_mean(each, 1, keepdims=True) for each in dense]
                 prepared += [next(remaining), next(remaining)]
-        if self.layout.shares:
-            return [tf.gather(weight, self.layout.weight_sets) for weight in prepared]
-        return prepared
+        sets, everyone = self.layout.weight_sets, len(self.layout.learners)
+        return [each if each.shape[0] == everyone else tf.gather(each, sets) for each in prepared]
 
     def in_numpy(self, prepared: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:
-        """The actors' logits for a batch of one, from `prepared` weights."""
+        """The actors' logits, from `prepared` weights."""
         remaining = iter(prepared)
         for block in self.blocks:
             x = next(remaining) @ x + next(remaining)
             if block.epsilon is not None:
-                variance = x.transpose(0, 2, 1) @ x / x.shape[1]
+                variance = (x.mT @ x).diagonal(0, 1, 2)[:, None] / x.shape[1]
                 x = x / np.sqrt(variance + block.epsilon) * next(remaining) + next(remaining)
             if block.relu:
                 x = np.maximum(x, 0)
@@ -192,8 +199,9 @@ class Stacked:
         layout = self.layout
         if not layout.shares:
             return kernel
-        order = np.array([getattr(layout.everyone(k), which) for k in range(len(layout.learners))])
-        count = order.shape[1]
+        swaps = [getattr(layout.everyone(k), which) for k in range(len(layout.learners))]
+        count = layout.observed if which == "observed" else len(layout.learners)
+        order = np.array([[*each, *range(len(each), count)] for each in swaps])  # any state stays
         blocks = tf.reshape(kernel, [*kernel.shape[:2], count, -1])
         swap = np.eye(count, dtype=np.float32)[order]
         return tf.reshape(tf.einsum("lunf,lnm->lumf", blocks, swap), kernel.shape)
@@ -210,19 +218,32 @@ def _shared_product(kernel: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
 
 
 class Separate:
-    """Each owner's weights in turn, each with a leading axis of 1. Layers run as at inference."""
+    """Each model's weights in turn, each with a leading axis. Layers run as at inference."""
 
     def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
         self.models, self.layout = models, layout
-        self.masks = [np.ones((1, *w.shape), "f") for m in models for w in m.trainable_weights]
+        # Per tensor: its place in the model, the learners that use it, and if each has its own.
+        self._tensors: list[tuple[int, list[int], bool]] = []
+        for owner, model in zip(layout.owners, models, strict=True):
+            users = [i for i, each in enumerate(layout.owner_of) if each == owner]
+            vectors = [k for k, weight in enumerate(model.trainable_weights) if weight.ndim == 1]
+            for k in range(len(model.trainable_weights)):
+                self._tensors.append((k, users, layout.has_ids and k in vectors[:1]))
+        ones = [[np.ones(w.shape) for w in model.trainable_weights] for model in models]
+        self.masks = self.pack([ones[k] for k in layout.weight_sets])
 
     def pack(self, weights: OfLearner) -> list[np.ndarray]:
-        return [np.asarray(weight, "f")[None] for k in self.layout.owners for weight in weights[k]]
+        return [
+            np.array([weights[i][k] for i in (users if is_own else users[:1])], np.float32)
+            for k, users, is_own in self._tensors
+        ]
 
     def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
-        remaining = iter(packed)
-        sets = [[next(remaining)[0] for _ in model.trainable_weights] for model in self.models]
-        return [sets[k] for k in self.layout.weight_sets]
+        weights: list[list[np.ndarray]] = [[] for _ in self.layout.learners]
+        for array, (_, users, is_own) in zip(packed, self._tensors, strict=True):
+            for place, i in enumerate(users):
+                weights[i].append(array[place if is_own else 0])
+        return weights
 
     def __call__(
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None

@@ -1,5 +1,6 @@
 """Where each agent's numbers lie in the padded tensors."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,11 @@ class Layout(Teams):
         return max(agent.observation_size for agent in self.agents)
 
     @property
+    def observed(self) -> int:
+        """The first axis of the observations. After the agents comes the state, cut into rows."""
+        return len(self.agents) + math.ceil(self.state_size / self.observation_size)
+
+    @property
     def action_size(self) -> int:
         return self.heads.size
 
@@ -26,8 +32,9 @@ class Layout(Teams):
     def critic_rows(self, learner: int) -> tuple[np.ndarray, np.ndarray]:
         """Where a critic's inputs lie in the flattened joint observation, and joint action."""
         view, (observations, actions) = self.view(learner), self.critic_sizes(learner)
+        blocks = [*view.observed, len(self.agents)] if view.state else view.observed
         return (
-            _rows(view.observed, observations, self.observation_size),
+            _rows(blocks, observations, self.observation_size),
             _rows(view.acting, actions, self.action_size),
         )
 

@@ -20,8 +20,8 @@ class Player(Protocol):
     variables: dict[str, tf.Variable]  # its state, for checkpoints
     is_restorable: bool  # whether episodes that are under way go on after a restore
 
-    def play(self, rng: np.random.Generator) -> Played:
-        """Plays a round of steps, or a part of one."""
+    def play(self, rng: np.random.Generator, left: float) -> Played:
+        """Plays a round of steps, or a part of one. `left` is the share of the run to come."""
 
 
 class UpdateRound:

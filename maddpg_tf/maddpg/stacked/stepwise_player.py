@@ -1,14 +1,14 @@
-"""Plays an environment that is stepped from Python, one episode at a time."""
+"""Plays an environment that is stepped from Python, or several copies of it in turn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.core.episode_log import Played
-from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import Normaliser, draw_sub_policies
-from maddpg_tf.envs.stepped import SteppedEnv
+from maddpg_tf.core.protocols import Setup, Step
+from maddpg_tf.core.records import draw_sub_policies
+from maddpg_tf.envs.batches import SteppedBatch
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.ensembles import picked
 from maddpg_tf.maddpg.policies import FixedPolicy
@@ -28,98 +28,90 @@ class StepwisePlayer:
     def __init__(
         self, setup: Setup, layout: Layout, learner: Maddpg, fixed: Mapping[int, FixedPolicy]
     ) -> None:
-        env: SteppedEnv = setup.env
-        normalisers = setup.config.normalisers
-        self.env, self.layout, self.learner, self.fixed = env, layout, learner, fixed
+        self.layout, self.learner, self.fixed = layout, learner, fixed
         self.variables: dict[str, tf.Variable] = {}  # the environment's state cannot be saved
-        self.time = layout.settings.update_every
-        self.normaliser = Normaliser(np.zeros_like(env.obs), np.ones_like(env.obs))
-        if normalisers:
-            self.normaliser = Normaliser.padded(normalisers)
-
-        count = len(layout.learners)
-        shapes = [env.obs.shape, (count, layout.action_size), *[(count,)] * 3, env.obs.shape]
-        self.steps = Transition(*(np.zeros((self.time, *s, 1), "f") for s in [*shapes, (count,)]))
+        config, copies = setup.config, [setup.env, *setup.copies]
+        self.envs = SteppedBatch(copies, config.normalisers, config.state)
+        self.time = layout.settings.update_every // len(copies)
         self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
-        self.sub_policy = np.zeros((count, 1), np.float32)
-        self.ended = np.zeros((self.time, 1), bool)
-        self.filled, self.started = 0, False
-        self._store = Compiled(lambda *fields: learner.store(Transition(*fields[:-1]), fields[-1]))
+        self.draws = np.zeros((len(layout.agents), len(copies)), np.float32)  # of sub-policies
+        self.learners = np.array(layout.learners)
+
+        shapes = learner.replay.fields | {"next_obs": learner.replay.fields["obs"]}
+        self.steps = {k: np.zeros((self.time, *v, len(copies)), "f") for k, v in shapes.items()}
+        self.ended = np.zeros((self.time, len(copies)), bool)
+        self.filled = 0
+        self.beginning: np.ndarray | None = None  # the copies whose episodes are about to begin
+        self._store, self._act = Compiled(self._stored), Compiled(self._acted)
         self._prepare = Compiled(self._noise_and_weights)
-        self._act = Compiled(self.act)
 
-    def play(self, rng: np.random.Generator) -> Played:
-        """Plays until the round or the episode ends."""
-        env, layout, steps = self.env, self.layout, self.steps
-        if not self.started:
-            env.reset(int(rng.integers(2**31)))
-            self.started = True
+    def play(self, rng: np.random.Generator, left: float) -> Played:
+        """Plays until the round or an episode ends."""
+        if self.beginning is None:
+            self.envs.start(int(rng.integers(2**31)))
+            self.beginning = np.ones(self.envs.count, bool)
         if self.filled == 0:
-            draws = rng.random((2, *steps.action.shape), np.float32)
-            prepared = tf.nest.map_structure(lambda x: x.numpy(), self._prepare(draws))
-            self.before, self.after, self.weights = prepared
-
-        if env.age == 0 and self.has_ensembles:
-            draws = draw_sub_policies(layout.agents, 1, rng)
-            self.sub_policy = draws[layout.learners]
+            uniform = rng.random((2, *self.steps["action"].shape), np.float32)
+            prepared = self._prepare(uniform, np.array(left, np.float32))
+            self.before, self.after, self.weights = tf.nest.map_structure(np.array, prepared)
+        if self.has_ensembles and self.beginning.any():
+            fresh = draw_sub_policies(self.layout.agents, self.envs.count, rng)
+            self.draws = np.where(self.beginning, fresh, self.draws)
             for i, policy in self.fixed.items():
-                policy.begin(draws[i])
+                policy.begin(self.draws[i])
 
-        rewards, start, learners = [], self.filled, np.array(layout.learners)
-        obs = self.normaliser(env.obs)
-        for t in range(start, min(start + REPORT_EVERY, self.time)):
-            steps.obs[t, ..., 0] = obs
-            steps.present[t, :, 0] = np.array(env.present)[learners]
-            action = self._action(steps.obs[t], self.before[t], self.after[t])
-            steps.action[t] = action
-            outcome = env.step(self._all_actions(action, rng))
-            steps.next_obs[t, ..., 0] = obs = self.normaliser(env.obs)
-            steps.reward[t, :, 0] = outcome.reward[learners]
-            steps.discount[t, :, 0] = ~outcome.terminated[learners]
-            self.ended[t] = outcome.ended
-            rewards.append(outcome.reward)
-            if outcome.ended:
-                env.reset()
+        start, rewards = self.filled, []
+        for t in range(start, min(start + max(REPORT_EVERY // self.envs.count, 1), self.time)):
+            step = self._step(t, rng)
+            rewards.append(step.reward)
+            if step.ended.any():
+                self.envs.reset(step.ended)
                 break
-        assert steps.sub_policy is not None
-        steps.sub_policy[start : t + 1] = self.sub_policy
-        self.filled = (t + 1) % self.time
+        self.beginning, self.filled = step.ended, (t + 1) % self.time
+        if self.layout.has_ensembles:
+            self.steps["sub_policy"][start : t + 1] = self.draws[self.learners]
         if self.filled == 0:
-            np.multiply(steps.action, steps.present[:, :, None], out=steps.action)
-            self._store(*(np.array(field) for field in steps), self.ended.copy())
-        return Played(
-            np.array(rewards)[:, None], self.ended[start : t + 1].copy(), [outcome.metrics or {}]
-        )
+            self.steps["action"] *= self.steps["acting"][:, :, None]
+            self._store(self.ended.copy(), *(field.copy() for field in self.steps.values()))
+        return Played(np.array(rewards), self.ended[start : t + 1].copy(), step.metrics)
 
-    def act(
-        self, obs: tf.Tensor, sub_policy: tf.Tensor, before: tf.Tensor, after: tf.Tensor
-    ) -> tf.Tensor:
-        return self.learner.select_actions(
-            self.learner.actors.current(), obs, sub_policy, (before, after)
-        )
+    def _step(self, t: int, rng: np.random.Generator) -> Step:
+        envs, steps, learners, acting = self.envs, self.steps, self.learners, self.envs.present
+        steps["obs"][t] = envs.obs.transpose(1, 2, 0)
+        steps["present"][t], steps["acting"][t] = envs.in_game.T[learners], acting.T[learners]
+        steps["action"][t] = action = self._action(steps["obs"][t], self.before[t], self.after[t])
+        taken = list(self.layout.heads.to_environment(action).transpose(0, 2, 1))
+        for i, policy in sorted(self.fixed.items()):
+            taken.insert(i, policy(envs.raw_observations(i), rng))
+        step = envs.step(taken)
+        going_on = ~step.terminated
+        steps["next_obs"][t] = envs.obs.transpose(1, 2, 0)
+        steps["reward"][t], steps["discount"][t] = step.reward.T[learners], going_on.T[learners]
+        # An agent that has only run out of time would have acted again.
+        steps["next_acting"][t] = (envs.present | (acting & going_on & ~envs.in_game)).T[learners]
+        self.ended[t] = step.ended
+        return step
 
     def _action(self, obs: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """As `act`. Stock actors run in NumPy, which takes less than a call to TensorFlow alone."""
-        actors, layout = self.learner.actors, self.layout
+        """Stock actors run in NumPy, which takes less time than a call to TensorFlow alone."""
+        actors, heads, draws = self.learner.actors, self.layout.heads, self.draws[self.learners]
         if not isinstance(form := actors.members[0].form, Stacked):
-            return self._act(obs, self.sub_policy, before, after).numpy()
-        own = obs[layout.learners] if self.fixed else obs
-        each = [form.in_numpy(weights, own) for weights in self.weights]
-        return layout.heads.explore_in_numpy(
-            picked(each, self.sub_policy, actors.sizes), before, after
-        )
+            return self._act(obs, draws, before, after).numpy()
+        own = obs[self.learners]
+        logits = picked([form.in_numpy(each, own) for each in self.weights], draws, actors.sizes)
+        return heads.explore_in_numpy(heads.masked(logits, own), before, after)
 
-    def _all_actions(self, action: np.ndarray, rng: np.random.Generator) -> Sequence[np.ndarray]:
-        taken = list(self.layout.heads.to_environment(action)[..., 0])
-        for i, policy in sorted(self.fixed.items()):
-            taken.insert(i, policy(self.env.observation_of(i), rng)[0])
-        return taken
+    def _acted(self, obs: tf.Tensor, draws: tf.Tensor, *noise: tf.Tensor) -> tf.Tensor:
+        policy = self.learner.actors.current()
+        return self.learner.select_actions(policy, obs, draws, (noise[0], noise[1]))
 
-    def _noise_and_weights(self, uniform: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list]:
-        learner = self.learner
+    def _stored(self, ended: tf.Tensor, *fields: tf.Tensor) -> None:
+        self.learner.store(Transition(**dict(zip(self.steps, fields, strict=True))), ended)
+
+    def _noise_and_weights(self, uniform: tf.Tensor, left: tf.Tensor) -> tuple:
         weights = [
             member.form.prepared(member.current().weights)
-            for member in learner.actors.members
+            for member in self.learner.actors.members
             if isinstance(member.form, Stacked)
         ]
-        return *self.layout.heads.exploration(uniform, learner.settings), weights
+        return *self.layout.heads.exploration(uniform, self.layout.settings, left), weights

@@ -1,0 +1,40 @@
+"""n-step returns: y = r_0 + γ r_1 + ... + γ^(n-1) r_(n-1) + γ^n Q'(x_n, a'_1, ..., a'_N).
+
+A reward then reaches an action n steps before it in one update, and not in n updates.
+"""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from maddpg_tf.maddpg.replay import Replay, Transition
+
+
+def n_step_transitions(
+    replay: Replay, index: tf.Tensor, n: int, gamma: float, normalise: Callable[..., tf.Tensor]
+) -> Transition:
+    """Each looks like one long step, whose discount leaves one γ for the TD target to apply.
+
+    It is shorter than n steps where its episode ends, or where an agent runs out of time.
+    """
+    first = replay.transitions(index)
+    if n == 1:
+        return first._replace(reward=normalise(first.reward))
+    rows = replay.later(index, tf.range(1, n)[:, None])
+    rewards, discounts, presents = (  # each is a list over steps of [learners, batch]
+        tf.unstack(tf.transpose(replay.field(name, rows), [0, 2, 1]))
+        for name in ("reward", "discount", "present")
+    )
+    total, weight = normalise(first.reward), first.discount
+    staying, goes_on, last = first.present * first.discount, True, index
+    for row, reward, discount, present in zip(
+        tf.unstack(rows), rewards, discounts, presents, strict=True
+    ):
+        goes_on &= tf.reduce_any(present > 0, 0) & tf.reduce_all(present >= staying, 0)
+        total = tf.where(goes_on, total + gamma * weight * normalise(reward), total)
+        weight = tf.where(goes_on, gamma * weight * discount, weight)
+        staying, last = present * discount, tf.where(goes_on, row, last)
+    final = replay.transitions(last)
+    return first._replace(
+        reward=total, discount=weight, next_obs=final.next_obs, next_acting=final.next_acting
+    )

@@ -1,0 +1,259 @@
+"""What users' tasks need of MADDPG: masks, state, turns, hard choices and n-step returns."""
+
+import signal
+import warnings
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from cases.known_best import Hidden, Late, Ratio, Task, box
+from gymnasium import spaces
+from helpers import layout_of, small_replay
+
+import maddpg_tf
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.config.settings import Traits
+from maddpg_tf.core.protocols import Setup
+from maddpg_tf.core.records import AgentSpec, Builders, Config, Part
+from maddpg_tf.envs.consequences import actions_have_consequences
+from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.trial import random_play
+from maddpg_tf.errors import RunWarning
+from maddpg_tf.maddpg.algorithm import Maddpg
+from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
+from maddpg_tf.maddpg.discrete import straight_through
+from maddpg_tf.maddpg.exploration import Heads
+from maddpg_tf.maddpg.loop import Loop
+from maddpg_tf.maddpg.n_step import n_step_transitions
+from maddpg_tf.maddpg.replay import Replay, Transition
+
+
+class Twins(Hidden):
+    """Twins must set opposite powers inside the range, and take the largest legal channel.
+
+    A term of the reward shows only in state().
+    """
+
+    seen = spaces.Dict({"observation": box(1), "action_mask": spaces.MultiBinary(3)})
+    acts = spaces.Tuple([spaces.Discrete(3), box(1)])
+    made = 0
+
+    def __init__(self):
+        Twins.made += 1
+
+    def draw(self):
+        super().draw()
+        self.legal = np.int8([1, *self.rng.integers(0, 2, 2)])
+
+    def observe(self, agent):
+        return {"observation": self.cue["a"], "action_mask": self.legal}
+
+    def rewards(self, actions):
+        assert all(self.legal[channel] for channel, _ in actions.values())
+        best, wanted = np.flatnonzero(self.legal)[-1], {"a": 0.5, "b": -0.5}
+        self.costs = {
+            a: 0.3 * (channel - best) - (power[0] - wanted[a]) ** 2
+            for a, (channel, power) in actions.items()
+        }
+        return {a: cost + 3 * self.weather[0] for a, cost in self.costs.items()}
+
+
+@pytest.fixture(scope="module")
+def twins(tmp_path_factory):
+    """Stopped half way and restored."""
+
+    def stop(row):
+        if row["episode"] == 150:
+            signal.raise_signal(signal.SIGINT)
+
+    folder, Twins.made = tmp_path_factory.mktemp("twins"), 0
+    given = {"num_episodes": 300, "share_parameters": True, "num_envs": 4, "keep_replay": True}
+    with pytest.raises(KeyboardInterrupt):
+        maddpg_tf.train(env=Twins, save_dir=folder, on_row=stop, **given)
+    assert Twins.made == 4
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RunWarning)
+        return maddpg_tf.train(env=Twins, save_dir=folder, restore=True)
+
+
+def test_twins_learn_legal_choices_and_opposite_amounts_inside_the_range(twins):
+    assert twins.evaluate(10, greedy=True)["error"] < 0.02  # twins that act alike have 0.25
+    assert twins.evaluate(5, good="random")["error"] > 0.4  # which obeys the masks too
+    first, second = ([x.numpy() for x in twins.actor(i).trainable_weights] for i in range(2))
+    assert np.array_equal(first[0], second[0]) and not np.array_equal(first[1], second[1])
+
+
+def test_a_critic_sees_the_state(twins):
+    obs = np.array([[1, 1, 1, 0] * 2 + [weather] for weather in (-0.5, 0.5)])
+    low, high = twins.critic(0)([obs, np.array([[0, 0, 1, 0.5]] * 2).repeat(2, 0).reshape(2, 8)])
+    assert float(high[0] - low[0]) == pytest.approx(
+        0.2 * 3 / 3**0.5, rel=0.2
+    )  # in the learned rewards' scale
+
+
+def test_an_export_obeys_the_mask(twins):
+    actor = keras.models.load_model(twins.export("export")[0])
+    channel, power = actor(np.array([[1, 0, 0, 0.3], [1, 1, 0, 0.3], [1, 0, 1, 0.3]]))
+    assert np.ravel(channel).tolist() == [0, 1, 2] and np.ravel(power) == pytest.approx(
+        0.5, abs=0.2
+    )
+
+
+def test_a_discounted_run_learns_an_action_inside_its_range(caplog):
+    caplog.set_level("INFO", "maddpg_tf")
+    run = maddpg_tf.train(env=Ratio, num_episodes=300, gamma=0.95)
+    assert run.evaluate(20, greedy=True)["return_agent_0"] > -1  # a constant gets -6 at best
+    assert "Greedy return of all agents together" in caplog.text
+
+
+def test_a_run_that_is_no_better_than_random_play_says_so(cli):
+    flags = "--env cases.known_best:Hidden --num-episodes 8 --warmup-steps 100 --batch-size 8"
+    flags += " --num-units 4 --lr 0 --output-init 100"  # so the actions stay at their bounds
+    status, out, error = cli("train", *flags.split())
+    assert status == 0 and "Random play gets" in out and "so --gamma is 0" in out
+    assert "Warning: The policy is not clearly better than random play" in error
+    assert "Warning: The critic of a ended with a mean Q of" in error
+
+
+def test_the_range_of_q():
+    replay, ones = small_replay(1, 9), tf.ones([2, 1, 1])
+    rewards = tf.constant([[[-1.0]], [[3.0]]])
+    steps = Transition(ones[..., None], ones[..., None], rewards, ones, ones, ones[..., None])
+    replay.add(steps, tf.zeros([2, 1], bool))
+    low, high = possible_values(replay, tf.identity, 0.9)
+    assert (low, high) == pytest.approx((-10, 30))
+    assert [len(doubts_about_q(["a"], np.array([q]), low, high)) for q in (-15, 29, 35)] == [
+        1,
+        0,
+        1,
+    ]
+
+
+class Debt(Task):
+    """An action also costs at the episode's last step, and no observation shows it."""
+
+    def rewards(self, actions):
+        self.debt = actions["a"][0] + (self.debt if self.time else 0)
+        return {
+            a: cost - self.debt * (self.time == 19) for a, cost in super().rewards(actions).items()
+        }
+
+
+class Unseeded(Task):
+    def reset(self, seed=None, options=None):
+        return super().reset()
+
+
+@pytest.mark.parametrize(
+    ("env", "expected"),
+    [(Ratio, False), (Hidden, False), (Debt, True), (Unseeded, True), ("Pendulum-v1", True)],
+)
+def test_whether_actions_have_consequences(env, expected):
+    opened = open_env(resolve(env=env)) if isinstance(env, str) else open_env(resolve(env="x"), env)
+    assert actions_have_consequences(opened, random_play(opened)) == expected
+
+
+def test_the_discount_and_the_warm_up_fit_the_episode():
+    short, long = (resolve(Traits(True, episode_length=n), env="x") for n in (25, 400))
+    assert short.gamma < long.gamma and short.warmup < long.warmup
+    assert resolve(Traits(True, episode_length=400), env="x", gamma=0.5).gamma == 0.5
+
+
+def stored_in(source, **given):
+    """The transitions of one round, in the order in which they were played."""
+    settings = resolve(env="x", update_every=20, batch_size=20, num_units=4, **given)
+    env = open_env(settings, source)
+    loop = Loop(
+        Setup(Config(settings, env.agents, random_play(env).normalisers), env, None, Builders())
+    )
+    while not loop.learner.replay.written.numpy().any():
+        loop.player.play(loop.rng, 1.0)
+    return loop.learner.replay.transitions(tf.range(20))
+
+
+def test_an_agent_adds_nothing_until_it_joins_and_counts_from_then():
+    steps = stored_in(Late)
+    assert steps.acting[1].numpy().tolist() == [0] * 10 + [1] * 10
+    assert steps.next_acting[1].numpy().tolist() == [0] * 9 + [1] * 11  # time ran out at the last
+    assert not steps.obs[1, :, :10].numpy().any() and not steps.action[1, :, :10].numpy().any()
+    assert 0 < np.abs(steps.obs[1, :, 10:]).max() < 3
+
+
+class Turns(Task):
+    def playing(self):
+        return ["a", "b"] if self.time in (0, 20) else ["ab"[self.time % 2]]
+
+
+def test_an_agent_that_waits_is_in_the_game_but_does_not_act():
+    steps = stored_in(Turns)
+    assert steps.present.numpy().all() and steps.acting[0, 1:5].numpy().tolist() == [0, 1, 0, 1]
+    assert np.array_equal(steps.next_acting[:, :-1], steps.acting[:, 1:])
+
+
+def test_the_replay_holds_the_choice_that_was_played():
+    class Chooser(Task):
+        acts = spaces.Discrete(3)
+
+        def rewards(self, actions):
+            return actions
+
+    steps = stored_in(Chooser)
+    assert np.array_equal(steps.action, tf.one_hot(np.int32(steps.reward), 3, axis=1))
+
+
+def test_the_straight_through_gradient():
+    logits, chosen = tf.constant([[[2.0], [0.0]]]), tf.constant([[[0.0], [1.0]]])
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        action = straight_through(logits, chosen)
+        second = action[0, 1, 0]
+    p = 1 / (1 + np.exp(-1 / 0.7))  # the chosen logit is lifted to 2, and the other lowered to 1
+    assert np.array_equal(action, chosen)
+    assert np.ravel(tape.gradient(second, logits)) == pytest.approx(
+        np.array([-1, 1]) * p * (1 - p) / 0.7
+    )
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_no_sample_is_illegal_in_either_form_of_acting(hard):
+    agent = AgentSpec("a", 4, (Part("box", 1, (0,), (1,)), Part("choice", 3, (0,))), mask=1)
+    heads, rng = Heads([agent], "diamond", hard), np.random.default_rng(0)
+    obs = np.tile(np.float32([7, 1, 0, 1])[None, :, None], 500)
+    logits, uniform = rng.normal(size=(1, 4, 500)).astype("f"), rng.random((1, 4, 500), "f")
+    sampled = heads.sample(
+        heads.masked(tf.constant(logits), tf.constant(obs)), uniform, 1.0
+    ).numpy()
+    quick = heads.explore_in_numpy(heads.masked(logits, obs), heads.noise(uniform, 1.0).numpy(), 0)
+    np.testing.assert_allclose(sampled, quick, atol=1e-5)
+    assert not sampled[0, 2].any() and sampled[0, 1].any() and sampled[0, 3].any()
+    assert set(np.unique(sampled[0, 1:])) == {0, 1} if hard else len(np.unique(sampled[0, 1])) > 2
+
+
+def test_n_step_returns_stop_at_an_ending_and_at_a_time_limit():
+    replay, obs = small_replay(1, 20), np.float32([0, 1, 2, 3, 10, 11]).reshape(6, 1, 1, 1)
+    reward, discount = np.float32([[1, 2, 4, 8, 16, 32], [1, 1, 1, 0, 1, 1]]).reshape(2, 6, 1, 1)
+    ended = tf.constant([[False]] * 3 + [[True], [False], [True]])
+    replay.add(Transition(obs, obs, reward, discount, np.ones_like(reward), obs + 1), ended)
+    batch = n_step_transitions(replay, tf.constant([0, 2, 5]), 3, 0.5, tf.identity)
+    assert np.ravel(batch.reward).tolist() == [1 + 1 + 1, 4 + 4, 16 + 16]
+    assert np.ravel(batch.discount).tolist() == [0.25, 0, 0.5]  # the target applies one more γ
+    assert np.ravel(batch.next_obs).tolist() == [3, 4, 12]
+
+
+def test_each_agent_learns_from_its_teams_reward():
+    layout = layout_of(
+        "simple_adversary", team_reward=True, replay_size=999, num_envs=1, num_units=4
+    )
+    learner, ones = Maddpg(layout, Builders(), Replay.of(layout, False)), tf.ones([1, 3, 1])
+    obs, reward = tf.zeros([1, 3, 10, 1]), tf.constant([[[1.0], [2.0], [4.0]]])
+    learner.store(Transition(obs, obs[:, :, :2], reward, ones, ones, obs), tf.zeros([1, 1], bool))
+    assert np.ravel(learner.replay.transitions(tf.range(1)).reward).tolist() == [1, 6, 6]
+
+
+def test_the_bonus_is_for_using_all_messages_and_not_for_vague_ones():
+    heads = Heads([AgentSpec("a", 1, (Part("message", 2),))], "diamond")
+    settings = resolve(message_bonus=1.0, logit_penalty=0.0)
+    both, one = (tf.constant([x]) for x in ([[20.0, -20], [0, 0]], [[20.0, 20], [0, 0]]))
+    assert heads.penalty(both, settings).numpy() == pytest.approx(-np.log(2))
+    assert heads.penalty(one, settings).numpy() == pytest.approx(0, abs=1e-6)

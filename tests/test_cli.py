@@ -53,7 +53,7 @@ from maddpg_tf.cli.flags import command_line
         ("sweep --seeds 3-1", "must go upwards"),
         ("sweep --seeds 1-9000 --vary tau=0.1,0.2", "limit of 10,000 runs"),
         ("sweep --jobs 0", "--jobs must be"),
-        ("compare . --output t.xlsx", "must end in .md or .csv"),
+        ("compare . --output t.xlsx", "must end in .md, .csv, .tex"),
         ("reproduce table7", "Choose from: table1"),
         ("evaluate", "There is no run under"),
         ("evaluate . --episodes 0", "--episodes must be"),

@@ -129,7 +129,7 @@ def test_a_scenario_is_recorded_and_acted_in(tag_run):
 
 
 def test_exports_run_in_tflite(run):
-    obs = np.array([[7.5, 2, 1, 1, 1]])
+    obs = np.array([[7.5, 2, 1, 1, 0]])
     amount, mode = run.act({"runner_0": obs[0, :2]}, masks={"runner_0": obs[0, 2:]})["runner_0"]
     converted = tf.lite.TFLiteConverter.from_saved_model(str(run.export("out")[1])).convert()
     ours = run.export("out", tflite=True)[0].read_bytes()

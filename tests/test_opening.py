@@ -80,6 +80,22 @@ def test_their_environment_runs_despite_dead_imports(tmp_path, monkeypatch, pack
     assert play(env)[0].reward.tolist() == [101, 101]
 
 
+def test_the_note_names_their_file_where_it_has_early_gyms_methods(tmp_path):
+    source = """
+        import gym
+
+        class MultiAgentEnv(gym.Env):
+            def __init__(self, world, *callbacks, **more):
+                self.world, self.n = world, 2
+                self.action_space = [gym.spaces.Discrete(2)] * 2
+            def _reset(self): return [[0.0], [0.0]]
+            def _step(self, actions): return self._reset(), 0, False
+    """
+    theirs = write(tmp_path / "multiagent" / "environment.py", source)
+    scenario = write(tmp_path / "game.py", (DATA / "own" / "chase_scenario.py").read_text())
+    assert f"MultiAgentEnv is yours, in {theirs}." in open_env(resolve(scenario=scenario)).notes[0]
+
+
 def test_their_environment_is_never_replaced_in_silence(tmp_path):
     write(tmp_path / "multiagent" / "environment.py", THEIR_ENVIRONMENT.format("import long_gone"))
     scenario = write(tmp_path / "game.py", (DATA / "own" / "chase_scenario.py").read_text())

@@ -77,14 +77,15 @@ def whose_code(env: Any) -> list[str]:
     """A note for an environment around a particle world, and none for any other."""
     world, kind = attribute(env, "world"), type(getattr(env, "unwrapped", env))
     environments = [base for base in kind.__mro__ if base.__name__ == "MultiAgentEnv"]
-    if not (environments and hasattr(world, "dim_p") and hasattr(type(world), "step")):
+    kinds_of_world = [base for base in type(world).__mro__ if "step" in vars(base)]
+    if not (environments and kinds_of_world and hasattr(world, "dim_p")):
         return []
-    physics, environment = _whose(type(world)), _whose(environments[-1])
+    physics, environment = _whose(kinds_of_world[0]), _whose(environments[-1])
     return [f"The physics is {physics}, stepped from Python. MultiAgentEnv is {environment}."]
 
 
-def _whose(kind: Any) -> str:
-    file = Path(inspect.getfile(kind.step))
+def _whose(kind: type) -> str:
+    file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__)
     return "maddpg-tf's" if SUPPLIED in file.parents else f"yours, in {file}"
 
 

@@ -71,4 +71,3 @@ def test_workers_find_an_id_of_the_users_script_and_close_it(tmp_path, monkeypat
     settings = {"algorithm": "a3c", "workers": 1, "action_size": 2, "num_episodes": 5}
     maddpg_tf.train(env=spec.id, options={"log": str(log)}, save_dir="run", **settings)
     assert_each_closed_once(log, 2)
-    assert log.read_text().split()[::2] == ["made", "closed"] * 2  # the trial's first

@@ -10,13 +10,13 @@ EXTRAS = {
     "mpe2": ["mpe2>=1.2"],
     "tensorboard": ["tensorboard>=2.22"],
     "notebooks": ["jupyter>=1.1"],
-    "ray": ["ray>=2.61"],
+    "ray": ["ray[client]>=2.61"],
     "atari": ["ale-py>=0.11", "opencv-python-headless>=4.10.0.84"],  # the first for NumPy 2
     "grids": ["minatar>=1.0.15", "minigrid>=3.0"],
     "miniworld": ["miniworld>=2.1"],
 }
 EXTRAS["test"] = [
-    *(each for name in ("mpe2", "tensorboard", "ray", "atari", "grids") for each in EXTRAS[name]),
+    *(each for name, needs in EXTRAS.items() if name != "notebooks" for each in needs),
     "gym==0.26.2",  # its spaces are what list-style environments declare
     "import-linter>=2",
     "ipykernel>=6",
@@ -25,6 +25,7 @@ EXTRAS["test"] = [
     "nbformat>=5",
     "pytest>=9",
     "pytest-xdist>=3.8",
+    "setuptools>=70.1",  # a test builds the wheel
     "ruff>=0.17,<0.18",
 ]
 
@@ -35,7 +36,7 @@ setup(
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11",
+    python_requires=">=3.11,<3.15",
     packages=find_packages(include=["maddpg_tf", "maddpg_tf.*"]),
     package_data={"maddpg_tf": ["py.typed"], "maddpg_tf.analysis": ["*.csv"]},
     # Before lowering a bound, try it: `uv pip install --resolution lowest-direct`.

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, show_warnings_plainly
 from maddpg_tf.system import runtime
 
 if TYPE_CHECKING:
@@ -15,11 +15,14 @@ __version__ = "0.1.0"
 __all__ = ["Run", "UserError", "compare", "load", "parallel_env", "plot", "train"]
 
 runtime.prepare()
+show_warnings_plainly()
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that --help need not wait for TensorFlow."""
     if name not in __all__:
         raise AttributeError(f"module 'maddpg_tf' has no attribute {name!r}")
+    if name not in ("plot", "compare"):
+        runtime.check_backend()
     module = {"parallel_env": "envs.parallel", "compare": "studies.compare"}.get(name, "api")
     return getattr(importlib.import_module(f"maddpg_tf.{module}"), name)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from maddpg_tf.agents.names import IN_MEMORY, name_of_rule
 from maddpg_tf.analysis.recording import check_recording, write_recording
 from maddpg_tf.config.resolving import expand
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.settings import Settings, check_gif
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.files import as_path, check_writable
@@ -43,6 +43,7 @@ def train(
     actor: ActorBuilder | None = None,
     critic: CriticBuilder | None = None,
     on_row: Callable[[dict[str, float]], None] | None = None,
+    device: str = "cpu",
     **settings: Any,
 ) -> "Run":
     """Trains, and returns the run. Any flag of `maddpg-tf train` that is a setting is a keyword.
@@ -55,7 +56,7 @@ def train(
     settings = {k: v.path if isinstance(v, Run) else v for k, v in settings.items()}
     settings |= {"opponent": f"{IN_MEMORY} {name_of_rule(rule)}"} if rule else {}
     builders = Builders(actor, critic, rule=rule)
-    request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore)
+    request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore, device)
     with noted(request):
         from maddpg_tf.training.run import Training
 
@@ -230,6 +231,7 @@ class Run:
         from maddpg_tf.analysis.pictures import write_gif
 
         path = Path(output).expanduser()
+        check_gif(episodes)
         check_writable(path.parent)
         with self._play(episodes, seed, greedy, {}, adversaries, good, pictures=True) as played:
             write_gif(played.pictures(), path)

@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Collection, Iterable
+from typing import Any
 
 
 class UserError(ValueError):
@@ -19,6 +20,18 @@ class RunWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, RunWarning, stacklevel=2)
+
+
+def show_warnings_plainly() -> None:
+    """Ours are about the user's run, so they come without a line of our source."""
+    usual = warnings.formatwarning
+
+    def formatted(message: object, category: type[Warning], *args: Any, **kwargs: Any) -> str:
+        if category is RunWarning:
+            return f"Warning: {message}\n"
+        return usual(str(message), category, *args, **kwargs)
+
+    warnings.formatwarning = formatted
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:

@@ -46,6 +46,25 @@ def assert_same(run, other):
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
 
+def refuse(*_, **__):
+    raise PermissionError(13, "Permission denied")
+
+
+def held_open(monkeypatch, *names):
+    """As Windows treats files that Excel has open: they can be read, and nothing else."""
+    real_open, real_replace = Path.open, Path.replace
+
+    def open(path, mode="r", *args, **kwargs):
+        is_refused = path.name in names and "r" not in mode
+        return refuse() if is_refused else real_open(path, mode, *args, **kwargs)
+
+    def replace(path, target):
+        return refuse() if {path.name, target.name} & set(names) else real_replace(path, target)
+
+    monkeypatch.setattr(Path, "open", open)
+    monkeypatch.setattr(Path, "replace", replace)
+
+
 def wait_for(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,10 @@ from helpers import DATA, ROOT
 from PIL import Image
 
 import maddpg_tf
+from maddpg_tf.cli import train
 from maddpg_tf.cli.flags import command_line
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.runs.folder import RunFolder
 
 
 @pytest.mark.parametrize(
@@ -57,6 +61,12 @@ from maddpg_tf.cli.flags import command_line
         ("reproduce table7", "Choose from: table1"),
         ("evaluate", "There is no run under"),
         ("evaluate . --episodes 0", "--episodes must be"),
+        ("train --num-episodes 1.5", "--num-episodes must be a whole number, not '1.5'"),
+        ("train --device tpu:7", "sees no --device tpu:7. Choose from: cpu:0"),
+        ("train --algorithm a3c --device gpu", "only on the CPU"),
+        ("train --flagfile nowhere", "Cannot read the flagfile nowhere"),
+        ("sweep --jobs 100000", "the limit here is --jobs"),
+        ("render --episodes 1000000", "at most 2,000 frames"),
         ("render a b", "one run"),
     ],
 )
@@ -71,14 +81,79 @@ def test_a_run_is_never_overwritten(cli, tag_run):
     assert "already holds a run" in cli("train", "--save-dir", tag_run.path)[2]
 
 
-@pytest.mark.parametrize("line", ["train --help", "train --scenario tag", "evaluate --jsn", "plot"])
-def test_help_and_typing_mistakes_need_no_tensorflow(line):
+def without_tensorflow(*arguments):
     script = "import sys; sys.modules['tensorflow'] = None; from maddpg_tf.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True)
-    assert done.stdout.startswith(b"Usage") or done.stderr.startswith(b"Error: ")
+    return subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
+    )
 
 
-def test_the_main_command_is_quiet_and_reports_beside_the_released_code():
+def test_help_needs_no_tensorflow():
+    done = without_tensorflow("train", "--help")
+    assert (done.returncode, done.stderr) == (0, "") and done.stdout.startswith("Usage")
+    assert done.stdout.index("--scenario ", 300) < done.stdout.index("--tau ")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --scenario tag", "Did you mean 'simple_tag'"),
+        ("evaluate --jsn", "Did you mean '--json'"),
+        ("plot", "There is no run under"),
+        ("train --restore --save-dir held", "Another process is training in held"),
+    ],
+)
+def test_a_mistake_is_refused_without_tensorflow(line, message):
+    held = RunFolder(shutil.copytree(DATA / "runs" / "format2-maddpg", Path("held")))
+    with held.lock():
+        done = without_tensorflow(*line.split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert re.fullmatch(f"Error: .*{message}.*\n", done.stderr)
+
+
+def parsed(*arguments):
+    flags = train.define()
+    assert flags.parse(arguments) == []
+    return flags.given(["num_episodes", "save_dir", "options", "lr_decay"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--num_episodes=60000\n--save_dir=C:\\a#1\n--option=k=x\n--nolr_decay\n",
+        "--num-episodes 6e4 --save-dir 'C:\\a#1'\n--option \"k=x\" --no-lr-decay",
+        "\ufeff# it's mine\r\n--num-episodes 60_000  # it's long\r\n\r\n--flagfile more\r\n",
+        "--num-episodes 60000 \\\n  --flagfile=more",
+    ],
+)
+def test_a_flagfile_is_read_as_a_command_line(text):
+    Path("flags").write_bytes(text.encode())
+    Path("more").write_text("--save-dir C:\\a#1 --option k=x --lr-decay=false")
+    expected = {"save_dir": "C:\\a#1", "options": {"k": "x"}, "lr_decay": False}
+    assert parsed("--flagfile", "flags") == expected | {"num_episodes": 60_000}
+    assert parsed("--flagfile=flags", "--num-episodes", "5") == expected | {"num_episodes": 5}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("--seed 1".encode("utf-16"), "save it in UTF-8"),
+        (b"\n--save-dir 'a", "Line 2 .* open quote"),
+        (b"--flagfile flags", "includes itself"),
+    ],
+)
+def test_a_flagfile_that_cannot_be_read_says_why(content, message):
+    Path("flags").write_bytes(content)
+    with pytest.raises(maddpg_tf.UserError, match=message):
+        parsed("--flagfile", "flags")
+
+
+def test_a_whole_number_may_have_an_exponent_in_python_too():
+    assert repr(resolve(num_episodes=6e4).num_episodes) == "60000"
+
+
+def test_the_main_command_is_quiet_and_reports_beside_the_released_code(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # as a user runs it
     script = ROOT / "experiments" / "train.py"
     command = [sys.executable, script, "--scenario", "simple_tag", "--num-episodes", "1100"]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)

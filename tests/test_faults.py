@@ -1,6 +1,7 @@
 """What a long study meets: kills, a full disk, damaged files and a second process."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_same, wait_for
+from helpers import DATA, assert_same, held_open, refuse, wait_for
 
 import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.errors import RunWarning
+from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.training import run as training
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
@@ -96,7 +98,7 @@ def test_two_processes_cannot_write_one_folder(cli):
         finally:
             process.kill()
     assert restoring[0] == 2 and "Another process is training in run" in restoring[2]
-    assert starting[0] == 2 and "already holds a run" in starting[2]
+    assert starting[0] == 2 and "Another process is training in run" in starting[2]
 
 
 @posix
@@ -120,6 +122,49 @@ def test_a_write_that_finds_no_room_says_so_and_loses_nothing(whole, always_savi
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert maddpg_tf.load("run").rewards["episode"][-1] == 301
     assert_same(maddpg_tf.train(save_dir="run", restore=True), whole)
+
+
+def test_a_run_outlasts_files_that_are_held_open_as_on_windows(whole, always_saving, monkeypatch):
+    def hold(row):
+        if row["episode"] == 70:
+            held_open(monkeypatch, "rewards.csv", "curve.png")
+            monkeypatch.setattr(Path, "unlink", refuse)
+
+    with pytest.warns(RunWarning) as notes:
+        run = maddpg_tf.train(save_dir="run", on_row=hold, **SETTINGS)
+    assert [str(note.message).split(":")[0] for note in notes if note.category is RunWarning] == [
+        f"Cannot write {Path('run', name)}" for name in ("rewards.csv", "curve.png")
+    ]
+    assert_same(run, whole)
+
+
+def test_an_empty_log_does_not_block_restoring():
+    shutil.copytree(DATA / "runs" / "format2-maddpg", "run")
+    last = maddpg_tf.load("run").rewards["episode"][-1]
+    Path("run/rewards.csv").write_text("")
+    run = maddpg_tf.train(save_dir="run", restore=True)
+    assert last < run.rewards["episode"][0] and run.rewards["episode"][-1] == run.settings.length
+
+
+def test_a_folder_that_cannot_be_carried_on_gets_one_line_that_helps(cli, whole, tag_run):
+    def refusal(*flags):
+        status, _, error = cli("train", *flags)
+        assert status == 2 and len(error.splitlines()) == 1
+        return error
+
+    shutil.copytree(whole.path, "run")
+    restore, config = ["--restore", "--save-dir", "run"], Path("run/config.json")
+    config.write_text(config.read_text().replace('"seed": 0', '"seed": 1'))
+    assert "is another run's" in refusal(*restore)
+    shutil.copy(whole.path / "config.json", config)
+    for other in (tag_run.path, DATA / "runs" / "format2-a3c"):
+        shutil.copy(next(other.glob("checkpoints/*")), "run/checkpoints/9000000000000.npz")
+        assert "is another run's" in refusal(*restore)
+    config.unlink()
+    assert "put it back" in refusal(*restore) and "--restore" not in refusal("--save-dir", "run")
+
+    whole._trained.save(RunFolder(Path("opponent")))
+    assert "only the actors of a frozen team" in refusal("--restore", "--load-dir", "opponent")
 
 
 def test_a_crash_and_a_truncated_checkpoint_lose_and_double_no_row(whole, always_saving):

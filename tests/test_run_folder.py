@@ -1,18 +1,21 @@
 """The files of a run, also after people have opened and saved them."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import held_open, refuse
 
 import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.episode_log import EpisodeLog, Played
 from maddpg_tf.core.records import AgentSpec
-from maddpg_tf.runs.files import replacing
+from maddpg_tf.errors import RunWarning
+from maddpg_tf.runs.files import check_writable, replacing
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.logs import Log
 
@@ -65,6 +68,76 @@ def test_writing_on_keeps_a_users_notes_and_takes_new_columns():
         "1000,25000,-1.5,bad,",
         "2000,123456789012,,,0.5",
     ]
+
+
+def row(k):
+    return {"episode": 1000 * k, "steps": 25000 * k, "return_total": [-1.5, 2.25, 3, 4][k - 1]}
+
+
+@pytest.fixture
+def log():
+    """Half way through a run."""
+    log = Log(Path("log.csv"))
+    log.append(row(1))
+    log.append(row(2))
+    return log
+
+
+WHOLE = CLEAN + "3000,75000,3\n4000,100000,4\n"
+EDITS = {how: text for how, text in SAVED.items() if how != "notes"} | {
+    "no last newline": CLEAN.strip(),
+    "rounded": CLEAN.replace("2.25", "2.3"),
+    "saved before the last row came": CLEAN[: CLEAN.index("2000")],
+    "emptied": "",
+    "deleted": None,
+}
+
+
+@pytest.mark.parametrize("rows_before", [2, 4])
+@pytest.mark.parametrize("how", EDITS)
+def test_a_log_that_is_edited_during_a_run_is_whole_at_the_end(log, how, rows_before):
+    for k in range(3, rows_before + 1):
+        log.append(row(k))
+    log.path.unlink()
+    if EDITS[how] is not None:
+        log.path.write_bytes(EDITS[how].encode())
+        os.utime(log.path, (0, 0))  # the system's clock may not have moved since our own write
+    for k in range(rows_before + 1, 5):
+        log.append(row(k))
+    log.mend()
+    assert log.path.read_text() == WHOLE
+
+
+def test_notes_that_are_added_during_a_run_are_kept_and_so_is_an_unreadable_file(log):
+    log.path.write_text(SAVED["notes"])
+    log.append(row(3))
+    assert log.path.read_text().split()[1::2] == ["1000,25000,-1.5,bad", "3000,75000,3,"]
+    log.path.write_text("mine", "utf-16")
+    with pytest.warns(RunWarning, match="It is kept as log.2"):
+        log.append(row(4))
+    assert next(Path().glob("log.2*.csv")).read_text("utf-16") == "mine"
+    assert log.read()["return_total"].tolist() == [-1.5, 2.25, 3, 4]
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_a_locked_log_loses_no_row(log, is_restored):
+    os.utime(log.path, (0, 0))
+    with pytest.MonkeyPatch.context() as patch, pytest.warns(RunWarning, match="log.spare.csv"):
+        held_open(patch, "log.csv")
+        log.append(row(3))
+    assert log.path.read_text() == CLEAN and len(Log(log.path).read()["steps"]) == 3
+    if is_restored:
+        (log := Log(log.path)).cut_after(75000)
+    log.append(row(4))
+    assert log.path.read_text() == WHOLE and list(Path().iterdir()) == [log.path]
+
+
+def test_a_folder_that_refuses_files_is_tried_once(monkeypatch):
+    tries = []
+    monkeypatch.setattr(os, "open", lambda *given: tries.append(given) or refuse())
+    with pytest.raises(UserError, match="Cannot write in .*Permission denied"):
+        check_writable(Path("new"))
+    assert len(tries) == 1
 
 
 def test_a_config_as_an_editor_saves_it_and_with_mistakes(tag_run):

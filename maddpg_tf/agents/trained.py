@@ -22,6 +22,7 @@ from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.maddpg.teams import Teams
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
+from maddpg_tf.system.devices import placed
 
 
 def family_of(settings: Settings) -> Family:
@@ -75,6 +76,7 @@ class Trained:
             raise unknown("agent", agent, names)
         return names.index(str(agent))
 
+    @placed()
     def policy(self, agent: int, agents: Sequence[AgentSpec] = (), place: int = 0) -> Policy:
         """If the task has other `agents` than in training, it plays at that place among them."""
         if self.opponent and agent in self.saved.frozen:

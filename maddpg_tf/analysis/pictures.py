@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium.error import DependencyNotInstalled
 from PIL import Image
 
+from maddpg_tf.config.settings import MAX_FRAMES
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.particles.drawing import SIZE, Painter
 from maddpg_tf.particles.world import Agent, Landmark
 from maddpg_tf.runs.files import replacing
 
-MAX_FRAMES = 2000
 SECONDS_PER_FRAME = 0.1  # the particle world's own time step
 
 

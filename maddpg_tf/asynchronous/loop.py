@@ -1,7 +1,7 @@
 """The process that starts the workers, holds what they share, and counts what they report."""
 
 import contextlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
@@ -18,10 +18,11 @@ from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import Arrays, Checkpoint, Progress
+from maddpg_tf.core.records import AgentSpec, Arrays, Checkpoint, Progress
 from maddpg_tf.envs.opening import for_another_process, is_instance
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.system.processes import ending_of, spawn
+from maddpg_tf.system.resources import check_memory, free_memory
 
 VECTORS = ("network", "target_network", "network_mean_square")  # as in `Shared.vectors`
 WORKER_BYTES = 500_000_000  # mostly TensorFlow itself
@@ -38,12 +39,13 @@ class Loop:
             raise UserError(
                 "actor= and critic= are for MADDPG. The asynchronous methods build their own."
             )
-        if settings.workers > (most := max(1, psutil.virtual_memory().available // WORKER_BYTES)):
+        if settings.workers > (most := max(1, free_memory() // WORKER_BYTES)):
             raise UserError(
                 f"A worker takes {WORKER_BYTES / 1e9} GB, so the limit here is --workers {most}."
             )
         if settings.num_envs > 1 and env.is_stepped:
             raise UserError("--num-envs is for scenarios on tensors. Give more --workers instead.")
+        _check_size(env.agents, settings)
         self.settings, self.agents = settings, env.agents
         source = for_another_process(settings, setup.source)
         self._task = _pickled((settings, source, self.config.normalisers))
@@ -124,6 +126,15 @@ class Loop:
         self.updates = checkpoint.counters["updates"]
         self.log.load(checkpoint.counters["tally"])
         self.log.abandon_episodes()
+
+
+def _check_size(agents: Sequence[AgentSpec], settings: AsynchronousSettings) -> None:
+    """Counts the dense layers of a policy and a value, about six copies of them in each process."""
+    units, depth = settings.num_units, settings.hidden_layers
+    inputs = [0 if agent.image else agent.observation_size for agent in agents]
+    weights = sum(2 * (size + (depth - 1) * units) * units for size in inputs)
+    needed = 4 * weights * 6 * (settings.workers + 1)
+    check_memory(needed, "The networks", "Give fewer --num-units or --workers.")
 
 
 def _messages(workers: list[tuple[LokyProcess, Connection]]) -> Iterator[tuple[int, list[Report]]]:

@@ -23,7 +23,10 @@ def zeros(*shape: int, buffer: Any = None) -> np.ndarray:
 
 
 def as_tensor(array: np.ndarray) -> tf.Tensor:
-    """The same memory, so a change to the array shows in it. It saves a copy at each call."""
+    """The same memory, so a change to the array shows in it. It saves a copy at each call.
+
+    Only the CPU sees those changes: another device would keep the copy that it first made.
+    """
     if not array.size:
         return tf.constant(array)
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())

@@ -12,6 +12,7 @@ from maddpg_tf.core.models import seeded
 from maddpg_tf.core.records import AgentSpec, Image
 
 PIXEL_LAYERS, GRID_LAYERS = ((16, 8, 4), (32, 4, 2)), ((16, 3, 1),)  # filters, size and stride
+LAYOUT = "channels_last"  # whatever the user's keras.json says
 POLICY = "policy"  # begins the names of the dense layers that acting needs
 
 
@@ -51,5 +52,5 @@ def _convolved(obs: keras.KerasTensor, image: Image) -> keras.KerasTensor:
     if image.channels_first:
         x = keras.layers.Permute((2, 3, 1))(x)
     for filters, size, stride in PIXEL_LAYERS if image.side >= LEAST_PIXELS else GRID_LAYERS:
-        x = keras.layers.Conv2D(filters, size, stride, activation="relu")(x)
-    return keras.layers.Flatten()(x)
+        x = keras.layers.Conv2D(filters, size, stride, data_format=LAYOUT, activation="relu")(x)
+    return keras.layers.Flatten(LAYOUT)(x)

@@ -28,6 +28,7 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever the user has set for other programs
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack ± or a path's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

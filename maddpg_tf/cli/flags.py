@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import json
 import os
 import shlex
@@ -14,15 +15,25 @@ from typing import Any
 
 from absl import flags
 
+from maddpg_tf.cli.flagfile import expanded
 from maddpg_tf.config.fields import kind_of
 from maddpg_tf.config.resolving import ALGORITHMS, FAMILIES, FIELDS, SHORTHANDS, settings_by_group
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system import runtime
 
+
+class WholeNumber(flags.IntegerParser):
+    def convert(self, argument: Any) -> int:
+        """Also as in 6e4."""
+        if not str(argument).isdigit() and isinstance(number := literal(str(argument)), float):
+            argument = int(number) if number.is_integer() else argument
+        return super().convert(argument)
+
+
 DEFINE: dict[type, Any] = {
     str: flags.DEFINE_string,
-    int: flags.DEFINE_integer,
+    int: functools.partial(flags.DEFINE, WholeNumber()),
     float: flags.DEFINE_float,
     bool: flags.DEFINE_bool,
     list: flags.DEFINE_multi_string,
@@ -83,7 +94,7 @@ class Flags:
             print(self.help())
             sys.exit(0)
         try:
-            rest = self._values(["maddpg-tf", *map(self._spelled, arguments)])[1:]
+            rest = self._values(["maddpg-tf", *map(self._spelled, expanded(arguments))])[1:]
         except flags.UnrecognizedFlagError as error:
             raise unknown("flag", flag(error.flagname), map(flag, self._kinds)) from None
         except flags.Error as error:
@@ -121,7 +132,8 @@ class Flags:
                 text = f"{name:28}{help}" + (f" [{default}]" if default else "")
                 indents: Any = {"initial_indent": "  ", "subsequent_indent": " " * 30}
                 lines.append(textwrap.fill(text, 100, **indents))
-        return "\n".join([*lines, "", "Turn a switch off as in --no-NAME."])
+        closing = "Turn a switch off as in --no-NAME. --flagfile FILE reads flags from a file."
+        return "\n".join([*lines, "", closing])
 
     def _spelled(self, argument: str) -> str:
         """A flag as absl knows it."""

@@ -8,26 +8,35 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import loky
-
 from maddpg_tf.cli.flags import Flags, say
 from maddpg_tf.cli.progress import duration
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.cluster import run_on_ray
-from maddpg_tf.studies.sweep import MAX_JOBS, Job, run_here
+from maddpg_tf.studies.sweep import CORE_BYTES, MAX_JOBS, Job, run_here
+from maddpg_tf.system import resources
 from maddpg_tf.system.stopping import handling
 
 
 def define(flags: Flags) -> None:
-    flags.add("jobs", int, None, "Cores to use here: one for each run or worker. Unset: all.")
-    flags.add("ray_address", str, None, "Run on this Ray cluster instead: HOST:PORT, or auto.")
+    flags.add("jobs", int, None, "Cores to use here, one per run or worker. Unset: all that fit.")
+    flags.add(
+        "ray_address",
+        str,
+        None,
+        "Run on a Ray cluster: [ray://]HOST:PORT, or auto.",
+    )
 
 
 def cores(flags: Flags) -> int:
     if flags.jobs is not None and flags.jobs < 1:
         raise UserError(f"--jobs must be 1 or more, not {flags.jobs}.")
-    return int(flags.jobs or loky.cpu_count())
+    fitting = max(1, resources.free_memory() // CORE_BYTES)
+    if flags.jobs and flags.jobs > fitting:
+        raise UserError(
+            f"A run takes about {CORE_BYTES / 1e9} GB, so the limit here is --jobs {fitting}."
+        )
+    return int(flags.jobs or min(resources.cores(), fitting))
 
 
 def seeds_in(text: str) -> list[int]:

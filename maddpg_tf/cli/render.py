@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import define_play, episodes_of, one_run
+from maddpg_tf.config.settings import check_gif
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 
@@ -29,6 +30,8 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = flags.parse(arguments)
+    if not flags.display:
+        check_gif(flags.episodes)
     run = one_run(flags, runs)
     output = as_path(flags.output) or gif_of(run)
     if not flags.display:

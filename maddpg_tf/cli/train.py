@@ -39,6 +39,7 @@ def define(usage: str = __doc__) -> Flags:
     flags.add("restore", bool, False, "Carry on a run, or fork it into another --save-dir.")
     flags.group("The machine")
     flags.add_threads()
+    flags.add("device", str, "cpu", "Where MADDPG trains: cpu, gpu or gpu:N. A GPU is untested.")
     flags.group("As in openai/maddpg")
     flags.add("exp_name", str, None, "Also write the original's reward pickles, under this name.")
     flags.add("plots_dir", str, "learning_curves", "Where those pickles go.")
@@ -63,7 +64,7 @@ def main(arguments: Sequence[str]) -> None:
     if flags.restore and not (load_dir or flags.save_dir):
         load_dir = RunFolder.newest().path
         print(f"Using the newest run, {load_dir}.")
-    request = read_request(given, as_path(flags.save_dir), load_dir, flags.restore)
+    request = read_request(given, as_path(flags.save_dir), load_dir, flags.restore, flags.device)
 
     with noted(request):
         from maddpg_tf.training.run import Training

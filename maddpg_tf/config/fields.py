@@ -50,6 +50,8 @@ def checked(field: dataclasses.Field, value: Any) -> Any:
         value = os.fspath(value)
     if field.metadata["read"]:
         return field.metadata["read"](value)
+    if kind is int and isinstance(value, float) and value.is_integer():  # as in 6e4
+        value = int(value)
     accepted: type = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
     if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}

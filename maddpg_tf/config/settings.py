@@ -14,6 +14,7 @@ from maddpg_tf.errors import UserError, unknown
 
 MAX_AGENTS = 100
 MAX_EPISODE_LEN = 100_000
+MAX_FRAMES = 2000  # in a GIF
 BUILT_IN = (
     "simple", "simple_adversary", "simple_crypto", "simple_push", "simple_reference",
     "simple_speaker_listener", "simple_spread", "simple_tag", "simple_world_comm",
@@ -228,6 +229,15 @@ def rate_for_a_curve(chosen: dict[str, Any], most: int) -> int:
     """A --save-rate that gives even a short run 20 rows."""
     length = chosen.get("num_steps") or chosen.get("num_episodes", Run.num_episodes)
     return int(10 ** int(math.log10(min(max(length / 20, 1), most))))
+
+
+def check_gif(episodes: int) -> None:
+    """An episode has at least two frames: its reset and one step."""
+    if isinstance(episodes, numbers.Real) and 2 * episodes > MAX_FRAMES:
+        raise UserError(
+            f"A GIF holds at most {MAX_FRAMES:,} frames, so {episodes:,} episodes cannot fit. "
+            "Give fewer --episodes."
+        )
 
 
 def check_play(episodes: int, seed: int) -> None:

@@ -15,7 +15,15 @@ FLOAT32_DEVIATIONS = 1000  # this far from 0, float32 is still right to 1e-4 of 
 
 @contextlib.contextmanager
 def seeded(key: list[int]) -> Iterator[None]:
-    """Keras seeds its initialisers from `random`, whose state belongs to the caller."""
+    """Keras seeds its initialisers from `random`, whose state belongs to the caller.
+
+    Every network is built under this, so it also checks how Keras is set up.
+    """
+    if (policy := keras.config.dtype_policy().name) != "float32":
+        raise UserError(
+            f"Keras is set to compute in {policy}, and maddpg-tf's networks need float32. Call "
+            "keras.config.set_dtype_policy('float32') first."
+        )
     state = random.getstate()
     random.seed(str(key))
     try:

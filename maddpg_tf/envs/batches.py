@@ -13,6 +13,7 @@ from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.system.devices import placed
 
 
 class SteppedBatch:
@@ -69,8 +70,9 @@ class TensorBatch:
     def __init__(self, env: TensorEnv, count: int, seed: int) -> None:
         self.env, self.count, self._key = env, count, np.array([seed, 0], np.int32)
         self.present = np.ones((count, len(env.agents)), bool)
-        self._world = World(*map(tf.Variable, env.scenario.reset(self._key, count)))
-        self._age = tf.Variable(tf.zeros([count], tf.int64))
+        with placed():
+            self._world = World(*map(tf.Variable, env.scenario.reset(self._key, count)))
+            self._age = tf.Variable(tf.zeros([count], tf.int64))
         self._step, self._reset = Compiled(self._advance), Compiled(self._renew)
         self.reset(np.ones(count, bool))
 

@@ -21,6 +21,7 @@ from maddpg_tf.maddpg.stacked.compiled_player import CompiledPlayer
 from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.maddpg.stacked.rounds import Player
 from maddpg_tf.maddpg.stacked.stepwise_player import StepwisePlayer
+from maddpg_tf.system.resources import check_memory
 
 
 class Loop:
@@ -30,6 +31,7 @@ class Loop:
         self.layout = layout = Layout(config.agents, settings, config.state_size)
         builders = or_saved(setup.builders, config.architectures)
         replay = Replay.of(layout, env.is_stepped)
+        _check_size(layout)
         self.learner = Maddpg(layout, builders, replay)
         self.config = config._replace(architectures=architectures(builders, layout))
         self.log = EpisodeLog(layout.agents, replay.envs, settings)
@@ -135,6 +137,21 @@ class Loop:
     def _diverged(self, what: str) -> Diverged:
         steps = self.log.steps + (0 if self.settings.num_steps else self.log.lengths.sum())
         return Diverged(f"{what} is not a finite number after step {steps:,}.")
+
+
+def _check_size(layout: Layout) -> None:
+    """Each weight has a target, moments, a gradient, a Keras model's copy and a checkpoint's."""
+    units, batch = layout.settings.num_units, layout.settings.batch_size
+    weights = activations = 0
+    for k, members in enumerate(layout.sub_policies):
+        inputs = members * layout.observation_size + sum(map(sum, layout.critic_sizes(k)))
+        weights += (inputs + (members + 1) * units) * units if k in layout.owners else 0
+        activations += (members + 1) * units * batch
+    check_memory(
+        4 * (12 * weights + 8 * activations),
+        f"Training networks of {weights:,} weights",
+        "Give fewer --num-units, fewer agents or a smaller --batch-size.",
+    )
 
 
 def _fixed_policies(setup: Setup, layout: Layout) -> dict[int, FixedPolicy]:

@@ -4,12 +4,12 @@ import itertools
 import math
 from typing import NamedTuple
 
-import psutil
 import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.system.resources import free_memory
 
 DRAWS = 4  # per sample; one that hits a transition, not a closing row, counts
 
@@ -61,7 +61,7 @@ class Replay:
         size, envs = settings.replay_size, settings.num_envs
         length = math.ceil(size / envs * (1 + 1 / (settings.episode_limit or 25))) + 1
         needed = 4 * envs * length * sum(map(math.prod, fields.values()))
-        limit = min(psutil.virtual_memory().available // 2, 4 * (2**31 - 1))  # saving takes a copy
+        limit = min(free_memory() // 2, 4 * (2**31 - 1))  # saving takes a copy
         if needed > limit:
             fits = size * limit // needed
             raise UserError(

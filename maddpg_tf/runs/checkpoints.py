@@ -8,7 +8,7 @@ import numpy as np
 
 from maddpg_tf.core.records import Checkpoint
 from maddpg_tf.errors import UserError, warn
-from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.files import discard, replacing
 
 
 class Checkpoints:
@@ -24,7 +24,7 @@ class Checkpoints:
         kept = [path, *earlier[-1:]] if keep_previous else [path]
         for other in [*self._paths(), *self.folder.glob(".*.partial")]:
             if other not in kept:
-                other.unlink()
+                discard(other)
 
     def load(self, with_replay: bool) -> Checkpoint:
         """The newest one that is whole."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-import tempfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -36,13 +36,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
-            partial.unlink(missing_ok=True)
+            discard(partial)
+
+
+def discard(path: Path) -> None:
+    """Windows keeps a file that another program has open, and tidying must not end a run."""
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def check_writable(folder: Path) -> None:
     """Leaves nothing behind. The folder need not exist yet."""
     try:
         nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        # Not `tempfile`, which on Windows tries name after name in a folder that refuses them all.
+        (trial := nearest / f".{uuid.uuid4().hex}").touch(exist_ok=False)
+        discard(trial)
     except OSError as error:
         raise UserError(f"Cannot write in {folder}: {error.strerror}.") from None

@@ -16,7 +16,7 @@ from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.runs.checkpoints import Checkpoints
 from maddpg_tf.runs.config import read_config, write_config
 from maddpg_tf.runs.exact_json import tagged, untagged
-from maddpg_tf.runs.files import check_writable, replacing, writing
+from maddpg_tf.runs.files import check_writable, discard, replacing, writing
 from maddpg_tf.runs.logs import Log
 from maddpg_tf.runs.original import checkpoint_prefix
 
@@ -34,6 +34,7 @@ class RunFolder:
         self.curve = path / "curve.png"
         self._config = path / "config.json"
         self._request = path / "request.json"
+        self._lock = path / ".lock"
 
     @classmethod
     def new(cls, name: str) -> "RunFolder":
@@ -81,13 +82,15 @@ class RunFolder:
         if not self.holds_run:
             inside = next(self.path.glob("*/config.json"), None)
             hint = f" It holds runs, such as {inside.parent}." if inside else ""
+            if self.checkpoints.folder.exists():
+                hint = " Its checkpoints cannot be read without that file, so put it back."
             fault = "has no config.json" if self.path.exists() else "does not exist"
             raise UserError(f"{self.path} is not a run: it {fault}.{hint}")
         return read_config(self._config)
 
     def write_config(self, config: Config) -> None:
         write_config(self._config, config)
-        self._request.unlink(missing_ok=True)
+        discard(self._request)
 
     @contextlib.contextmanager
     def holding_request(self, given: dict[str, Any]) -> Iterator[None]:
@@ -98,7 +101,7 @@ class RunFolder:
                 file.write(json.dumps(tagged(given)).encode())
             yield
         finally:
-            self._request.unlink(missing_ok=True)
+            discard(self._request)
             with contextlib.suppress(OSError):
                 for folder in new:
                     folder.rmdir()
@@ -119,20 +122,30 @@ class RunFolder:
             return False
         settings = self.read_config().settings
         counters = self.checkpoints.load(with_replay=False).counters
-        return bool(counters["tally"][settings.unit] >= settings.length)
+        return "tally" in counters and counters["tally"][settings.unit] >= settings.length
 
     def check_unused(self) -> None:
         check_writable(self.path)
-        paths = (self._config, self.curve, *(log.path for log in self.logs.values()))
-        if there := [path for path in paths if path.exists()]:
+        if self.holds_run:
             raise UserError(
-                f"{self.path} already holds a run ({there[0].name}), and a run is never "
-                "overwritten. Add --restore to carry it on, or give another --save-dir."
+                f"{self.path} already holds a run, and a run is never overwritten. Add --restore "
+                "to carry it on, or give another --save-dir."
             )
+        paths = (self.curve, *(log.path for log in self.logs.values()))
+        if there := [path.name for path in paths if path.exists()]:
+            raise UserError(
+                f"{self.path} holds {there[0]}, which is never overwritten, but no config.json, "
+                "without which a run cannot be carried on. Put it back, or give another --save-dir."
+            )
+
+    def check_unlocked(self) -> None:
+        if self._lock.exists():
+            with self.lock():
+                pass
 
     def lock(self) -> contextlib.AbstractContextManager:
         """Held until the context is left or the process ends, however it ends."""
-        lock = filelock.FileLock(self.path / ".lock", blocking=False, thread_local=False)
+        lock = filelock.FileLock(self._lock, blocking=False, thread_local=False)
         with writing(self._config), contextlib.suppress(filelock.Timeout):
             return lock.acquire()
         raise UserError(f"Another process is training in {self.path}.")

@@ -1,15 +1,17 @@
 """A run's CSV logs. They are read as we write them, and as a spreadsheet saves them."""
 
+import contextlib
 import csv
 import io
 import math
 import re
+import time
 from pathlib import Path
 from typing import Any
 
 from maddpg_tf.core.records import Arrays, Row, columns
-from maddpg_tf.errors import UserError
-from maddpg_tf.runs.files import replacing, writing
+from maddpg_tf.errors import UserError, warn
+from maddpg_tf.runs.files import discard, replacing, writing
 
 PLACE = ("episode", "steps")  # every log has these
 OURS = re.compile(r"episode|steps|seconds|(return|step_reward)_\w+|\w+_(agent|worker)_\d+")
@@ -18,45 +20,118 @@ Cells = dict[str, Any]  # a row's numbers, and any notes that the user has added
 
 
 class Log:
+    """While it writes, it keeps the whole text, as people edit, lock and delete the file."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._header: list[str] | None = None  # of the file, once this object has written it
+        self.spare = path.with_suffix(".spare.csv")  # stands in while the file cannot be written
+        self._header: list[str] = []
+        self._text = io.StringIO()
+        self._stamps: dict[Path, tuple[int, int]] = {}  # of files that hold the text as we left it
+
+    @property
+    def newest(self) -> Path:
+        """A spare that is itself held open cannot be removed, and then falls behind."""
+        there = [path for path in (self.spare, self.path) if path.exists()]
+        return max(there, key=lambda path: path.stat().st_mtime_ns, default=self.path)
 
     def read(self) -> Arrays:
         """The columns that hold numbers. A log that was never written has none."""
-        rows = self._rows()
+        rows = _rows_in(self.newest)
         notes = {name for row in rows for name, cell in row.items() if isinstance(cell, str)}
         return columns({k: v for k, v in row.items() if k not in notes} for row in rows)
 
     def append(self, row: Row) -> None:
-        if self._header is None or not row.keys() <= set(self._header):
-            self._write([*self._rows(), row])
-            return
-        with writing(self.path), self.path.open("a", encoding="utf-8", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerow(_formatted(row, self._header))
+        if row.keys() <= set(self._header):
+            self._text.write(line := _lines([_formatted(row, self._header)]))
+            self._save(line)
+        else:
+            earlier = _parsed(self._text.getvalue()) if self._header else _rows_in(self.newest)
+            self._hold([*earlier, row])
+            self._save(None)
 
     def cut_after(self, steps: int) -> None:
         """Drops the rows that a restored run will write again."""
-        if rows := self._rows():
-            self._write([row for row in rows if row["steps"] <= steps])
+        if rows := _rows_in(self.newest):
+            self._hold([row for row in rows if row["steps"] <= steps])
+            self._save(None)
 
-    def _write(self, rows: list[Cells]) -> None:
+    def mend(self) -> None:
+        """Makes the file whole, whatever has happened to it since its last row."""
+        if self._header:
+            self._save("")
+
+    def _hold(self, rows: list[Cells]) -> None:
         self._header = list(dict.fromkeys([*PLACE, *(name for row in rows for name in row)]))
-        text = io.StringIO()
-        lines = [self._header, *(_formatted(row, self._header) for row in rows)]
-        csv.writer(text, lineterminator="\n").writerows(lines)
-        with replacing(self.path) as file:
-            file.write(text.getvalue().encode())
+        self._text = io.StringIO()
+        self._text.write(_lines([self._header, *(_formatted(row, self._header) for row in rows)]))
 
-    def _rows(self) -> list[Cells]:
-        if not self.path.exists():
-            return []
+    def _save(self, added: str | None) -> None:
+        """`added` is what the text has gained at its end, or None if it has changed all through."""
         try:
-            return _parsed(self.path.read_text("utf-8-sig"))
-        except UnicodeDecodeError:
-            raise UserError(f"Cannot read {self.path}: save it as CSV in UTF-8.") from None
-        except (OSError, csv.Error, UserError) as error:
-            raise UserError(f"Cannot read {self.path}: {error}") from None
+            self._write(self.path, added)
+        except UserError as error:
+            if not isinstance(error.__context__, PermissionError):
+                raise
+            if not self.spare.exists():
+                warn(f"{error} Another program may have it open. Meanwhile see {self.spare.name}.")
+            self._write(self.spare, added)
+            return
+        discard(self.spare)
+
+    def _write(self, path: Path, added: str | None) -> None:
+        stamp = self._stamps.pop(path, None)
+        with writing(path), path.open("a", encoding="utf-8", newline="") as file:
+            if (as_left := stamp == _stamp(path)) and added:
+                file.write(added)
+        if not as_left:
+            self._take_notes(path)
+        if not as_left or added is None:
+            with replacing(path) as whole:
+                whole.write(self._text.getvalue().encode())
+        with contextlib.suppress(OSError):
+            self._stamps[path] = _stamp(path)
+
+    def _take_notes(self, path: Path) -> None:
+        """Keeps the cells that the user has added. A file that cannot be read is put aside."""
+        try:
+            theirs = {(row["episode"], row["steps"]): row for row in _rows_in(path)}
+        except UserError as error:
+            aside = path.with_suffix(time.strftime(".%Y%m%d-%H%M%S.csv"))
+            with writing(path):
+                path.replace(aside)
+            warn(f"{error} It is kept as {aside.name}, and the log is written afresh.")
+            return
+        rows = _parsed(self._text.getvalue())
+        for row in rows:
+            for name, cell in theirs.get((row["episode"], row["steps"]), {}).items():
+                if name not in row or isinstance(cell, str) or _is_empty(row[name]):
+                    row[name] = cell
+        self._hold(rows)
+
+
+def _is_empty(cell: float | str) -> bool:
+    return not isinstance(cell, str) and math.isnan(cell)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _lines(table: list[list[str]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(table)
+    return text.getvalue()
+
+
+def _rows_in(path: Path) -> list[Cells]:
+    try:
+        text = path.read_text("utf-8-sig") if path.exists() else ""
+        return _parsed(text) if text.strip() else []
+    except UnicodeDecodeError:
+        raise UserError(f"Cannot read {path}: save it as CSV in UTF-8.") from None
+    except (OSError, csv.Error, UserError) as error:
+        raise UserError(f"Cannot read {path}: {error}") from None
 
 
 def _formatted(row: Cells, header: list[str]) -> list[str]:

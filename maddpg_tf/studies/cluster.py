@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from maddpg_tf.errors import UserError, missing_extra
-from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.files import discard, replacing
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.studies.sweep import Ended, Job, train
 
@@ -31,7 +31,7 @@ def run_on_ray(jobs: Sequence[Job], root: Path, address: str) -> Generator[Ended
             try:
                 error, files = ray.get(reference)
                 _write(root / job.name, files)
-            except (ray.exceptions.RayError, UserError) as failure:
+            except (ray.exceptions.RayError, ConnectionError, UserError) as failure:
                 error = str(failure)
             yield Ended(job, error)
     finally:
@@ -48,8 +48,12 @@ def _connected(address: str) -> Any:
         raise UserError("To run on this machine, leave out --ray-address.")
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
-        raise UserError(f"Cannot reach a Ray cluster at {address}: {error}") from None
+    except Exception as error:  # Ray raises several kinds, and often only their cause says why
+        causes = [error, error.__cause__ or error.__context__]
+        why = " ".join(" ".join(str(each).split()) for each in causes if each)
+        if "://" not in address:
+            why += " From outside the cluster, give ray://HOST:10001."
+        raise UserError(f"Cannot reach a Ray cluster at {address}: {why}") from None
     return ray
 
 
@@ -75,4 +79,4 @@ def _write(folder: Path, files: Files) -> None:
                 file.write(files[name])
         for path in (folder / "checkpoints").glob("*.npz"):
             if f"checkpoints/{path.name}" not in files:
-                path.unlink()
+                discard(path)

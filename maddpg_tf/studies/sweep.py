@@ -13,10 +13,12 @@ from maddpg_tf import api
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.system.processes import ending_of, spawn
+from maddpg_tf.system import resources
+from maddpg_tf.system.processes import ask_to_stop, ending_of, spawn
 from maddpg_tf.training.request import read_request
 
 MAX_JOBS = 10_000
+CORE_BYTES = 1_500_000_000  # for each core: TensorFlow, and a replay like tag's with its copy
 OPTION = "option."  # begins a varied name that is the scenario's or the environment's
 
 
@@ -84,13 +86,14 @@ def train(job: Job, folder: Path) -> str | None:
 def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, None, None]:
     """Closing this stops the runs under way, and waits until they have saved."""
     waiting = list(jobs)
+    share = resources.free_memory() / max(1, min(cores, sum(job.cores for job in jobs)))
     running: dict[Any, tuple[Any, Job]] = {}
     try:
         while waiting or running:
             free = cores - sum(job.cores for _, job in running.values())
             if waiting and (not running or waiting[0].cores <= free):
                 job = waiting.pop(0)
-                process, ours = spawn(_train_and_tell, job, root / job.name)
+                process, ours = spawn(_train_and_tell, job, root / job.name, share * job.cores)
                 running[ours] = process, job
                 continue
             for connection in cast(list[Connection], wait(running)):
@@ -104,12 +107,13 @@ def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, No
                 yield Ended(job, error)
     finally:
         for process, _ in running.values():
-            process.terminate()
+            ask_to_stop(process)
         for process, _ in running.values():
             process.join()
 
 
-def _train_and_tell(connection: Connection, job: Job, folder: Path) -> None:
+def _train_and_tell(connection: Connection, job: Job, folder: Path, memory: float) -> None:
+    resources.keep_within(memory)
     error = train(job, folder)
     with contextlib.suppress(OSError):  # the sweep has gone
         connection.send(error)

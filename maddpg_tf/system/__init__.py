@@ -1,1 +1,1 @@
-"""What concerns the machine: XLA, processes and signals."""
+"""What concerns the machine: XLA, devices, processes, signals, memory and cores."""

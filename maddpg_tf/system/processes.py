@@ -13,7 +13,7 @@ from loky.backend.process import LokyProcess
 
 from maddpg_tf.system.stopping import handling
 
-GRACE = 20.0  # seconds that a child has to save, once its parent has gone
+GRACE = 120.0  # seconds that a child has to save, once it is stopped or its parent has gone
 
 
 def spawn(function: Callable[..., None], *arguments: Any) -> tuple[LokyProcess, Connection]:
@@ -28,6 +28,11 @@ def spawn(function: Callable[..., None], *arguments: Any) -> tuple[LokyProcess, 
         process.start()
     process.lifeline = held  # it closes when this process ends, however it ends
     return process, ours
+
+
+def ask_to_stop(process: LokyProcess) -> None:
+    """The child sends itself SIGTERM. On Windows, one from outside leaves no time to save."""
+    process.lifeline.close()
 
 
 def ending_of(process: LokyProcess) -> str:

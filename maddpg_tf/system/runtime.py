@@ -1,6 +1,9 @@
 """What TensorFlow must be told before it starts."""
 
+import contextlib
 import os
+import sys
+from collections.abc import Iterator
 
 from maddpg_tf.errors import UserError
 
@@ -28,6 +31,29 @@ def prepare(threads: int | None = None) -> None:
         os.environ["TF_NUM_INTRAOP_THREADS"] = str(threads)
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
-    theirs = os.environ.get("XLA_FLAGS", "")
-    ours = [f"{name}={value}" for name, value in XLA_FLAGS.items() if name not in theirs]
-    os.environ["XLA_FLAGS"] = " ".join([*ours, theirs]).strip()
+
+
+def check_backend() -> None:
+    """Before Keras is imported, which fails if the backend that it is told to use is missing."""
+    keras = sys.modules.get("keras")
+    backend = keras.config.backend() if keras else os.environ.get("KERAS_BACKEND")
+    if backend and backend != "tensorflow":
+        raise UserError(
+            f"Keras is set to use {backend}, and maddpg-tf needs tensorflow. Set the environment "
+            "variable KERAS_BACKEND=tensorflow before Keras is imported."
+        )
+
+
+@contextlib.contextmanager
+def xla_flags() -> Iterator[None]:
+    """Set only while we compile, because JAX reads the same variable and has other flags."""
+    theirs = os.environ.get("XLA_FLAGS")
+    ours = [f"{name}={value}" for name, value in XLA_FLAGS.items() if name not in (theirs or "")]
+    os.environ["XLA_FLAGS"] = " ".join([*ours, theirs or ""])
+    try:
+        yield
+    finally:
+        if theirs is None:
+            del os.environ["XLA_FLAGS"]
+        else:
+            os.environ["XLA_FLAGS"] = theirs

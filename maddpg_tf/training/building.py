@@ -11,10 +11,11 @@ from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.agents.trained import RuleTeam, Trained, family_of, load_trained, open_task, task_of
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop, Policy, Setup
-from maddpg_tf.core.records import Builders
+from maddpg_tf.core.records import Builders, Checkpoint
 from maddpg_tf.envs.opening import Env, is_instance
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.system.devices import placed
 from maddpg_tf.training.fitting import copies_of, fitted, follow_state
 from maddpg_tf.training.forking import take_networks, with_normalisers_of_thawed
 from maddpg_tf.training.idle import refuse_idle_settings
@@ -73,7 +74,8 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         return in_envs(opponent.policy(agent, env.agents, agent), envs)
 
     setup = Setup(config, env, source, builders, frozen if opponent else None, envs[1:])
-    loop = family_of(settings).Loop(setup)
+    with placed(request.device):
+        loop = family_of(settings).Loop(setup)
 
     if not before:
         return Built(loop, env, opponent, env.notes)
@@ -104,9 +106,30 @@ def _opponent(
     return load_trained(Path(path), task_of(settings)) if path else None
 
 
+def _check_belongs(checkpoint: Checkpoint, loop: Loop, source: RunFolder) -> None:
+    if "tally" not in checkpoint.counters:
+        raise UserError(
+            f"{source.path} holds only the actors of a frozen team, so it cannot be carried on. "
+            "Restore the run that it was copied from."
+        )
+    ours, saved, seed = loop.weights(), checkpoint.arrays, loop.config.settings.seed
+    names = [name for name in ours if name.startswith("agent_") and name in saved]
+    if (
+        {name.split("/")[0] for name in names}
+        != {name.split("/")[0] for name in (*ours, *saved) if name.startswith("agent_")}
+        or any(ours[name].shape != saved[name].shape for name in names)
+        or checkpoint.counters.get("seed", seed) != seed
+    ):
+        raise UserError(
+            f"The newest checkpoint in {source.checkpoints.folder} is another run's: its networks "
+            "or its seed are not those of config.json. Move it out of that folder."
+        )
+
+
 def _restore(loop: Loop, source: RunFolder, before: Settings) -> tuple[list[str], float]:
     """Returns notes, and the seconds that the run has taken."""
     checkpoint = source.checkpoints.load(with_replay=True)
+    _check_belongs(checkpoint, loop, source)
     loop.load(checkpoint)
     settings, log, seconds = loop.config.settings, loop.log, checkpoint.counters["seconds"]
     done = f"{log.position:,} {settings.unit}"

@@ -28,6 +28,7 @@ class Request(NamedTuple):
     settings: Settings  # as far as they can be known before the task is opened
     folder: RunFolder | None  # None for a new one under runs/
     source: Path | None = None
+    device: str = "cpu"
 
     @property
     def in_place(self) -> bool:
@@ -35,7 +36,11 @@ class Request(NamedTuple):
 
 
 def read_request(
-    given: dict[str, Any], save_dir: Path | None, load_dir: Path | None, restore: bool
+    given: dict[str, Any],
+    save_dir: Path | None,
+    load_dir: Path | None,
+    restore: bool,
+    device: str = "cpu",
 ) -> Request:
     """Refuses all that can be refused without making the environment."""
     given, folder = expand(given), RunFolder(save_dir) if save_dir else None
@@ -53,10 +58,14 @@ def read_request(
         request = Request(Start.WARM, given, resolve(**given), folder, source.path)
     else:
         request = _from_run(source, given, folder or source)
+    if request.settings.asynchronous and device.lower() not in ("cpu", "cpu:0"):
+        raise UserError("The asynchronous methods run only on the CPU. Leave out --device.")
+    if request.folder:
+        request.folder.check_unlocked()
     if request.folder and not request.in_place:
         request.folder.check_unused()
     check_writable(request.folder.path if request.folder else ROOT)
-    return request
+    return request._replace(device=device)
 
 
 def noted(request: Request) -> contextlib.AbstractContextManager:

@@ -57,8 +57,8 @@ class Training:
         self._save(keep_previous=False)
         if request.start is Start.RESTORED and request.source:
             for log in RunFolder(request.source).logs.values():
-                if log.path.exists():
-                    shutil.copyfile(log.path, self.folder.path / log.path.name)
+                if log.newest.exists():
+                    shutil.copyfile(log.newest, self.folder.path / log.path.name)
             if (best := RunFolder(request.source).best).holds_run:
                 shutil.copytree(best.path, self.folder.best.path, dirs_exist_ok=True)
 
@@ -77,8 +77,13 @@ class Training:
                         f"{error} The last good checkpoint is kept in {self.folder.path}."
                     ) from None
                 self._finish()
+            for file in self.folder.logs.values():
+                file.mend()
             if self.folder.logs["rewards"].read():
-                draw([curve_of(self.folder)], self.folder.curve)
+                try:
+                    draw([curve_of(self.folder)], self.folder.curve)
+                except UserError as error:  # on Windows, a viewer may hold the picture
+                    warn(f"{error} The run is saved, and `plot` draws its curve.")
             if log.fraction < 1:
                 raise Stopped(signals[0])
 
@@ -133,7 +138,7 @@ class Training:
 
     def _save(self, finished: bool = False, keep_previous: bool = True) -> None:
         checkpoint = self.loop.state(finished)
-        checkpoint.counters["seconds"] = self.seconds
+        checkpoint.counters.update(seconds=self.seconds, seed=self.settings.seed)
         self.folder.checkpoints.save(checkpoint, self.loop.log.steps, keep_previous)
 
     def _log(self, name: str, row: Row) -> None:

@@ -16,6 +16,10 @@ from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
 
 
+def _with_goals_as(dtype: tf.DType, world: World) -> World:
+    return world._replace(goals=tf.cast(world.goals, dtype))
+
+
 class CompiledPlayer:
     """Several episodes side by side, each of which resets on its own."""
 
@@ -30,7 +34,8 @@ class CompiledPlayer:
         self.envs = settings.num_envs
         self.time = settings.update_every // self.envs
         first = env.scenario.reset(tf.constant([settings.seed, 0]), self.envs)
-        self.world = World(*map(tf.Variable, first))
+        # TensorFlow keeps int32 variables on the CPU, where a GPU's compiled code cannot use them.
+        self.world = World(*map(tf.Variable, _with_goals_as(tf.int64, first)))
         self.age = tf.Variable(tf.zeros([self.envs], tf.int64))
         self.rounds = tf.Variable(0, dtype=tf.int64)
         self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
@@ -75,7 +80,7 @@ class CompiledPlayer:
             state = world, tf.where(ended, 0 * age, age + 1), tf.where(ended, fresh_draws, draws)
             return state, obs, action, sub_policy, moved, ended
 
-        start = World(*map(tf.convert_to_tensor, self.world))
+        start = _with_goals_as(tf.int32, World(*map(tf.convert_to_tensor, self.world)))
         initial = (
             (start, tf.convert_to_tensor(self.age), tf.convert_to_tensor(self.draws)),
             tf.zeros([len(layout.agents), layout.observation_size, self.envs]),
@@ -88,7 +93,7 @@ class CompiledPlayer:
             step, (fresh, self._fresh_draws(seed), uniform, before, after), initial
         )
         for variable, values in zip([*self.world, self.age], [*worlds, ages], strict=True):
-            variable.assign(values[-1])
+            variable.assign(tf.cast(values[-1], variable.dtype))
         if self.has_ensembles:  # otherwise nothing reads the draws, and XLA drops them
             self.draws.assign(draws[-1])
 

@@ -10,6 +10,13 @@ from maddpg_tf.cli import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    """Only the processes that run tests come here, so xdist's own needs no TensorFlow."""
+    import quick_compiling
+
+    quick_compiling.install()
+
+
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

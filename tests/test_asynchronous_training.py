@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from ctypes.util import find_library
 from pathlib import Path
 
 import gymnasium
@@ -205,8 +206,10 @@ def test_the_lstm_remembers():
     ],
 )
 def test_the_suites_of_pictures(env, recipe):
-    if "World" in env:
-        pytest.importorskip("pyglet", reason="the miniworld extra needs OpenGL from the system")
+    if "World" in env and (
+        sys.platform != "linux" or not (find_library("EGL") or "CI" in os.environ)
+    ):
+        pytest.skip("MiniWorld draws through Mesa's EGL. Under CI, its absence is a failure.")
     short = {"workers": 1, "num_steps": 200, "max_episode_len": 20, "rollout_steps": 5}
     run = maddpg_tf.train(algorithm="a3c", env=env, lstm="Grid" in env, save_rate=100, **short)
     assert run.settings.recipe == recipe and np.isfinite(run.log("learning")["loss_agent_0"][-1])

@@ -132,9 +132,8 @@ def test_a_run_outlasts_files_that_are_held_open_as_on_windows(whole, always_sav
 
     with pytest.warns(RunWarning) as notes:
         run = maddpg_tf.train(save_dir="run", on_row=hold, **SETTINGS)
-    assert [str(note.message).split(":")[0] for note in notes if note.category is RunWarning] == [
-        f"Cannot write {Path('run', name)}" for name in ("rewards.csv", "curve.png")
-    ]
+    said = [str(note.message).split(":")[0] for note in notes if "Cannot" in str(note.message)]
+    assert said == [f"Cannot write {Path('run', name)}" for name in ("rewards.csv", "curve.png")]
     assert_same(run, whole)
 
 

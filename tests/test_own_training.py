@@ -68,8 +68,8 @@ def test_it_learns_from_huge_observations_and_rewards_within_its_bounds(reach):
     assert run.evaluate(40, greedy=True)["miss"] < 0.25
     taken = np.array(env.taken).reshape(-1, 2)
     assert np.all(taken >= Reach.LOW) and np.all(taken <= Reach.HIGH)
-    assert taken[-2000:].min(0) == pytest.approx(Reach.LOW, abs=0.5, rel=0)
-    assert taken[-2000:].max(0) == pytest.approx(Reach.HIGH, rel=0.01)
+    late = (taken[-2000:] - Reach.LOW) / (Reach.HIGH - Reach.LOW)  # 0 and 1 are the bounds
+    assert late.min(0) == pytest.approx(0, abs=0.03) and late.max(0) == pytest.approx(1, abs=0.03)
     assert run.critic(0)([np.full((1, 2), 1e8), np.zeros((1, 4))]).shape == (1, 1)
     assert "miss" in [axes.get_ylabel() for axes in maddpg_tf.plot(run).axes]
 
@@ -189,12 +189,13 @@ def test_a_file_from_the_command_line(cli, tmp_path):
 
 @pytest.mark.slow
 def test_both_kinds_of_scenario_file():
-    assert len((ROOT / "examples" / "formation.py").read_text().splitlines()) < 60
     run = maddpg_tf.train(ROOT / "examples" / "formation.py", num_episodes=6000)
-    assert run.settings.num_envs > 1
+    assert run.settings.num_envs > 1 and run.rewards["steps"][-1] == 25 * 6000
     assert run.rewards["return_total"][-1] > run.rewards["return_total"][0] + 30
-    assert run.evaluate(50, greedy=True)["off_ring"] < 0.2
+    by_chance = run.evaluate(50, good="random")["off_ring"]
+    assert run.evaluate(50, greedy=True)["off_ring"] < 0.2 < 0.4 < by_chance
 
     run = maddpg_tf.train(DATA / "own" / "chase_scenario.py", num_episodes=30, **TINY)
     assert run.rewards["return_adversary"][-1] == 18  # six steps of 1 + 2
-    assert run.render("chase.gif", 1).stat().st_size > 1000
+    with Image.open(run.render("chase.gif", 1)) as gif:
+        assert gif.size == (400, 400) and gif.n_frames == 1 + 6

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import DATA, layout_of, learner_of
+from quick_compiling import optimised
 
 from maddpg_tf.config.settings import BUILT_IN
 from maddpg_tf.envs.tensor import TensorEnv, built_in
@@ -57,6 +58,7 @@ def padded(arrays, fill=0.0):
 
 
 @pytest.mark.parametrize("name", ["simple_tag", "simple_speaker_listener", "simple_reference"])
+@optimised()
 def test_three_openai_updates_match(name):
     recorded = np.load(DATA / "updates" / f"{name}.npz")
     good = "ddpg" if name == "simple_tag" else "maddpg"

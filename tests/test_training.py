@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from helpers import ROOT, assert_same, weights, without_seconds
 
 import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.config.settings import BUILT_IN
 from maddpg_tf.errors import RunWarning
+from maddpg_tf.system.compiling import Compiled
 
 SHORT = {"num_episodes": 60, "save_rate": 7, "batch_size": 16, "num_units": 8, "replay_size": 600}
 
@@ -30,6 +32,21 @@ def test_a_short_run_learns(settings):
     returns = run.rewards["return_total"]
     assert returns[0] < -28 and returns[-1] > -11
     assert run.evaluate(200, greedy=True)["distance"] < 0.2
+
+
+def test_both_teams_of_tag_learn():
+    """Each team is held against random play, with a random team on the other side."""
+    run = maddpg_tf.train("simple_tag", recipe="fast", num_episodes=5000, seed=1)
+    chance = run.evaluate(2000, adversaries="random", good="random")
+    assert run.evaluate(2000, good="random")["touches"] > 1.4 * chance["touches"] > 0
+    assert run.evaluate(2000, adversaries="random")["return_good"] > chance["return_good"] + 3
+
+
+def test_spread_is_learned():
+    run = maddpg_tf.train("simple_spread", recipe="fast", num_episodes=5000, seed=1)
+    ours, chance = run.evaluate(500), run.evaluate(500, good="random")
+    assert ours["return_agent_0"] > chance["return_agent_0"] + 20
+    assert ours["distance"] < 0.85 * chance["distance"]
 
 
 def test_the_logs(whole):
@@ -68,6 +85,16 @@ def test_a_run_that_is_counted_in_steps_is_restored_and_extended():
     assert_same(maddpg_tf.train(save_dir="run", restore=True), maddpg_tf.train(**settings))
     longer = maddpg_tf.train(save_dir="run", restore=True, num_steps=1500)
     assert longer.rewards["steps"].tolist() == [500, 1000, 1500]
+
+
+def test_the_tests_share_compiled_code_only_between_equal_graphs():
+    def compiled(factor, start):
+        variable = tf.Variable(start)
+        function = Compiled(lambda xs: tf.map_fn(lambda x: factor * x + variable, xs))
+        return function(np.ones(1, "f")).numpy()[0], function._traced.inference_fn
+
+    results, code = zip(compiled(2, 10.0), compiled(2, 20.0), compiled(3, 10.0), strict=True)
+    assert results == (12, 22, 13) and code[0] is code[1] is not code[2]
 
 
 def test_another_seed_gives_another_run(whole):

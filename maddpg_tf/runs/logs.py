@@ -31,9 +31,10 @@ class Log:
 
     @property
     def newest(self) -> Path:
-        """A spare that is itself held open cannot be removed, and then falls behind."""
-        there = [path for path in (self.spare, self.path) if path.exists()]
-        return max(there, key=lambda path: path.stat().st_mtime_ns, default=self.path)
+        """The one that goes further. Dates would mislead, as a spreadsheet may save old rows."""
+        if not self.spare.exists():
+            return self.path
+        return max(self.path, self.spare, key=lambda path: len(_rows_in(path)))
 
     def read(self) -> Arrays:
         """The columns that hold numbers. A log that was never written has none."""

@@ -18,7 +18,7 @@ import maddpg_tf
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.cli import train
 from maddpg_tf.config.asynchronous import RECIPES as ASYNCHRONOUS_RECIPES
-from maddpg_tf.config.maddpg import FAST_WHEN_STEPPED, RECIPES
+from maddpg_tf.config.recipes import FAST_WHEN_STEPPED, RECIPES
 from maddpg_tf.config.resolving import FIELDS, expand, resolve
 from maddpg_tf.config.settings import Settings, Traits
 from maddpg_tf.envs.tensor import TensorEnv

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Team: TypeAlias = "Run | PathLike | Callable[..., Any] | None"
+FUNCTIONS = ("opponent", "td_target", "critic_loss", "actor_loss")  # settings that may be one
 
 
 def train(
@@ -40,8 +41,8 @@ def train(
     save_dir: PathLike | None = None,
     load_dir: PathLike | None = None,
     restore: bool = False,
-    actor: ActorBuilder | None = None,
-    critic: CriticBuilder | None = None,
+    actor: ActorBuilder | str | None = None,
+    critic: CriticBuilder | str | None = None,
     on_row: Callable[[dict[str, float]], None] | None = None,
     device: str = "cpu",
     **settings: Any,
@@ -49,13 +50,11 @@ def train(
     """Trains, and returns the run. Any flag of `maddpg-tf train` that is a setting is a keyword.
 
     `env` is an environment, a callable that makes one, or the text that --env takes. `actor` and
-    `critic` build your own Keras models. `on_row` is called with each new row of rewards.csv.
+    `critic` build your own Keras models, and `td_target`, `critic_loss` and `actor_loss` may be
+    your own functions. `on_row` is called with each new row of rewards.csv.
     """
     task, source = _task(scenario, env)
-    rule = settings["opponent"] if callable(settings.get("opponent")) else None
-    settings = {k: v.path if isinstance(v, Run) else v for k, v in settings.items()}
-    settings |= {"opponent": f"{IN_MEMORY} {name_of_rule(rule)}"} if rule else {}
-    builders = Builders(actor, critic, rule=rule)
+    settings, builders = _functions_apart(settings, actor=actor, critic=critic)
     request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore, device)
     with noted(request):
         from maddpg_tf.training.run import Training
@@ -69,7 +68,7 @@ def train(
                 on_row(rows["rewards"])
     for line in training.verdict:
         logging.getLogger("maddpg_tf").info(line)
-    return Run(training.folder.path, expand(_task(None, source)[0]), source, builders)
+    return Run(training.folder.path, expand(_task(None, source)[0]), source, training.builders)
 
 
 def load(
@@ -305,6 +304,18 @@ class Run:
             else:
                 policies = line_up(home, first, second, env.agents)
             yield play(env, policies, count, seed, greedy)
+
+
+def _functions_apart(settings: dict[str, Any], **networks: Any) -> tuple[dict[str, Any], Builders]:
+    """Settings hold only a function's name. Of a network, a run stores the architecture instead."""
+    settings = {k: v.path if isinstance(v, Run) else v for k, v in settings.items()}
+    functions = {
+        name: value for name, value in settings.items() if name in FUNCTIONS and callable(value)
+    }
+    settings |= {name: f"{IN_MEMORY} {name_of_rule(value)}" for name, value in functions.items()}
+    settings |= {name: value for name, value in networks.items() if isinstance(value, str)}
+    functions |= {name: value for name, value in networks.items() if not isinstance(value, str)}
+    return settings, Builders(rule=functions.pop("opponent", None), **functions)
 
 
 def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:

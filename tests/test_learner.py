@@ -13,7 +13,8 @@ from maddpg_tf.maddpg.networks import build_actor, build_critic
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.policies import RandomPolicy
 from maddpg_tf.maddpg.replay import DRAWS, Transition
-from maddpg_tf.maddpg.stacked.forms import Joint, Separate, Stacked
+from maddpg_tf.maddpg.stacked.forms import Joint, Stacked
+from maddpg_tf.maddpg.stacked.separate import Separate
 
 BATCH = 7
 CASES = {

@@ -255,5 +255,5 @@ def test_the_bonus_is_for_using_all_messages_and_not_for_vague_ones():
     heads = Heads([AgentSpec("a", 1, (Part("message", 2),))], "diamond")
     settings = resolve(message_bonus=1.0, logit_penalty=0.0)
     both, one = (tf.constant([x]) for x in ([[20.0, -20], [0, 0]], [[20.0, 20], [0, 0]]))
-    assert heads.penalty(both, settings).numpy() == pytest.approx(-np.log(2))
-    assert heads.penalty(one, settings).numpy() == pytest.approx(0, abs=1e-6)
+    assert heads.penalty(both, settings, 1.0).numpy() == pytest.approx(-np.log(2))
+    assert heads.penalty(one, settings, 1.0).numpy() == pytest.approx(0, abs=1e-6)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags
-from maddpg_tf.config.maddpg import RECIPES
+from maddpg_tf.config.recipes import RECIPES
 from maddpg_tf.errors import unknown
 from maddpg_tf.runs.files import as_path, check_writable, replacing
 from maddpg_tf.runs.folder import ROOT

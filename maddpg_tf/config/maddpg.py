@@ -1,10 +1,11 @@
-"""MADDPG's settings, and its recipes. A recipe lists its differences from the defaults."""
+"""MADDPG's settings. The defaults are those of the recipe `layer_norm`."""
 
 import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.settings import Recording, Settings, Traits, rate_for_a_curve
+from maddpg_tf.config.recipes import FAST_WHEN_STEPPED, RECIPES, fitted_when_stepped
+from maddpg_tf.config.settings import Settings, Traits
 from maddpg_tf.errors import UserError
 
 POLICIES = ("maddpg", "ddpg", "random", "frozen")
@@ -76,7 +77,7 @@ class Exploration:
     )
     final_noise: float = setting(
         1.0,
-        "The share of the acting noise that is left at the end. It falls linearly.",
+        "The acting noise and the logit penalty fall linearly, to this share of themselves.",
         0,
         1,
         before=1.0,
@@ -97,6 +98,9 @@ class Updates:
 
     tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
     n_step: int = setting(1, "Rewards that a target adds up before it asks Q'.", 1, 100, before=1)
+    minimax_step: float = setting(
+        1e-3, "How far m3ddpg moves an opponent's action.", 0, before=1e-3
+    )
     reward_deviation: float = setting(
         0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
     )
@@ -113,105 +117,21 @@ class Updates:
     keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
 
 
-RECIPES: dict[str, dict[str, Any]] = {
-    "layer_norm": {},  # the defaults
-    "openai": {
-        "layer_norm": False,
-        "critic_join": "first",
-        "movement": "softmax",
-        "output_init": 0.0,
-        "copy_targets": False,
-        "actor_lr": 1e-2,
-        "critic_lr": 1e-2,
-        "lr_decay": False,
-        "tau": 0.01,
-        "clip_norm": 0.5,
-        "reward_deviation": 0.0,
-        "current_actions": False,
-        "batch_size": 1024,
-        "updates_per_round": 1,
-        "replay_size": 1_000_000,
-        "critic_state": False,
-        "hard_choices": False,
-    },
-    "tutorial": {
-        "good_policy": "random",
-        "num_steps": 165_000,
-        "max_episode_len": 500,
-        "reset_outside_arena": True,
-        "critic_observations": "own",
-        "movement": "square",
-        "logit_noise": 0.0,
-        "action_noise": 0.15,
-        "logit_penalty": 0.0,
-        "actor_lr": 1e-4,
-        "critic_lr": 1e-3,
-        "lr_decay": False,
-        "gamma": 0.9999,
-        "tau": 0.01,
-        "reward_deviation": 0.0,
-        "current_actions": False,
-        "batch_size": 32,
-        "num_envs": 1,
-        "update_every": 1,
-        "updates_per_round": 1,
-        "replay_size": 100_000,
-        "warmup_steps": 5_000,
-        "critic_state": False,
-        "hard_choices": False,
-    },
-    "fast": {
-        "layer_norm": False,
-        "critic_join": "first",
-        "critic_lr": 5e-3,
-        "gamma": 0.9,
-        "update_noise": 0.1,
-        "final_noise": 0.1,
-        "n_step": 3,
-        "message_bonus": 0.1,
-        "tau": 0.5,
-        "num_envs": 16,
-        "update_every": 400,
-        "updates_per_round": 4,
-        "replay_size": 200_000,
-        "warmup_steps": 10_000,
-    },
-}
-# Where steps come from Python they cost more than updates do, so `fast` makes more of each step.
-FAST_WHEN_STEPPED = {
-    "num_episodes": 10_000,
-    "layer_norm": True,
-    "logit_noise": 0.7,
-    "final_noise": 0.15,
-    "update_noise": 0.2,
-    "logit_penalty": 3e-3,
-    "actor_lr": 1e-3,
-    "tau": 0.05,
-    "update_every": 50,
-}
+@dataclasses.dataclass(frozen=True)
+class OwnCode:
+    """MADDPG: your own functions, each as file.py:name"""
 
-
-def _fitted_when_stepped(traits: Traits, chosen: dict[str, Any]) -> dict[str, Any]:
-    """What `fast` takes from the length of an episode, and of the run."""
-    horizon = 100 if traits.lengths_vary else min(max(0.8 * traits.episode_length, 20), 50)
-    steps = chosen.get("num_steps") or chosen["num_episodes"] * traits.episode_length
-    fitted = {
-        "gamma": round(1 - 1 / horizon, 3),
-        "warmup_steps": min(max(10 * round(traits.episode_length), 1000), 10_000),
-        # About 16,000 updates in a run, since a short run has few steps to learn from.
-        "updates_per_round": min(max(round(800_000 / steps), 4), 16),
-    }
-    if not traits.has_consequences:
-        fitted |= {"gamma": 0.0, "n_step": 1}
-    if not chosen.get("num_steps"):
-        fitted["save_rate"] = rate_for_a_curve(chosen, Recording.save_rate)
-    return fitted
+    actor: str | None = setting(None, "Builds the actor's Keras model.", before=None)
+    critic: str | None = setting(None, "Builds the critic's.", before=None)
+    td_target: str | None = setting(None, "Gives y, the critics' target.", before=None)
+    critic_loss: str | None = setting(None, "Gives the critics' loss.", before=None)
+    actor_loss: str | None = setting(None, "Gives the actors' loss.", before=None)
 
 
 @dataclasses.dataclass(frozen=True)
-class MaddpgSettings(Updates, Exploration, Networks, Teams, Settings):
+class MaddpgSettings(OwnCode, Updates, Exploration, Networks, Teams, Settings):
     family = "maddpg"
-    algorithms = ("maddpg",)
+    algorithms = ("maddpg", "matd3", "m3ddpg", "ddpg")
     recipes = RECIPES
 
     @classmethod
@@ -226,7 +146,7 @@ class MaddpgSettings(Updates, Exploration, Networks, Teams, Settings):
             defaults["num_envs"] = 1
         if traits.stepped and recipe == "fast":
             defaults |= FAST_WHEN_STEPPED
-            defaults |= _fitted_when_stepped(traits, defaults | given)
+            defaults |= fitted_when_stepped(traits, defaults | given)
         elif recipe == "fast":  # a listener learns to heed small messages far more surely with it
             defaults["actor_norm"] = traits.has_messages
         if traits.stepped and "num_envs" in given:  # a round is a whole number of steps of each
@@ -258,13 +178,27 @@ class MaddpgSettings(Updates, Exploration, Networks, Teams, Settings):
             return self.warmup_steps
         return self.batch_size * (self.episode_limit or 25)
 
+    # These take the share of the run that is left, as a number or a tensor.
+
+    def actor_rate(self, left: Any) -> Any:
+        return left * self.actor_lr if self.lr_decay else self.actor_lr
+
+    def critic_rate(self, left: Any) -> Any:
+        return left * self.critic_lr if self.lr_decay else self.critic_lr
+
+    def exploration_share(self, left: Any) -> Any:
+        return 1.0 if self.final_noise == 1 else self.final_noise + (1 - self.final_noise) * left
+
     @property
     def noise_in_updates(self) -> float:
         return self.logit_noise if self.update_noise is None else self.update_noise
 
     @property
     def uses_state(self) -> bool:
-        is_centralised = "maddpg" in (self.good_policy, self.adv_policy)
+        is_centralised = self.algorithm != "ddpg" and "maddpg" in (
+            self.good_policy,
+            self.adv_policy,
+        )
         return self.critic_state and is_centralised and self.critic_observations == "all"
 
     @property

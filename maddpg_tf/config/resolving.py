@@ -10,7 +10,7 @@ from typing import Any
 
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.config.fields import ALWAYS_SAVED, checked
-from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.config.maddpg import MaddpgSettings, OwnCode
 from maddpg_tf.config.settings import Recording, Run, Settings, Traits
 from maddpg_tf.errors import UserError, check_known, flag
 
@@ -59,7 +59,7 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
     given = _spelled_out({k: v for k, v in given.items() if (k, v) != ("recipe", None)})
     check_known("setting", given, FIELDS)
     given = {name: checked(FIELDS[name], value) for name, value in given.items()}
-    for name in given.keys() & {"scenario", "env", "opponent"}:
+    for name in given.keys() & {*OwnCode.__annotations__, "scenario", "env", "opponent"}:
         given[name] = _absolute(given[name])
     if "num_episodes" in given and given.setdefault("num_steps", None):
         raise UserError("Give --num-episodes or --num-steps, not both.")

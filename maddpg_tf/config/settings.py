@@ -97,7 +97,9 @@ class Run:
     """The run"""
 
     algorithm: str = setting(
-        "maddpg", "MADDPG, or an asynchronous method of Mnih et al. 2016.", before="maddpg"
+        "maddpg",
+        "MADDPG, a relative of it, or an asynchronous method of Mnih et al. 2016.",
+        before="maddpg",
     )
     recipe: str = setting(
         "layer_norm",

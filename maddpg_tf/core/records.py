@@ -122,11 +122,14 @@ class Config(NamedTuple):
 
 
 class Builders(NamedTuple):
-    """The user's own builders of Keras models, where they gave any."""
+    """The user's own functions, where they gave any."""
 
     actor: ActorBuilder | None = None
     critic: CriticBuilder | None = None
     rule: Callable[..., Any] | None = None  # of a frozen team, if it was given as a function
+    td_target: Callable[..., Any] | None = None
+    critic_loss: Callable[..., Any] | None = None
+    actor_loss: Callable[..., Any] | None = None
 
 
 class Progress(NamedTuple):

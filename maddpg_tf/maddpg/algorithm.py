@@ -5,7 +5,8 @@ observations are [agents, features, batch], actions [learners, slots, batch], an
 values [learners, batch]. Random numbers come in as tensors of uniform draws.
 
 A variant is a subclass. It changes where the next actions come from (`next_actions`), how the
-critics give a value (`next_value`, `value_of_own_actions`), or the `losses`.
+critics give a value (`next_value`, `value_of_own_actions`), or the `losses`. See matd3.py
+and m3ddpg.py.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from maddpg_tf.core.episode_log import EpisodeLog, Played
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.ensembles import Actors
 from maddpg_tf.maddpg.inference import InferredPolicies
-from maddpg_tf.maddpg.losses import Losses, mean_where_present
+from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.replay import Replay, Transition
@@ -26,6 +27,7 @@ from maddpg_tf.maddpg.stacked.forms import Joint
 from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.maddpg.stacked.network import Function, NetworkWithTarget
 from maddpg_tf.maddpg.stacked.rounds import Player, UpdateRound
+from maddpg_tf.maddpg.twists import Losses
 
 Noise = tuple[tf.Tensor, tf.Tensor]  # before the tanh or softmax, and after it
 Logged = dict[str, tf.Tensor]  # columns of learning.csv, each with a number per learner
@@ -40,7 +42,7 @@ class Maddpg:
     def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
         self.settings, self.heads = layout.settings, layout.heads
         self.team_mates = layout.team_mates
-        self.losses = Losses()
+        self.losses = Losses(builders)  # those of losses.py, unless the user gives others
         self.actors = Actors("actor", layout, builders, layout.sub_policies)  # μ and μ'
         self.critics = NetworkWithTarget("critic", layout, builders)  # Q and Q'
         self.networks: list[Actors | NetworkWithTarget] = [self.actors, self.critics]
@@ -59,13 +61,13 @@ class Maddpg:
         """The paper updates after every 100 steps, so steps come in rounds of --update-every."""
         settings = self.settings
         while log.fraction < 1:
+            left = 1 - log.fraction  # of the run. The rates and the noise may fall with it
             # The player calls `select_actions`, executes them, sees r and x', and calls `store`.
-            played = player.play(rng, left=1 - log.fraction)
+            played = player.play(rng, left)
             self.stored += played.ended.size
             logged = {}
             if self.stored % settings.update_every == 0 and self.stored >= settings.warmup:
-                pace = 1 - log.fraction if settings.lr_decay else 1.0  # scales the learning rates
-                logged = self.update_round(rng, pace)  # which calls `sample_and_update`
+                logged = self.update_round(rng, left)  # which calls `sample_and_update`
             yield Round(played, logged)
 
     def select_actions(
@@ -83,7 +85,7 @@ class Maddpg:
 
     # For each agent
 
-    def sample_and_update(self, bits: tf.Tensor, uniform: tf.Tensor, pace: tf.Tensor) -> Logged:
+    def sample_and_update(self, bits: tf.Tensor, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
         """Sample a random minibatch of S transitions from D, and learn from it."""
         settings, rows = self.settings, self.replay.draw(bits)
         batch = n_step_transitions(  # the paper's has n = 1
@@ -91,14 +93,14 @@ class Maddpg:
         )
         inferring = {}
         if self.inferred:
-            inferring = self.inferred.update(self.replay.latest(settings.batch_size), pace)
-        return self.update(batch, uniform, pace) | inferring
+            inferring = self.inferred.update(self.replay.latest(settings.batch_size), left)
+        return self.update(batch, uniform, left) | inferring | self.losses.take_logged()
 
-    def update(self, batch: Transition, uniform: tf.Tensor, pace: tf.Tensor) -> Logged:
+    def update(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
         """`uniform` holds two draws per action: one for the target and one for the actor loss."""
         y = self.td_target(batch, uniform[0])
-        critic_loss, mean_q = self.update_critics(self.critics, batch, y, pace)
-        actor_loss = self.update_actors(batch, uniform[1], pace)
+        critic_loss, mean_q = self.update_critics(self.critics, batch, y, left)
+        actor_loss = self.update_actors(batch, uniform[1], left)
         self.update_targets()
         return {"critic_loss": critic_loss, "actor_loss": actor_loss, "mean_q": mean_q}
 
@@ -106,7 +108,7 @@ class Maddpg:
         """Set y = r_i + γ Q'_i(x', a'_1, ..., a'_N)."""
         next_q = self.next_value(batch, self.next_actions(batch, uniform))
         discount = self.settings.gamma * batch.discount
-        return tf.stop_gradient(self.losses.td_target(batch.reward, discount, next_q))
+        return tf.stop_gradient(self.losses.td_target(batch, discount=discount, next_q=next_q))
 
     def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
         """a'_k = μ'_k(o'_k). With inferred policies, the others' come from those (eq. 8)."""
@@ -125,19 +127,20 @@ class Maddpg:
         return self.critics.target()(batch.next_obs, next_actions)
 
     def update_critics(
-        self, critics: NetworkWithTarget, batch: Transition, y: tf.Tensor, pace: tf.Tensor
+        self, critics: NetworkWithTarget, batch: Transition, y: tf.Tensor, left: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Update the critic by minimising the mean of (y - Q_i(x, a_1, ..., a_N))² (eq. 6)."""
         critic = critics.current()
         with tf.GradientTape() as tape:
             tape.watch(critic.weights)
             q = critic(batch.obs, Joint(batch.action))
-            loss = mean_where_present(self.losses.critic_loss(q, y), batch.present)
+            loss = mean_where_present(self.losses.critic_loss(batch, q=q, y=y), batch.present)
+            loss += critic.regularisation(batch.obs, Joint(batch.action))
         gradients = tape.gradient(loss, critic.weights, unconnected_gradients="zero")
-        critics.descend(gradients, pace * self.settings.critic_lr)
+        critics.descend(gradients, self.settings.critic_rate(left))
         return loss, mean_where_present(q, batch.present)
 
-    def update_actors(self, batch: Transition, uniform: tf.Tensor, pace: tf.Tensor) -> tf.Tensor:
+    def update_actors(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> tf.Tensor:
         """Update the actor along ∇μ_i(o_i) ∇Q_i(x, a_1, ..., a_N), at a_i = μ_i(o_i) (eq. 5)."""
         policy = self.actors.current()
         with tf.GradientTape(watch_accessed_variables=False) as tape:
@@ -145,10 +148,11 @@ class Maddpg:
             logits = policy(batch.obs, batch.sub_policy)
             own = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
             q = self.value_of_own_actions(batch, Joint(self.others(batch, own, uniform), own))
-            penalty = self.heads.penalty(logits, self.settings)
-            loss = mean_where_present(self.losses.actor_loss(q, penalty), batch.acting)
+            penalty = self.heads.penalty(logits, self.settings, left)
+            costs = self.losses.actor_loss(batch, q=q, penalty=penalty, own_action=own)
+            loss = mean_where_present(costs, batch.acting) + policy.regularisation(batch.obs)
         gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
-        self.actors.descend(gradients, pace * self.settings.actor_lr)
+        self.actors.descend(gradients, self.settings.actor_rate(left))
         return loss
 
     def others(self, batch: Transition, current: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:

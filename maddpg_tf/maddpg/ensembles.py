@@ -37,18 +37,26 @@ class Actors:
         self.members = [NetworkWithTarget(role, layout, builders, k) for k in range(max(sizes))]
 
     def current(self) -> Function:
-        return Function(self._logits, [member.current().weights for member in self.members])
+        weights = [member.current().weights for member in self.members]
+        return Function(self._logits, weights, self._regularisation)
 
     def target(self) -> Function:
-        return Function(self._logits, [member.target().weights for member in self.members])
+        weights = [member.target().weights for member in self.members]
+        return Function(self._logits, weights, self._regularisation)
 
     def _logits(self, weights: Weights, obs: tf.Tensor, sub_policy: Any = None) -> tf.Tensor:
-        """Each learner's logits, from its own share of all agents' observations."""
-        if len(self.layout.learners) < obs.shape[0]:
-            obs = tf.gather(obs, self.layout.learners)
-        pairs = zip(self.members, weights, strict=True)
+        obs, pairs = self._own(obs), zip(self.members, weights, strict=True)
         logits = picked([member.form(own, obs) for member, own in pairs], sub_policy, self.sizes)
         return self.layout.heads.masked(logits, obs)
+
+    def _regularisation(self, weights: Weights, obs: tf.Tensor) -> tf.Tensor | float:
+        pairs = zip(self.members, weights, strict=True)
+        return sum(member.form.regularisation(own, self._own(obs)) for member, own in pairs)
+
+    def _own(self, obs: tf.Tensor) -> tf.Tensor:
+        """The learners' share of all agents' observations."""
+        learners = self.layout.learners
+        return obs if len(learners) == obs.shape[0] else tf.gather(obs, learners)
 
     def descend(self, gradients: Weights, rate: tf.Tensor) -> None:
         for member, own in zip(self.members, gradients, strict=True):

@@ -106,11 +106,12 @@ class Heads:
             action = tf.where(slots, hard, action)
         return action
 
-    def penalty(self, logits: tf.Tensor, settings: MaddpgSettings) -> tf.Tensor:
+    def penalty(self, logits: tf.Tensor, settings: MaddpgSettings, left: tf.Tensor) -> tf.Tensor:
         """What the actor loss adds to -Q: [agents, batch]."""
         legal = tf.where(logits > ILLEGAL, logits, 0.0) if self.has_masks else logits
         sizes = np.array(self.sizes, "f")[:, None]
-        penalty = settings.logit_penalty * tf.reduce_sum(tf.square(legal), 1) / sizes
+        weight = settings.logit_penalty * settings.exploration_share(left)
+        penalty = weight * tf.reduce_sum(tf.square(legal), 1) / sizes
         message_slots = self.softmax_slots.sum(0) - self.hard_slots
         if settings.message_bonus and message_slots.any():
             # Minus the entropy of how often each message is sent in the minibatch. Without it, a
@@ -148,7 +149,7 @@ class Heads:
 
         `left` is the share of the run that is still to come.
         """
-        scale = settings.final_noise + (1 - settings.final_noise) * left
+        scale = settings.exploration_share(left)
         before = self.noise(uniform[0], scale * settings.logit_noise)
         if self.has_hard:  # a soft message keeps its noise, which its listener has learned with
             before = tf.where(self.hard_slots > 0, scale * before, before)

@@ -46,7 +46,7 @@ class InferredPolicies(Actors):
     def __init__(self, layout: Layout, builders: Builders) -> None:
         super().__init__("inferred_actor", layout, builders, [1] * len(layout.learners))
 
-    def update(self, latest: Transition, pace: tf.Tensor) -> dict[str, tf.Tensor]:
+    def update(self, latest: Transition, left: tf.Tensor) -> dict[str, tf.Tensor]:
         """One step on eq. 7."""
         heads, settings, policy = self.layout.heads, self.layout.settings, self.current()
         with tf.GradientTape() as tape:
@@ -56,6 +56,6 @@ class InferredPolicies(Actors):
             gain += ENTROPY_WEIGHT * entropy(heads, logits)
             loss = mean_where_present(-gain, latest.acting)
         gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
-        self.descend(gradients, pace * settings.actor_lr)
+        self.descend(gradients, settings.actor_rate(left))
         self.move_target()
         return {"inference_loss": loss}

@@ -14,6 +14,8 @@ from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.builders import architectures, or_saved
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
+from maddpg_tf.maddpg.m3ddpg import M3ddpg
+from maddpg_tf.maddpg.matd3 import Matd3
 from maddpg_tf.maddpg.policies import FixedPolicy, RandomPolicy
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.maddpg.saved import RUN_LEFT
@@ -22,6 +24,8 @@ from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.maddpg.stacked.rounds import Player
 from maddpg_tf.maddpg.stacked.stepwise_player import StepwisePlayer
 from maddpg_tf.system.resources import check_memory
+
+LEARNERS = {"maddpg": Maddpg, "ddpg": Maddpg, "matd3": Matd3, "m3ddpg": M3ddpg}
 
 
 class Loop:
@@ -32,7 +36,7 @@ class Loop:
         builders = or_saved(setup.builders, config.architectures)
         replay = Replay.of(layout, env.is_stepped)
         _check_size(layout)
-        self.learner = Maddpg(layout, builders, replay)
+        self.learner = LEARNERS[settings.algorithm](layout, builders, replay)
         self.config = config._replace(architectures=architectures(builders, layout))
         self.log = EpisodeLog(layout.agents, replay.envs, settings)
         self.rng = np.random.default_rng([settings.seed, 1])
@@ -59,6 +63,7 @@ class Loop:
 
     def summary(self) -> list[str]:
         policies, size = self.layout.policies, 4 * self.learner.replay.rows.shape.num_elements()
+        policies = [self.settings.algorithm if kind == "maddpg" else kind for kind in policies]
         kinds = [f"{policies.count(kind)} {kind}" for kind in dict.fromkeys(policies)]
         replay = f"{self.settings.replay_size:,} transitions, {size / 1e6:,.0f} MB"
         return [f"Agents: {', '.join(kinds)}. Replay: {replay}."]

@@ -1,8 +1,5 @@
 """The target and the losses of Lowe et al., per sample. Everything is [learners, batch]."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import tensorflow as tf
 
 
@@ -22,12 +19,6 @@ def actor_loss(q: tf.Tensor, penalty: tf.Tensor) -> tf.Tensor:
     The released code adds the penalty on squared logits, which keeps outputs from saturating.
     """
     return -q + penalty
-
-
-class Losses(NamedTuple):
-    td_target: Callable[..., tf.Tensor] = td_target
-    critic_loss: Callable[..., tf.Tensor] = critic_loss
-    actor_loss: Callable[..., tf.Tensor] = actor_loss
 
 
 def mean_where_present(values: tf.Tensor, present: tf.Tensor) -> tf.Tensor:

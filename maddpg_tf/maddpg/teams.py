@@ -44,6 +44,8 @@ class Teams:
         self.policies = [
             settings.adv_policy if side else settings.good_policy for side in self.is_adversary
         ]
+        if settings.algorithm == "ddpg":
+            self.policies = [name.replace("maddpg", "ddpg") for name in self.policies]
         self.learners = [i for i, name in enumerate(self.policies) if name in ("maddpg", "ddpg")]
         if not self.learners:
             raise UserError(

@@ -22,6 +22,8 @@ def refuse_idle_settings(config: Config) -> None:
                 f"--{side}-ensemble {size} would do nothing: that team is {policy}, and only a "
                 f"team that learns has sub-policies. Give --{side}-ensemble 1."
             )
+    if settings.algorithm != "m3ddpg" and settings.minimax_step != MaddpgSettings.minimax_step:
+        raise UserError("--minimax-step is for --algorithm m3ddpg.")
     sees_others = any(len(teams.view(k).acting) > 1 for k in range(len(teams.learners)))
     if settings.infer_policies and not sees_others:
         raise UserError(

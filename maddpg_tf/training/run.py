@@ -18,6 +18,7 @@ from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.stopping import Stopped, stop_requests
 from maddpg_tf.training.building import build
 from maddpg_tf.training.evaluating import Evaluations
+from maddpg_tf.training.own_code import with_named_code
 from maddpg_tf.training.request import Request, Start
 from maddpg_tf.training.verdict import beside_random_play
 
@@ -30,7 +31,7 @@ class Training:
 
     def __init__(self, request: Request, source: Any, builders: Builders, name: str | None) -> None:
         """`source` is the environment or what makes it, if it was given as an object."""
-        self.source, self.builders = source, builders
+        self.builders = builders = with_named_code(builders, request.settings)
         with contextlib.ExitStack() as stack:
             if request.in_place and request.folder:
                 stack.enter_context(request.folder.lock())

@@ -2,7 +2,8 @@
 
 Activations are [learners, features, batch], and every weight has a leading axis of weight sets.
 `Stacked` runs the stock networks as one batched product per layer, which compiles in a time that
-does not grow with the agents. `Separate` runs any Keras models one by one. Tests hold them equal.
+does not grow with the agents. separate.py runs any Keras models one by one. Tests hold the two
+forms equal.
 """
 
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ class Joint(NamedTuple):
 
     everyone: tf.Tensor
     own: tf.Tensor | None = None
+    shift: tf.Tensor | None = None  # [critics, learners, slots, batch], added to what each sees
 
 
 class Block(NamedTuple):
@@ -139,6 +141,9 @@ class Stacked:
                 x = tf.nn.relu(x)
         return x[:, 0] if self.is_critic else x
 
+    def regularisation(self, *_: object) -> float:
+        return 0.0
+
     def prepared(self, weights: Sequence[tf.Tensor]) -> list[tf.Tensor]:
         """Each learner's weights, with layer norm's centring done.
 
@@ -179,14 +184,16 @@ class Stacked:
         if is_joint:
             kernel = self._swapped(kernel, "observed")
         if actions is None:
-            return _shared_product(kernel, _flat(x)) if is_joint else kernel @ x
+            return _shared_product(kernel, flat(x)) if is_joint else kernel @ x
 
-        everyone = _flat(actions.everyone)
+        everyone = flat(actions.everyone)
         if is_joint:
             both = tf.concat([kernel, action_kernel], 2)
-            y = _shared_product(both, tf.concat([_flat(x), everyone], 0))
+            y = _shared_product(both, tf.concat([flat(x), everyone], 0))
         else:
             y = kernel @ x + _shared_product(action_kernel, everyone)
+        if actions.shift is not None:
+            y += action_kernel @ tf.reshape(actions.shift, [learners, learners * size, -1])
         if actions.own is None:
             return y
         # The layer is linear, so each critic's own action enters as a correction of small rank.
@@ -207,59 +214,11 @@ class Stacked:
         return tf.reshape(tf.einsum("lunf,lnm->lumf", blocks, swap), kernel.shape)
 
 
-def _flat(x: tf.Tensor) -> tf.Tensor:
+def flat(x: tf.Tensor) -> tf.Tensor:
     """[agents, features, batch] to [agents × features, batch]."""
     return tf.reshape(x, [x.shape[0] * x.shape[1], -1])
 
 
 def _shared_product(kernel: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
     """Every learner's kernel times the same input, as a single matrix product."""
-    return tf.reshape(_flat(kernel) @ x, [*kernel.shape[:2], -1])
-
-
-class Separate:
-    """Each model's weights in turn, each with a leading axis. Layers run as at inference."""
-
-    def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
-        self.models, self.layout = models, layout
-        # Per tensor: its place in the model, the learners that use it, and if each has its own.
-        self._tensors: list[tuple[int, list[int], bool]] = []
-        for owner, model in zip(layout.owners, models, strict=True):
-            users = [i for i, each in enumerate(layout.owner_of) if each == owner]
-            vectors = [k for k, weight in enumerate(model.trainable_weights) if weight.ndim == 1]
-            for k in range(len(model.trainable_weights)):
-                self._tensors.append((k, users, layout.has_ids and k in vectors[:1]))
-        ones = [[np.ones(w.shape) for w in model.trainable_weights] for model in models]
-        self.masks = self.pack([ones[k] for k in layout.weight_sets])
-
-    def pack(self, weights: OfLearner) -> list[np.ndarray]:
-        return [
-            np.array([weights[i][k] for i in (users if is_own else users[:1])], np.float32)
-            for k, users, is_own in self._tensors
-        ]
-
-    def unpack(self, packed: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
-        weights: list[list[np.ndarray]] = [[] for _ in self.layout.learners]
-        for array, (_, users, is_own) in zip(packed, self._tensors, strict=True):
-            for place, i in enumerate(users):
-                weights[i].append(array[place if is_own else 0])
-        return weights
-
-    def __call__(
-        self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
-    ) -> tf.Tensor:
-        layout, of_learner, outputs = self.layout, self.unpack(weights), []
-        for k, model in enumerate(self.models[each] for each in layout.weight_sets):
-            if actions is None:
-                inputs = tf.transpose(obs[k, : layout.observation_size_of(k)])
-            else:
-                seen = actions.everyone
-                if actions.own is not None:
-                    seen = tf.concat([seen[:k], actions.own[k : k + 1], seen[k + 1 :]], 0)
-                pairs = zip((obs, seen), layout.critic_rows(k), strict=True)
-                inputs = [tf.transpose(tf.gather(_flat(x), rows)) for x, rows in pairs]
-            fixed = [tf.convert_to_tensor(v) for v in model.non_trainable_variables]
-            output, _ = model.stateless_call(of_learner[k], fixed, inputs)
-            padding = [[0, layout.action_size - output.shape[1]], [0, 0]]
-            outputs.append(output[:, 0] if actions else tf.pad(tf.transpose(output), padding))
-        return tf.stack(outputs)
+    return tf.reshape(flat(kernel) @ x, [*kernel.shape[:2], -1])

@@ -10,8 +10,9 @@ import tensorflow as tf
 from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.records import Arrays, Builders
 from maddpg_tf.maddpg.builders import build, owner_name
-from maddpg_tf.maddpg.stacked.forms import Separate, Stacked
+from maddpg_tf.maddpg.stacked.forms import Stacked
 from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.maddpg.stacked.separate import Separate
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # TensorFlow 1's Adam; Keras has ε = 1e-7
 
@@ -21,9 +22,14 @@ class Function(NamedTuple):
 
     form: Callable[..., tf.Tensor]
     weights: Any
+    regulariser: Callable[..., tf.Tensor | float]
 
     def __call__(self, *inputs: Any) -> tf.Tensor:
         return self.form(self.weights, *inputs)
+
+    def regularisation(self, *inputs: Any) -> tf.Tensor | float:
+        """Each learner's losses from the Keras regularisers in a user's own network."""
+        return self.regulariser(self.weights, *inputs)
 
 
 class NetworkWithTarget:
@@ -53,10 +59,10 @@ class NetworkWithTarget:
         self.steps = tf.Variable(0, dtype=tf.int64)
 
     def current(self) -> Function:
-        return Function(self.form, self._tensors(self.flat))
+        return Function(self.form, self._tensors(self.flat), self.form.regularisation)
 
     def target(self) -> Function:
-        return Function(self.form, self._tensors(self.flat_target))
+        return Function(self.form, self._tensors(self.flat_target), self.form.regularisation)
 
     def descend(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> None:
         """One Adam step. Padded weights get no gradient, and so stay zero."""

@@ -35,16 +35,16 @@ class UpdateRound:
         self._names: list[str] = []
         self._compiled = Compiled(self._all)
 
-    def __call__(self, rng: np.random.Generator, pace: float) -> dict[str, np.ndarray]:
+    def __call__(self, rng: np.random.Generator, left: float) -> dict[str, np.ndarray]:
         """Returns the mean of what the updates logged."""
         bits = rng.integers(2**31 - 1, size=self._bits, dtype=np.int32)
         uniform = rng.random(self._draws, np.float32)
-        means = self._compiled(bits, uniform, np.array(pace, np.float32)).numpy()
+        means = self._compiled(bits, uniform, np.array(left, np.float32)).numpy()
         return dict(zip(self._names, means, strict=True))
 
-    def _all(self, bits: tf.Tensor, uniform: tf.Tensor, pace: tf.Tensor) -> tf.Tensor:
+    def _all(self, bits: tf.Tensor, uniform: tf.Tensor, left: tf.Tensor) -> tf.Tensor:
         def one(k: tf.Tensor) -> tf.Tensor:
-            logged = self._update(bits[k], uniform[k], pace)
+            logged = self._update(bits[k], uniform[k], left)
             self._names = list(logged)
             return tf.stack(list(logged.values()))
 

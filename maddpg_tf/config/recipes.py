@@ -1,0 +1,101 @@
+"""MADDPG's recipes. Each lists its differences from the defaults in maddpg.py."""
+
+from typing import Any
+
+from maddpg_tf.config.settings import Recording, Traits, rate_for_a_curve
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "layer_norm": {},  # the defaults
+    "openai": {
+        "layer_norm": False,
+        "critic_join": "first",
+        "movement": "softmax",
+        "output_init": 0.0,
+        "copy_targets": False,
+        "actor_lr": 1e-2,
+        "critic_lr": 1e-2,
+        "lr_decay": False,
+        "tau": 0.01,
+        "clip_norm": 0.5,
+        "reward_deviation": 0.0,
+        "current_actions": False,
+        "batch_size": 1024,
+        "updates_per_round": 1,
+        "replay_size": 1_000_000,
+        "critic_state": False,
+        "hard_choices": False,
+    },
+    "tutorial": {
+        "good_policy": "random",
+        "num_steps": 165_000,
+        "max_episode_len": 500,
+        "reset_outside_arena": True,
+        "critic_observations": "own",
+        "movement": "square",
+        "logit_noise": 0.0,
+        "action_noise": 0.15,
+        "logit_penalty": 0.0,
+        "actor_lr": 1e-4,
+        "critic_lr": 1e-3,
+        "lr_decay": False,
+        "gamma": 0.9999,
+        "tau": 0.01,
+        "reward_deviation": 0.0,
+        "current_actions": False,
+        "batch_size": 32,
+        "num_envs": 1,
+        "update_every": 1,
+        "updates_per_round": 1,
+        "replay_size": 100_000,
+        "warmup_steps": 5_000,
+        "critic_state": False,
+        "hard_choices": False,
+    },
+    "fast": {
+        "layer_norm": False,
+        "critic_join": "first",
+        "critic_lr": 5e-3,
+        "gamma": 0.9,
+        "update_noise": 0.1,
+        "final_noise": 0.1,
+        "n_step": 3,
+        "message_bonus": 0.1,
+        "tau": 0.5,
+        "num_envs": 16,
+        "update_every": 400,
+        "updates_per_round": 4,
+        "replay_size": 200_000,
+        "warmup_steps": 10_000,
+    },
+}
+# Where steps come from Python they cost more than updates do, so `fast` makes more of each step.
+FAST_WHEN_STEPPED = {
+    "num_episodes": 10_000,
+    "layer_norm": True,
+    "logit_noise": 0.7,
+    "final_noise": 0.15,
+    "update_noise": 0.2,
+    "logit_penalty": 1e-2,
+    "actor_lr": 1e-3,
+    "tau": 0.05,
+    "update_every": 50,
+}
+
+
+def fitted_when_stepped(traits: Traits, chosen: dict[str, Any]) -> dict[str, Any]:
+    """What `fast` takes from the length of an episode, and of the run."""
+    horizon = 100 if traits.lengths_vary else min(max(0.8 * traits.episode_length, 20), 50)
+    steps = chosen.get("num_steps") or chosen["num_episodes"] * traits.episode_length
+    fitted = {
+        "gamma": round(1 - 1 / horizon, 3),
+        "warmup_steps": min(max(10 * round(traits.episode_length), 1000), 10_000),
+        # About 16,000 updates in a run, since a short run has few steps to learn from.
+        "updates_per_round": min(max(round(800_000 / steps), 4), 16),
+    }
+    if fitted["updates_per_round"] == 16 or not traits.has_consequences:
+        fitted["n_step"] = 1  # values spread fast enough, and later steps' exploration adds noise
+    if not traits.has_consequences:
+        fitted |= {"gamma": 0.0, "layer_norm": False}  # the norm is there to steady bootstrapping
+    if not chosen.get("num_steps"):
+        fitted["save_rate"] = rate_for_a_curve(chosen, Recording.save_rate)
+    return fitted

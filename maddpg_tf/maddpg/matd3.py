@@ -1,0 +1,45 @@
+"""MATD3 (Ackermann et al. 2019, arXiv 1910.01465): two critics, against overestimation.
+
+The authors' code leaves target smoothing off. Here it is --update-noise, as for MADDPG.
+"""
+
+import tensorflow as tf
+
+from maddpg_tf.core.records import Builders
+from maddpg_tf.maddpg.algorithm import Logged, Maddpg
+from maddpg_tf.maddpg.replay import Replay, Transition
+from maddpg_tf.maddpg.stacked.forms import Joint
+from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.maddpg.stacked.network import NetworkWithTarget
+
+DELAY = 2  # the critics' updates for each of the actors' and the targets'
+
+
+class Matd3(Maddpg):
+    def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
+        super().__init__(layout, builders, replay)
+        self.second_critics = NetworkWithTarget("critic", layout, builders, member=1)
+        self.networks.append(self.second_critics)
+
+    def next_value(self, batch: Transition, next_actions: Joint) -> tf.Tensor:
+        """The smaller of the two target critics' values."""
+        second = self.second_critics.target()(batch.next_obs, next_actions)
+        return tf.minimum(super().next_value(batch, next_actions), second)
+
+    def update(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
+        """Both critics learn the same y, and the actors climb the first."""
+        y = self.td_target(batch, uniform[0])
+        critic_loss, mean_q = self.update_critics(self.critics, batch, y, left)
+        self.update_critics(self.second_critics, batch, y, left)
+        logged = {"critic_loss": critic_loss, "mean_q": mean_q} | self.losses.take_logged()
+        of_actors: Logged = {}
+
+        def delayed() -> Logged:
+            of_actors["actor_loss"] = self.update_actors(batch, uniform[1], left)
+            of_actors.update(self.losses.take_logged())
+            self.update_targets()
+            self.second_critics.move_target()
+            return {name: DELAY * value for name, value in of_actors.items()}  # as others log 0
+
+        is_due = self.critics.steps % DELAY == 0
+        return logged | tf.cond(is_due, delayed, lambda: dict.fromkeys(of_actors, 0 * mean_q))

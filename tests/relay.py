@@ -8,9 +8,9 @@ from pettingzoo import ParallelEnv
 class Relay(ParallelEnv):
     """Each agent should repeat its target. Choice 2 ends the episode early, and 3 is illegal."""
 
-    def __init__(self, runners=2, offset=0.0, adversary=False):
+    def __init__(self, runners=2, adversary=False):
         names = [f"runner_{i}" for i in range(runners)]
-        self.possible_agents, self.offset = ["adversary"] * adversary + names, offset
+        self.possible_agents = ["adversary", *names] if adversary else names
 
     def observation_space(self, agent):
         return spaces.Dict({name: spaces.Box(-np.inf, np.inf, ()) for name in ("target", "time")})
@@ -25,7 +25,7 @@ class Relay(ParallelEnv):
 
     def observe(self):
         self.target = {agent: self.rng.uniform(0, 10) for agent in self.possible_agents}
-        obs = {k: {"target": x + self.offset, "time": self.time} for k, x in self.target.items()}
+        obs = {k: {"target": x, "time": self.time} for k, x in self.target.items()}
         return obs, {agent: {"action_mask": np.array([1, 1, 0])} for agent in obs}
 
     def step(self, actions):

@@ -1,5 +1,6 @@
 """Rules, the best checkpoint, fine-tuning, acting, recording and exports."""
 
+import contextlib
 import csv
 import json
 import warnings
@@ -15,7 +16,9 @@ import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import RunWarning
+from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.training.building import build
+from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.request import read_request
 
 RELAY = relay.__file__
@@ -24,31 +27,30 @@ SMALL = {"env": f"{RELAY}:Relay", "num_units": 8, "batch_size": 16}
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """Its best checkpoint is asked to be its worst, so that it is not the last."""
-    return maddpg_tf.train(
-        save_dir=tmp_path_factory.mktemp("relay") / "run",
-        num_episodes=240,
-        warmup_steps=50,
-        eval_every=80,
-        eval_episodes=5,
-        eval_greedy=True,
-        best_by="min:return_total",
-        **SMALL,
-    )
+    """It ends before its first update, but its actors' outputs depend on what they see."""
+    folder = tmp_path_factory.mktemp("relay") / "run"
+    evaluated = {"eval_every": 2, "eval_episodes": 5, "eval_greedy": True}
+    with pytest.warns(RunWarning, match="before its first update"):
+        return maddpg_tf.train(save_dir=folder, num_episodes=6, output_init=1, **evaluated, **SMALL)
 
 
 def built(**given):
     """A run that is ready to train."""
-    return build(read_request(given, Path("new"), None, False), None, Builders())
+    request = read_request(given, Path("new"), None, False)
+    return build(request, None, Builders(), contextlib.ExitStack())
 
 
-def test_the_best_checkpoint_is_kept_and_played(run, cli):
-    log = run.log("evaluation")
-    assert log["greedy"].all() and log["return_total"].argmin() < 2
-    flags = "--episodes 5 --greedy --json --checkpoint best".split()
-    best = json.loads(cli("evaluate", run.path, *flags)[1])["return_total"]
-    assert best == pytest.approx(log["return_total"].min())
-    assert run.evaluate(5, greedy=True)["return_total"] == pytest.approx(log["return_total"][-1])
+def test_the_best_checkpoint_is_kept_and_played(cli):
+    settings = {"eval_every": 1, "eval_episodes": 5, "eval_greedy": True, "best_by": "min:miss"}
+    loop, folder, misses = built(**SMALL | settings).loop, RunFolder(Path("new")), []
+    evaluations = Evaluations(loop, None, Builders(), None)
+    for bias in (-9, 0, 9):  # the amount is always 0, then 5, then 10
+        last = {f"agent_{i}/actor/5": np.array([bias, 9, 0, 0], "f") for i in (0, 1)}
+        loop.load_weights(loop.weights() | last)
+        misses.append(evaluations.evaluate(folder)["miss"])
+    folder.write_config(loop.config)
+    out = cli(*"evaluate new --episodes 5 --greedy --json --checkpoint best".split())[1]
+    assert json.loads(out)["miss"] == pytest.approx(misses[1]) and np.argmin(misses) == 1
 
 
 def test_by_default_the_best_has_the_highest_return(tag_run):
@@ -62,9 +64,10 @@ def test_marl_evals_file(run):
     seed = data["relay.py:Relay"]["relay.py:Relay"]["MADDPG"]["seed_0"]
     assert list(seed) == ["step_1", "step_2", "step_3", "absolute_metrics"]
     log = run.log("evaluation")
+    assert log["greedy"].all()
     assert seed["step_2"]["step_count"] == log["steps"][1] and len(seed["step_2"]["miss"]) == 5
     assert np.mean(seed["step_2"]["miss"]) == pytest.approx(log["miss"][1])
-    best = seed[f"step_{log['return_total'].argmin() + 1}"]["miss"]
+    best = seed["step_1"]["miss"]
     assert seed["absolute_metrics"]["miss"] == pytest.approx(best[:3])
 
 
@@ -128,6 +131,7 @@ def test_a_scenario_is_recorded_and_acted_in(tag_run):
     assert np.array(tag_run.act(obs)) == pytest.approx(arrays["action"][1, 7], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_exports_run_in_tflite(run):
     obs = np.array([[7.5, 2, 1, 1, 0]])
     amount, mode = run.act({"runner_0": obs[0, :2]}, masks={"runner_0": obs[0, 2:]})["runner_0"]
@@ -141,6 +145,7 @@ def test_exports_run_in_tflite(run):
         assert found == pytest.approx([*amount, mode], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_rule_is_a_fixed_team_in_a_stepped_environment():
     fixed = {"adv_policy": "frozen", "opponent": relay.exact, "options": {"adversary": True}}
     with pytest.warns(RunWarning, match="before its first update"):
@@ -159,12 +164,12 @@ def test_a_rule_is_a_fixed_team_in_a_compiled_scenario():
     assert np.median(speed, 0) == pytest.approx([1.3, 0], abs=0.01)  # the prey's top speed
 
 
-def test_init_from_takes_the_networks_and_settings_but_starts_a_new_run(run):
-    loop = built(init_from=run.path, options={"offset": 1.0}).loop
-    before, now = weights(run), loop.weights()
+def test_init_from_takes_the_networks_and_settings_but_starts_a_new_run(tag_run):
+    loop = built(init_from=tag_run.path, max_episode_len=50).loop
+    before, now = weights(tag_run), loop.weights()
     assert all(np.array_equal(now[k], before[k]) for k in now if "/actor/" in k or "/critic/" in k)
     assert loop.log.steps == 0 and not now["agent_0/actor_adam_mean/0"].any()
-    assert loop.config.settings.num_units == 8 and loop.config.started_from == str(run.path)
+    assert loop.config.settings.num_units == 16 and loop.config.started_from == str(tag_run.path)
 
 
 def test_a_fork_says_what_it_cannot_take_over(run):
@@ -172,11 +177,12 @@ def test_a_fork_says_what_it_cannot_take_over(run):
     assert "start from the first one's" in notes and "added ones start untrained" in notes
 
 
+@pytest.mark.slow
 def test_a_frozen_team_can_be_unfrozen(tag_run):
     fixed = {"good_policy": "frozen", "opponent": tag_run, "num_units": 16, "movement": "diamond"}
     with pytest.warns(RunWarning, match="before its first update"):
         frozen = maddpg_tf.train("simple_tag", num_episodes=4, **fixed)
-    loop, _, notes, _ = built(init_from=frozen.path, good_policy="maddpg")
+    loop, _, _, notes, _ = built(init_from=frozen.path, good_policy="maddpg")
     for name in ("actor", "target_actor"):
         assert (loop.weights()[f"agent_3/{name}/0"] == weights(tag_run)["agent_3/actor/0"]).all()
     assert "critics start untrained" in " ".join(notes)

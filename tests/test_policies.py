@@ -42,6 +42,7 @@ def built(**given):
 
 def test_the_best_checkpoint_is_kept_and_played(cli):
     settings = {"eval_every": 1, "eval_episodes": 5, "eval_greedy": True, "best_by": "min:miss"}
+    settings |= {"layer_norm": False}  # so that weight 5 is the last bias
     loop, folder, misses = built(**SMALL | settings).loop, RunFolder(Path("new")), []
     evaluations = Evaluations(loop, None, Builders(), None)
     for bias in (-9, 0, 9):  # the amount is always 0, then 5, then 10

@@ -31,6 +31,7 @@ class Task(NamedTuple):
     seeds: tuple[int, ...]
     metric: str = "return"  # of one agent, unless it is a name that `evaluate` gives
     episodes: int = 100  # of greedy evaluation
+    rule: str | None = None  # a hand-written one, to compare with
 
 
 def known(name: str, metric: str = "return", episodes: int = 100, **settings: object) -> Task:
@@ -54,12 +55,13 @@ TASKS = {
         {"env": f"{ROOT}/examples/offloading.py:Offloading", "num_episodes": 500},
         (1, 2, 3),
         episodes=20,
+        rule=f"{ROOT}/examples/offloading.py:rule",
     ),
     "mpe2_short": Task(MPE2 | {"num_steps": 300_000}, (1,), episodes=300),
     "mpe2": Task(MPE2 | {"num_steps": 2_000_000}, (1,), episodes=300),
-    "foraging": Task(FORAGING | {"num_steps": 2_000_000}, (1,), "return_total", 200),
+    "foraging": Task(FORAGING | {"num_steps": 1_000_000}, (1,), "return_total", 200),
     "multiwalker": Task(
-        {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 200_000},
+        {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 100_000},
         (1,),
         episodes=20,
     ),
@@ -94,6 +96,9 @@ def measure(name: str, seed: int, changes: dict, output: Path) -> None:
         row = (name, seed, changed, int(run.rewards["steps"][-1]), *scores, seconds)
         print(*row, flush=True)
         store(dict(zip(COLUMNS, row, strict=True)), output)
+        if task.rule:
+            by_rule = (f"{name}_rule", 0, "", 0, round(score(run, task, good=task.rule), 4), "", "")
+            store(dict(zip(COLUMNS, by_rule, strict=True)), output)
         if output.parent == RESULTS and seed == task.seeds[0]:
             shutil.copyfile(run.path / "rewards.csv", RESULTS / f"{name}.csv")
 

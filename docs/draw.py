@@ -3,8 +3,10 @@
 python docs/draw.py
 """
 
+import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image
-from tables import ROOT, runs
+from tables import ROOT, SUITE, runs
 
 import maddpg_tf
 from maddpg_tf.config.settings import BUILT_IN
@@ -21,10 +23,27 @@ CURVES = {
     "mapping": (("own",), ("mapping",)),
 }
 
+
+def draw_suite(*names: str) -> None:
+    figure = Figure((11, 6), dpi=100, layout="constrained")
+    for axes, name in zip(figure.subplots(2, 2).flat, names, strict=True):
+        log = np.genfromtxt(ROOT / "results" / "suite" / f"{name}.csv", delimiter=",", names=True)
+        rows = np.array_split(log, min(len(log), 40))
+        axes.plot(
+            [each["steps"][-1] / 1000 for each in rows],
+            [np.nanmean(each["return_total"]) for each in rows],
+        )
+        axes.set(title=f"{SUITE[name][0]}, seed 1", xlabel="thousands of steps")
+        axes.set(ylabel="return of all agents, with noise", xlim=(0, None))
+        axes.grid(alpha=0.3)
+    figure.savefig(PICTURES / "suite.png")
+
+
 if __name__ == "__main__":
     for name, (groups, tasks) in CURVES.items():
         chosen = [run for task in tasks for group in groups for run in runs(group, task)]
         maddpg_tf.plot(chosen, PICTURES / f"{name}.png")
+    draw_suite("offloading", "mpe2", "foraging", "multiwalker")
     for name, experiment in EXPERIMENTS.items():
         if experiment.drawn:
             draw_figure(name, ROOT / "results" / "paper", PICTURES / f"{name}.png")

@@ -30,6 +30,17 @@ from maddpg_tf.studies.tables import number
 
 ROOT = Path(__file__).parents[1]
 SOLVED = -18  # one agent's return on speaker-listener; the paper's Figure 4 ends near -16
+SUITE = {
+    **{name: (name.title(), "0") for name in "dial ratio hybrid late opposite ranges".split()},
+    "masked": ("Masked", "61.3"),
+    "hidden": ("Hidden (lower is better)", "0"),
+    "pendulum": ("Pendulum", "not known"),
+    "offloading": ("Offloading", ""),
+    "mpe2_short": ("mpe2 spread", "-9.6 (XuanCe)"),
+    "mpe2": ("mpe2 spread", "-9.6 (XuanCe)"),
+    "foraging": ("Foraging", "1"),
+    "multiwalker": ("Multiwalker", "not known"),
+}
 
 
 def runs(group: str, task: str) -> list[maddpg_tf.Run]:
@@ -141,6 +152,18 @@ def cross_play(*groups: str) -> str:
     return table(header, rows)
 
 
+def suite() -> str:
+    """Figures to beat are the best possible, but for those of XuanCe and of the example's rule."""
+    scores, rows = measured("suite/scores", "task"), []
+    for name, (title, best) in SUITE.items():
+        seeds = scores[(name,)]
+        random = np.mean([float(seed["random"]) for seed in seeds])
+        best = best or f"{float(scores[(f'{name}_rule',)][0]['score']):.1f} (a rule)"
+        ours = ", ".join(number(float(seed["score"])) for seed in seeds)
+        rows.append([title, f"{int(seeds[0]['steps']):,}", best, number(random), ours])
+    return table(["Task", "Steps", "Best known", "Random play", "Ours, for seeds 1, 2, ..."], rows)
+
+
 def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
     chosen = {
         k: v if v.asynchronous else dataclasses.replace(v, warmup_steps=v.warmup)
@@ -211,7 +234,7 @@ def environments() -> str:
 
 MAKERS = (
     beside_released, speaker_listener, first_and_last, finals, asynchronous_results, paper, recipes,
-    asynchronous_recipes, flags, scenario, example, cross_play, environments,
+    asynchronous_recipes, flags, scenario, example, cross_play, environments, suite,
 )  # fmt: skip
 
 

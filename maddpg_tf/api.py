@@ -246,9 +246,14 @@ class Run:
             raise UserError(f"{self.agents[i]} has no member {member!r}: they count from 0.")
         return saved.actor(i, target, member, False)
 
-    def critic(self, agent: str | int, *, target: bool = False) -> "keras.Model":
-        """From [observations, actions] of the agents that it sees, each concatenated, to Q."""
-        return self._trained.saved.critic(self._trained.index(agent), target)
+    def critic(
+        self, agent: str | int, *, target: bool = False, state: bool = False
+    ) -> "keras.Model":
+        """From [observations, actions] of the agents that it sees, each concatenated, to Q.
+
+        With `state`, the environment's state follows the observations. Otherwise it is at its mean.
+        """
+        return self._trained.saved.critic(self._trained.index(agent), target, state)
 
     def export(self, output: PathLike | None = None, *, tflite: bool = False) -> list[Path]:
         """Writes each actor as NAME.keras and as a SavedModel, or else as NAME.tflite."""

@@ -26,11 +26,11 @@ def test_each_family_has_a_run_of_todays_format():
     assert {run.settings.asynchronous for run in todays} == {False, True}
 
 
-def greedy_return(run):
-    """Over four episodes. In a stepped environment, `expected.json` seeded only the first."""
-    if not run.settings.env:
+def greedy_return(run, name):
+    """Over four episodes. In a stepped environment, the release of format 2 seeded only the first."""
+    if not (run.settings.env and name.startswith("format2")):
         return run.evaluate(4, greedy=True)["return_total"]
-    env, total = gymnasium.make(run.settings.env), 0
+    env, total = gymnasium.make(run.settings.env, run.settings.max_episode_len), 0
     for seed in (int(np.random.default_rng([0, 3]).integers(2**31)), None, None, None):
         obs, ended = env.reset(seed=seed)[0], ()
         while not any(ended):
@@ -44,10 +44,11 @@ def test_an_old_run_opens_evaluates_and_is_restored(path):
     run = maddpg_tf.load(shutil.copytree(path, "run"))
     expected = json.loads((path / "expected.json").read_text())
     before = run.rewards["return_total"].tolist()
-    assert greedy_return(run) == pytest.approx(expected["greedy"], 1e-3)
+    assert greedy_return(run, path.name) == pytest.approx(expected["greedy"], 1e-3)
     assert maddpg_tf.plot(run).axes[0].lines[0].get_ydata().tolist() == before
 
-    after = maddpg_tf.train(save_dir="run", restore=True).rewards["return_total"]
+    again = {"num_envs": run.settings.num_envs}  # as a sweep gives it
+    after = maddpg_tf.train(save_dir="run", restore=True, **again).rewards["return_total"]
     assert after[: len(before)].tolist() == before and len(after) == len(expected["returns"])
     if not run.settings.asynchronous:  # it needs the replay, Adam's moments and the random state
         np.testing.assert_allclose(after, expected["returns"], rtol=1e-3, atol=1e-3)

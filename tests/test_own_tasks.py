@@ -7,11 +7,12 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from cases.known_best import Hidden, Late, Ratio, Task, box
+from cases.known_best import Hidden, Late, Masked, Ratio, Task, box
 from gymnasium import spaces
 from helpers import layout_of, small_replay
 
 import maddpg_tf
+from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
 from maddpg_tf.core.protocols import Setup
@@ -27,6 +28,7 @@ from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.loop import Loop
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.replay import Replay, Transition
+from maddpg_tf.training.fitting import usual_length
 
 
 class Twins(Hidden):
@@ -86,10 +88,13 @@ def test_twins_learn_legal_choices_and_opposite_amounts_inside_the_range(twins):
 
 def test_a_critic_sees_the_state(twins):
     obs = np.array([[1, 1, 1, 0] * 2 + [weather] for weather in (-0.5, 0.5)])
-    low, high = twins.critic(0)([obs, np.array([[0, 0, 1, 0.5]] * 2).repeat(2, 0).reshape(2, 8)])
+    low, high = twins.critic(0, state=True)(
+        [obs, np.array([[0, 0, 1, 0.5]] * 2).repeat(2, 0).reshape(2, 8)]
+    )
     assert float(high[0] - low[0]) == pytest.approx(
         0.2 * 3 / 3**0.5, rel=0.2
     )  # in the learned rewards' scale
+    assert twins.critic(0).inputs[0].shape[1] == 8  # as for a run without a state
 
 
 def test_an_export_obeys_the_mask(twins):
@@ -158,6 +163,30 @@ def test_the_discount_and_the_warm_up_fit_the_episode():
     short, long = (resolve(Traits(True, episode_length=n), env="x") for n in (25, 400))
     assert short.gamma < long.gamma and short.warmup < long.warmup
     assert resolve(Traits(True, episode_length=400), env="x", gamma=0.5).gamma == 0.5
+
+
+def test_seeds_with_other_trial_episodes_get_the_same_settings():
+    lengths = ([21, 9, 40, 13], [22, 30, 11, 15], [50] * 9 + [31], [50] * 10)
+    assert [usual_length(np.array(each)) for each in lengths] == [(100, True)] * 2 + [
+        (50, False)
+    ] * 2
+
+
+def test_one_object_is_not_stepped_as_several_copies():
+    env = Ratio()
+    with pytest.raises(UserError, match="same object each time"):
+        maddpg_tf.train(env=lambda: env, num_envs=2)
+
+
+def test_a_fork_does_not_claim_a_state_that_its_critics_ignore(twins):
+    with pytest.raises(UserError, match="critic of a should have weights of shapes"):
+        maddpg_tf.train(env=Twins, init_from=twins.path, critic_state=False)
+
+
+def test_an_asynchronous_export_obeys_the_mask():
+    given = {"algorithm": "a3c", "workers": 1, "num_steps": 40, "num_units": 4}
+    actor = keras.models.load_model(maddpg_tf.train(env=Masked, **given).export()[0])
+    assert np.ravel(actor(np.eye(5, 6))).tolist() == [0, 1, 2, 3, 4]
 
 
 def stored_in(source, **given):

@@ -11,7 +11,7 @@ from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened
 from maddpg_tf.asynchronous.worker import FINAL_EPSILONS
 from maddpg_tf.config.asynchronous import AsynchronousSettings
-from maddpg_tf.core.models import argmax, assign, bounded, raw_input, weights_in
+from maddpg_tf.core.models import argmax, assign, bounded, raw_input, weights_in, without_illegal
 from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Config, Normaliser
 from maddpg_tf.errors import UserError
 
@@ -72,6 +72,10 @@ class SavedAgents:
             low, high = head.low, head.high
             y = bounded(y, np.diag((high - low) / 2), (high + low) / 2, low, high)
         elif in_units and not isinstance(head, Gaussian):
+            if spec.mask is not None:
+                after = spec.observation_size - spec.mask - spec.action_size
+                needs = np.pad(head.table.T, [[spec.mask, after], [0, 0]])
+                y = without_illegal(y, inputs[0] if memory else inputs, needs)
             table = _as_taken(spec, head.table)
             lookup = keras.layers.Embedding(*table.shape, trainable=False)
             y = lookup(argmax(y))
@@ -80,7 +84,7 @@ class SavedAgents:
                 y = keras.ops.cast(y if len(spec.parts) > 1 else y[:, 0], "int32")
         return keras.Model(inputs, [y, *memory] if memory else y, name="actor")
 
-    def critic(self, agent: int, target: bool) -> keras.Model:
+    def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
         """To V, or to each action's Q."""
         inputs, outputs, memory = self._applied(agent, target)
         y = outputs[:, -1:] if self.settings.algorithm == "a3c" else outputs

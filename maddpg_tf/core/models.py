@@ -10,6 +10,7 @@ import numpy as np
 from maddpg_tf.core.records import Arrays, Normaliser
 from maddpg_tf.errors import UserError
 
+ILLEGAL = -1e9  # the logit of an action that a mask forbids
 FLOAT32_DEVIATIONS = 1000  # this far from 0, float32 is still right to 1e-4 of a deviation
 
 
@@ -94,3 +95,13 @@ def bounded(
     floor, ceiling = low.astype("f"), high.astype("f")
     y = keras.ops.maximum(y, np.where(floor < low, np.nextafter(floor, ceiling), floor))
     return keras.ops.minimum(y, np.where(ceiling > high, np.nextafter(ceiling, floor), ceiling))
+
+
+def without_illegal(
+    scores: keras.KerasTensor, obs: keras.KerasTensor, needs: np.ndarray
+) -> keras.KerasTensor:
+    """`needs` is [observation, scores], with a 1 where a score needs that entry of the mask."""
+    dense = keras.layers.Dense(needs.shape[1], trainable=False, name="illegal")
+    lacking = dense(obs)
+    dense.set_weights([-1.0 * needs, needs.sum(0)])
+    return scores + ILLEGAL * lacking

@@ -7,13 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.core.models import ILLEGAL
 from maddpg_tf.core.records import AgentSpec, Part
 from maddpg_tf.maddpg.discrete import one_hot_of_largest, straight_through
 
 # Movement's five slots (nothing, +x, -x, +y, -y) from a control (ux, uy), before clipping at 0.
 _SLOTS_OF_CONTROL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 _CONTROL_OF_OUTPUT = {"square": np.eye(2), "diamond": np.array([[1, 1], [1, -1]]) / 2}
-ILLEGAL = -1e9  # the logit of an action that a mask forbids
 
 
 class Head(NamedTuple):

@@ -6,9 +6,10 @@ actions, so from one start they would stay equal. One model of each agent theref
 
 import tensorflow as tf
 
+from maddpg_tf.core.models import ILLEGAL
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.ensembles import Actors
-from maddpg_tf.maddpg.exploration import ILLEGAL, Heads
+from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.maddpg.stacked.layout import Layout

@@ -3,6 +3,7 @@
 from typing import cast
 
 import keras
+import numpy as np
 
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.models import assign, weights_in
@@ -51,15 +52,19 @@ class SavedAgents:
         spec, movement = self.teams.agents[agent], self.teams.settings.movement
         return greedy_actor(logits, spec, movement, self._normaliser(agent), in_units)
 
-    def critic(self, agent: int, target: bool) -> keras.Model:
+    def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
         critic, teams = self.network("target_critic" if target else "critic", agent), self.teams
-        if not self.normalisers:
-            return critic
         k = teams.learners.index(agent)
-        seen = [self.normalisers[j] for j in teams.view(k).observed]
-        if self.state and teams.view(k).state:
-            seen.append(self.state)
-        return raw_critic(critic, seen, sum(teams.critic_sizes(k)[1]))
+        view, (sizes, actions) = teams.view(k), teams.critic_sizes(k)
+        if not (self.normalisers or view.state):
+            return critic
+        seen = [
+            self._normaliser(j) or Normaliser(np.zeros(size), np.ones(size))
+            for j, size in zip(view.observed, sizes, strict=False)
+        ]
+        if self.state and view.state and with_state:
+            return raw_critic(critic, [*seen, self.state], sum(actions), 0)
+        return raw_critic(critic, seen, sum(actions), teams.state_size if view.state else 0)
 
     def _normaliser(self, agent: int) -> Normaliser | None:
         return self.normalisers[agent] if self.normalisers else None

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from maddpg_tf.core.models import argmax, bounded, raw_input
+from maddpg_tf.core.models import argmax, bounded, raw_input, without_illegal
 from maddpg_tf.core.records import AgentSpec, Normaliser
-from maddpg_tf.maddpg.exploration import ILLEGAL, Heads, head_for
+from maddpg_tf.maddpg.exploration import Heads, head_for
 from maddpg_tf.maddpg.networks import action_parts
 
 
@@ -31,7 +31,8 @@ def greedy_actor(
         x = logits(scaled)
     outputs, heads = [], [head_for(part, movement) for part in agent.parts]
     if agent.mask is not None:
-        x = x + _penalty_for_illegal(scaled, agent, movement)
+        rows = Heads([agent], movement).mask_rows
+        x = without_illegal(x, scaled, np.arange(agent.observation_size)[:, None] == rows)
     for part, head, y in zip(agent.parts, heads, action_parts(x, heads), strict=True):
         if in_units and part.kind == "choice":
             y = argmax(y, keepdims=len(agent.parts) > 1) + int(part.low[0])
@@ -43,19 +44,15 @@ def greedy_actor(
     return keras.Model(obs, outputs if len(outputs) > 1 else outputs[0], name="actor")
 
 
-def _penalty_for_illegal(
-    obs: keras.KerasTensor, agent: AgentSpec, movement: str
-) -> keras.KerasTensor:
-    selection = np.arange(agent.observation_size)[:, None] == Heads([agent], movement).mask_rows
-    dense = keras.layers.Dense(selection.shape[1], trainable=False, name="illegal")
-    is_illegal = dense(obs)
-    dense.set_weights([-1.0 * selection, selection.sum(0)])
-    return is_illegal * ILLEGAL
+def raw_critic(
+    critic: keras.Model, normalisers: Sequence[Normaliser], actions: int, unseen: int
+) -> keras.Model:
+    """From the raw observations of the agents that it sees, and their actions, to Q.
 
-
-def raw_critic(critic: keras.Model, normalisers: Sequence[Normaliser], actions: int) -> keras.Model:
-    """From the raw observations of the agents that it sees, and their actions, to Q."""
+    The last `unseen` of its inputs are not asked for, and stay at their means.
+    """
     joint = Normaliser(*np.concatenate([np.array(each) for each in normalisers], 1))
     obs, scaled = raw_input(len(joint.mean), joint, "observations")
+    scaled = keras.ops.pad(scaled, [[0, 0], [0, unseen]]) if unseen else scaled
     action = keras.Input((actions,), name="actions")
     return keras.Model([obs, action], critic([scaled, action]), name="standardising_critic")

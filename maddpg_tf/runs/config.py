@@ -47,8 +47,6 @@ def read_config(path: Path) -> Config:
                 f"1 to {FORMAT}. Upgrade maddpg-tf."
             )
         pairs = data["standards"]
-        if data["format"] < 3 and (pairs or data["settings"]["env"]):
-            data["settings"]["num_envs"] = 1  # a stepped environment had one copy, whatever it said
         return Config(
             as_saved(data["settings"]),
             tuple(AgentSpec.from_json(agent) for agent in data["agents"]),

@@ -1,6 +1,7 @@
 """From a request to a loop that is ready: fresh, restored, or with another run's networks."""
 
 import contextlib
+import dataclasses
 import importlib.util
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +18,13 @@ from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.devices import placed
 from maddpg_tf.training.fitting import copies_of, fitted, follow_state
-from maddpg_tf.training.forking import take_networks, with_normalisers_of_thawed
+from maddpg_tf.training.forking import inherited, take_networks, with_normalisers_of_thawed
 from maddpg_tf.training.idle import refuse_idle_settings
 from maddpg_tf.training.request import Request, Start
 
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
+READING = ("action_masks", "action_space")  # how an environment is read
 
 
 class Built(NamedTuple):
@@ -41,20 +43,23 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     _check_needs(request.settings, source)
     task = task_of(request.settings)
     before = load_trained(request.source, task, builders) if request.source else None
-    env = open_task(request.settings, source)
+    given = request.given if before else _as_the_opponent_saw_it(request.settings) | request.given
+    reading = {name: given[name] for name in READING if name in given}
+    env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
-    given = request.given
     if before:
         before.check_fits(env.agents, request.settings.task)
         if not RunFolder(Path(before.name)).holds_run:
             given = {name: getattr(before.config.settings, name) for name in INFERRED} | given
+    if before and request.start is Start.RESTORED and env.is_stepped:
+        given = given | _copies_it_had(RunFolder(Path(before.name)), before.config.settings)
     if builders.critic:  # it may count on one observation per agent, and nothing more
         given = {"critic_state": False} | given
     config = fitted(env, given, request.settings.recipe, source)
     settings = config.settings
     if before:
         origin = str(request.source) if request.start is Start.WARM else before.config.started_from
-        config = before.config._replace(settings=settings, agents=env.agents, started_from=origin)
+        config = inherited(config, before)._replace(started_from=origin)
     if before and request.start is Start.WARM:
         config = with_normalisers_of_thawed(config, before)
     if request.start is not Start.RESTORED:
@@ -83,6 +88,23 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         return Built(loop, env, opponent, env.notes + take_networks(loop, before))
     notes, seconds = _restore(loop, RunFolder(Path(before.name)), before.config.settings)
     return Built(loop, env, opponent, env.notes + notes, seconds)
+
+
+def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:
+    """A frozen team needs its observations as they were when it learned."""
+    if not (settings.opponent_run and RunFolder(Path(settings.opponent_run)).holds_run):
+        return {}
+    theirs = RunFolder(Path(settings.opponent_run)).read_config().settings
+    return {name: getattr(theirs, name) for name in READING}
+
+
+def _copies_it_had(folder: RunFolder, settings: Settings) -> dict[str, int]:
+    """Until format 3, MADDPG played one copy of a stepped environment, whatever --num-envs said."""
+    if settings.asynchronous or settings.num_envs == 1:
+        return {}
+    return {
+        "num_envs": len(folder.checkpoints.load(with_replay=False).counters["tally"]["lengths"])
+    }
 
 
 def _check_needs(settings: Settings, source: Any) -> None:

@@ -16,6 +16,8 @@ from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.trial import random_play
 from maddpg_tf.errors import UserError, warn
 
+UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
+
 
 def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
     if not isinstance(env, SteppedEnv):
@@ -24,7 +26,7 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
 
     trial, first = random_play(env), env.agents[0]
     side, continuous = first.image.side if first.image else 0, first.parts[0].kind == "box"
-    traits = Traits(True, side, continuous, trial.episode_length, bool(np.ptp(trial.lengths)))
+    traits = Traits(True, side, continuous, *usual_length(trial.lengths))
     if recipe == "fast" and "gamma" not in given and not actions_have_consequences(env, trial):
         traits = traits._replace(has_consequences=False)
         env.notes.append(
@@ -42,11 +44,23 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
     return Config(settings, env.agents, state=as_it_is)
 
 
+def usual_length(lengths: np.ndarray) -> tuple[int, bool]:
+    """And whether lengths vary. A mean would give the seeds of one study different settings."""
+    lengths_vary = np.mean(lengths == lengths.max()) < 0.75
+    return (UNKNOWN_LENGTH, True) if lengths_vary else (int(lengths.max()), False)
+
+
 def copies_of(env: Env, config: Config, source: Any) -> Iterator[SteppedEnv]:
     """The other environments of --num-envs. A worker process or a scenario makes its own."""
-    if env.is_stepped and not config.settings.asynchronous:
+    if isinstance(env, SteppedEnv) and not config.settings.asynchronous:
         for _ in range(config.settings.num_envs - 1):
-            yield cast(SteppedEnv, open_task(config.settings, source))
+            copy = cast(SteppedEnv, open_task(config.settings, source))
+            if copy.env is env.env:
+                raise UserError(
+                    f"{config.settings.task} gives the same object each time, so it has no copies. "
+                    "Give a class or function that makes a new one, or --num-envs 1."
+                )
+            yield copy
 
 
 def follow_state(envs: list[Any], config: Config) -> None:

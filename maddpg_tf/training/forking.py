@@ -6,8 +6,22 @@ from collections.abc import Sequence
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.core.protocols import Loop
 from maddpg_tf.core.records import Arrays, Config
+from maddpg_tf.errors import UserError
 
 OPTIMISERS = ("_adam_", "_mean_square")
+
+
+def inherited(fresh: Config, before: Trained) -> Config:
+    """Networks that are taken over go on seeing their inputs as they learned to."""
+    settings, old = fresh.settings, before.config
+    had_masks, has_masks = (any(a.mask is not None for a in each.agents) for each in (old, fresh))
+    if old.normalisers and has_masks and not had_masks:
+        raise UserError(
+            f"The networks of {before.name} learned to see masks as ordinary numbers. Leave out "
+            "--action-masks, or start a new run."
+        )
+    state = old.state if settings.uses_state == old.settings.uses_state else fresh.state
+    return old._replace(settings=settings, agents=fresh.agents, state=state)
 
 
 def with_normalisers_of_thawed(config: Config, before: Trained) -> Config:
@@ -64,7 +78,7 @@ def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
     run = before
     while agent in run.saved.frozen and isinstance(run.opponent, Trained):
         run = run.opponent
-    alike = all(
+    alike = run.config.agents[agent].mask == config.agents[agent].mask and all(
         getattr(run.config.settings, name) == getattr(config.settings, name)
         for name in ("movement", "standardize_observations")
     )

@@ -95,6 +95,8 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None
             f"The run in {source.path} has --algorithm {before.algorithm}, and its networks do not "
             f"serve {given['algorithm']}."
         )
+    if before.is_the_users_task and before.num_envs == 1 and _same(folder, source.path):
+        given = given | {"num_envs": 1}  # the run may have been asked for copies that it never had
     dropped = {"scenario" if given.get("env", before.env) and "scenario" not in given else "env"}
     if given.get("num_steps", before.num_steps):
         dropped.add("num_episodes")

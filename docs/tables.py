@@ -81,28 +81,6 @@ def speaker_listener(*recipes: str) -> str:
     return table(["Under `results/`", f"Seeds at {SOLVED} or better", "Seeds 1, 2, ..."], rows)
 
 
-def first_and_last(group: str, column: str) -> str:
-    """Over the first row and over the last tenth of each run."""
-    rows = []
-    for path in sorted((ROOT / "results" / group).iterdir()):
-        run = maddpg_tf.load(path)
-        values, length = run.rewards[column], f"{run.settings.length:,} {run.settings.unit}"
-        last = values[-max(1, len(values) // 10) :].mean()
-        rows.append([f"`{path.name}`", length, f"{values[0]:.2f}", f"{last:.2f}"])
-    return table(["Run and seed", "Length", f"`{column}`, first row", "Last tenth"], rows)
-
-
-def finals(scenario: str, column: str, *groups: str) -> str:
-    rows = []
-    for group in groups:
-        seeds = runs(group, scenario)
-        values = {run.settings.seed: run.rewards[column][-1] for run in seeds}
-        by_seed = ", ".join(f"{seed}: {number(value)}" for seed, value in values.items())
-        mean = number(np.mean([*values.values()]))
-        rows.append([f"`{group}`", f"{seeds[0].settings.length:,}", mean, by_seed])
-    return table(["Under `results/`", "Episodes", f"`{column}`", "By seed"], rows)
-
-
 def asynchronous_results() -> str:
     rows = []
     folders = (ROOT / "results" / "asynchronous").iterdir()
@@ -152,6 +130,16 @@ def cross_play(*groups: str) -> str:
     return table(header, rows)
 
 
+def checkpoints() -> str:
+    theirs, rows = measured("checkpoints_in_the_original", "scenario", "column"), []
+    for (scenario, column), [here] in measured("checkpoints", "scenario", "column").items():
+        [there], mean = theirs[scenario, column], float(here["mean"])
+        original = f"{float(there['mean']):.2f} ± {1.96 * float(there['standard_error']):.2f}"
+        ours = f"{mean:.2f} ± {float(here['high']) - mean:.2f}"
+        rows.append([f"`{scenario}`", f"`{column}`", original, ours])
+    return table(["Checkpoint", "Return", "In the original environment", "Here"], rows)
+
+
 def suite() -> str:
     """Figures to beat are the best possible, but for those of XuanCe and of the example's rule."""
     scores, rows = measured("suite/scores", "task"), []
@@ -162,6 +150,88 @@ def suite() -> str:
         ours = ", ".join(number(float(seed["score"])) for seed in seeds)
         rows.append([title, f"{int(seeds[0]['steps']):,}", best, number(random), ours])
     return table(["Task", "Steps", "Best known", "Random play", "Ours, for seeds 1, 2, ..."], rows)
+
+
+def paces(turns: list[dict[str, str]]) -> np.ndarray:
+    """Each turn's seconds per episode, step or call."""
+    return np.array([float(turn["seconds"]) / int(turn["count"]) for turn in turns])
+
+
+def median_and_range(values: np.ndarray, form: str = ".2f") -> str:
+    return f"{np.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+
+
+def timed_on() -> str:
+    files = sorted((ROOT / "results" / "performance").glob("*.csv"))
+    names = {name for path in files for [name] in measured(f"performance/{path.stem}", "processor")}
+    return f"The processor was an {' and an '.join(sorted(names))}."
+
+
+def peers() -> str:
+    labels = {
+        "openai/maddpg": "The released code, on TensorFlow 1.15",
+        "BenchMARL": "BenchMARL 1.5.2 on VMAS, with 2,000 environments",
+        "openai": "maddpg-tf, `openai`",
+        "layer_norm": "maddpg-tf, `layer_norm`",
+        "floor": "The arithmetic alone",
+    }
+    turns, rows = measured("performance/peers", "scenario", "program"), []
+    for scenario, program in itertools.product(("simple_spread", "simple_tag"), labels):
+        if (scenario, program) in turns:
+            seconds = paces(turns[scenario, program])
+            ratio = np.median(paces(turns[scenario, "openai/maddpg"])) / np.median(seconds)
+            cells = [median_and_range(1000 * seconds), f"{ratio:.1f}"]
+            rows.append([f"`{scenario}`", labels[program], *cells])
+    header = [
+        "Scenario",
+        "Program",
+        "Seconds per 1,000 episodes",
+        "Times the released code's speed",
+    ]
+    return table(header, rows)
+
+
+def to_return() -> str:
+    turns = measured("performance/peers", "scenario", "program")["simple_spread", "openai/maddpg"]
+    episodes = released_code("simple_spread", "return_total").episode[-1]
+    whole, rows = episodes * np.median(paces(turns)), []
+    for [seed], [run] in measured("performance/to_return", "seed").items():
+        first, seconds = float(run["seconds_to_first_row"]), float(run["seconds"])
+        cells = [f"{int(run['episodes']):,}", f"{first:.1f}", f"{seconds:.1f}"]
+        rows.append([f"`fast`, seed {seed}", *cells, f"{whole / seconds:.0f}"])
+    rows.append(["The released code", f"{episodes:,.0f}", "", f"{whole:,.0f}", ""])
+    header = ["Run", "Episodes", "Seconds to the first report", "Seconds in all", "Times sooner"]
+    return table(header, rows)
+
+
+def scaling() -> str:
+    sizes, rows = measured("performance/scaling", "agents", "threads", "gigaflop"), []
+    for (agents, threads, gigaflop), turns in sizes.items():
+        memory = max(int(turn["megabytes"]) for turn in turns) / 1000
+        seconds = median_and_range(1000 * paces(turns))
+        rows.append([agents, threads, seconds, f"{float(gigaflop):.2f}", f"{memory:.1f}"])
+    header = ["Agents", "Threads", "Seconds per 1,000 episodes", "GFLOP per update", "Memory, GB"]
+    return table(header, rows)
+
+
+def microseconds(name: str, key: str, unit: str) -> str:
+    groups = measured(f"performance/{name}", key)
+    rows = [[f"`{k}`", median_and_range(1e6 * paces(v), ".0f")] for [k], v in groups.items()]
+    return table([key.capitalize(), f"Microseconds per {unit}"], rows)
+
+
+def asynchronous_speed() -> str:
+    programs = measured("performance/asynchronous", "program")
+    rows = [[k, median_and_range(1 / paces(v), ",.0f")] for [k], v in programs.items()]
+    return table(["Program", "Steps per second"], rows)
+
+
+def workers() -> str:
+    rows = []
+    for (algorithm, count), runs in measured("performance/workers", "algorithm", "workers").items():
+        steps = [int(run["steps"]) // 1000 for run in runs]
+        rows.append([f"`{algorithm}`", count, f"{np.median(steps):g}", ", ".join(map(str, steps))])
+    return table(["Algorithm", "Workers", "Thousands of steps, median", "Seeds 1, 2, ..."], rows)
 
 
 def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
@@ -233,8 +303,9 @@ def environments() -> str:
 
 
 MAKERS = (
-    beside_released, speaker_listener, first_and_last, finals, asynchronous_results, paper, recipes,
-    asynchronous_recipes, flags, scenario, example, cross_play, environments, suite,
+    beside_released, speaker_listener, asynchronous_results, paper, recipes,
+    asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
+    microseconds, asynchronous_speed, workers, environments, suite, checkpoints,
 )  # fmt: skip
 
 

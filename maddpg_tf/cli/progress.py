@@ -1,5 +1,6 @@
 """Progress with the time left: a bar on a terminal, and elsewhere a plain line per row."""
 
+import math
 import sys
 import time
 
@@ -65,8 +66,12 @@ class Display:
 
     def _line(self, row: Row) -> str:
         names = headline(row, self.settings.asynchronous)
-        returns = "  ".join(f"{name} {row[name]:,.2f}" for name in names)
+        returns = "  ".join(described(row, name) for name in names)
         return f"episode {row['episode']:,.0f}  steps {row['steps']:,.0f}  {returns}"
+
+
+def described(row: Row, name: str) -> str:
+    return f"{name} (no episode ended)" if math.isnan(row[name]) else f"{name} {row[name]:,.2f}"
 
 
 def duration(seconds: float) -> str:

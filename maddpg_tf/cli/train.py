@@ -16,7 +16,7 @@ from maddpg_tf.analysis.curves import headline
 from maddpg_tf.analysis.published import comparable_scenario, released_code
 from maddpg_tf.cli import replaying
 from maddpg_tf.cli.flags import Flags, command_line
-from maddpg_tf.cli.progress import Display, duration
+from maddpg_tf.cli.progress import Display, described, duration
 from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
 from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import UserError
@@ -120,7 +120,7 @@ def _report(training: "Training") -> None:
         return
     last = {name: column[-1] for name, column in rewards.items()}
     for name in headline(last, settings.asynchronous):
-        line = f"  {name} {last[name]:,.2f}"
+        line = f"  {described(last, name)}"
         if band := released_code(comparable_scenario(settings), name):
             nearest, mean, deviation = band.nearest(last["episode"])
             line += f"   released code at {nearest:,.0f} episodes: {mean:.2f} +/- {deviation:.2f}"

@@ -57,9 +57,8 @@ TASKS = {
         episodes=20,
         rule=f"{ROOT}/examples/offloading.py:rule",
     ),
-    "mpe2_short": Task(MPE2 | {"num_steps": 300_000}, (1,), episodes=300),
-    "mpe2": Task(MPE2 | {"num_steps": 2_000_000}, (1,), episodes=300),
-    "foraging": Task(FORAGING | {"num_steps": 1_000_000}, (1,), "return_total", 200),
+    "mpe2": Task(MPE2 | {"num_steps": 300_000}, (1,), episodes=300),
+    "foraging": Task(FORAGING | {"num_steps": 600_000}, (2,), "return_total", 200),
     "multiwalker": Task(
         {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 100_000},
         (1,),

@@ -33,7 +33,7 @@ def draw_suite(*names: str) -> None:
             [each["steps"][-1] / 1000 for each in rows],
             [np.nanmean(each["return_total"]) for each in rows],
         )
-        axes.set(title=f"{SUITE[name][0]}, seed 1", xlabel="thousands of steps")
+        axes.set(title=SUITE[name][0], xlabel="thousands of steps")
         axes.set(ylabel="return of all agents, with noise", xlim=(0, None))
         axes.grid(alpha=0.3)
     figure.savefig(PICTURES / "suite.png")

@@ -36,7 +36,6 @@ SUITE = {
     "hidden": ("Hidden (lower is better)", "0"),
     "pendulum": ("Pendulum", "not known"),
     "offloading": ("Offloading", ""),
-    "mpe2_short": ("mpe2 spread", "-9.6 (XuanCe)"),
     "mpe2": ("mpe2 spread", "-9.6 (XuanCe)"),
     "foraging": ("Foraging", "1"),
     "multiwalker": ("Multiwalker", "not known"),
@@ -147,9 +146,9 @@ def suite() -> str:
         seeds = scores[(name,)]
         random = np.mean([float(seed["random"]) for seed in seeds])
         best = best or f"{float(scores[(f'{name}_rule',)][0]['score']):.1f} (a rule)"
-        ours = ", ".join(number(float(seed["score"])) for seed in seeds)
+        ours = ", ".join(f"{seed['seed']}: {number(float(seed['score']))}" for seed in seeds)
         rows.append([title, f"{int(seeds[0]['steps']):,}", best, number(random), ours])
-    return table(["Task", "Steps", "Best known", "Random play", "Ours, for seeds 1, 2, ..."], rows)
+    return table(["Task", "Steps", "Best known", "Random play", "Ours, by seed"], rows)
 
 
 def paces(turns: list[dict[str, str]]) -> np.ndarray:

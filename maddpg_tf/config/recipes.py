@@ -71,27 +71,28 @@ RECIPES: dict[str, dict[str, Any]] = {
 # Where steps come from Python they cost more than updates do, so `fast` makes more of each step.
 FAST_WHEN_STEPPED = {
     "num_episodes": 10_000,
-    "layer_norm": True,
     "logit_noise": 0.7,
     "final_noise": 0.15,
     "update_noise": 0.2,
-    "logit_penalty": 1e-2,
-    "actor_lr": 1e-3,
     "tau": 0.05,
     "update_every": 50,
 }
+# These keep a tanh from sticking at a bound early. They would keep a discrete choice near uniform.
+FAST_WHEN_CONTINUOUS = {"layer_norm": True, "logit_penalty": 1e-2, "actor_lr": 1e-3}
 
 
 def fitted_when_stepped(traits: Traits, chosen: dict[str, Any]) -> dict[str, Any]:
-    """What `fast` takes from the length of an episode, and of the run."""
+    """What `fast` takes from the kind of action, and the length of an episode and of the run."""
     horizon = 100 if traits.lengths_vary else min(max(0.8 * traits.episode_length, 20), 50)
     steps = chosen.get("num_steps") or chosen["num_episodes"] * traits.episode_length
-    fitted = {
+    fitted: dict[str, Any] = {
         "gamma": round(1 - 1 / horizon, 3),
         "warmup_steps": min(max(10 * round(traits.episode_length), 1000), 10_000),
         # About 16,000 updates in a run, since a short run has few steps to learn from.
         "updates_per_round": min(max(round(800_000 / steps), 4), 16),
     }
+    if traits.continuous:
+        fitted |= FAST_WHEN_CONTINUOUS
     if fitted["updates_per_round"] == 16 or not traits.has_consequences:
         fitted["n_step"] = 1  # values spread fast enough, and later steps' exploration adds noise
     if not traits.has_consequences:

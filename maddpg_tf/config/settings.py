@@ -162,7 +162,7 @@ class Traits(NamedTuple):
 
     stepped: bool  # from Python, and not compiled
     image_side: int = 0  # if the first agent sees a picture
-    continuous: bool = False  # of the first agent's action
+    continuous: bool = False  # some part of some action is
     episode_length: float = 25  # in random play
     lengths_vary: bool = False  # so that better play may last much longer
     has_consequences: bool = True  # an action may affect more than its own step's reward

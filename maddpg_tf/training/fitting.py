@@ -25,7 +25,8 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
         return Config(resolve(Traits(False, has_messages=talks), **given), env.agents)
 
     trial, first = random_play(env), env.agents[0]
-    side, continuous = first.image.side if first.image else 0, first.parts[0].kind == "box"
+    side = first.image.side if first.image else 0
+    continuous = any(part.kind == "box" for agent in env.agents for part in agent.parts)
     traits = Traits(True, side, continuous, *usual_length(trial.lengths))
     if recipe == "fast" and "gamma" not in given and not actions_have_consequences(env, trial):
         traits = traits._replace(has_consequences=False)

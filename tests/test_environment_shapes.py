@@ -2,6 +2,7 @@
 
 import gymnasium
 import numpy as np
+import pettingzoo
 import pytest
 from environments import BROUGHT, Scripted, opened, play
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, OneOf, Tuple
@@ -144,3 +145,15 @@ def test_arrays_in_info():
 def test_names_in_info_that_the_logs_use():
     metrics, _ = metrics_of({"Steps": 1, "EPISODE": 2, "Return total": 3, "=x": 4, "Speed": 5})
     assert list(metrics) == ["info_Steps", "info_EPISODE", "info_Return total", "info_=x", "Speed"]
+
+
+def test_a_pettingzoo_environment_that_declares_no_spaces():
+    class Bare(pettingzoo.ParallelEnv):
+        possible_agents = ["a"]
+
+        def reset(self, seed=None, options=None):
+            return {"a": [0.0, 1.0]}, {"a": {}}
+
+    with pytest.raises(UserError, match="--action-size"):
+        opened(Bare())
+    assert opened(Bare(), action_size=3).agents[0].observation_size == 2

@@ -179,8 +179,10 @@ def _rows(space: Any, count: int) -> list[Any]:
 
 
 def _declared(env: Any, name: str) -> Any:
+    """PettingZoo's own methods only look in the attribute, which the user may not have set."""
     space = getattr(env, name, None)
-    return getattr(env, f"{name}s", None) if space is None else space
+    is_inherited = getattr(space, "__module__", None) == "pettingzoo.utils.env"
+    return getattr(env, f"{name}s", None) if space is None or is_inherited else space
 
 
 def _rewards_each(env: Any, space: Any, count: int) -> bool:

@@ -65,6 +65,7 @@ TASKS = {
         episodes=20,
     ),
 }
+DRAWN = ("offloading", "mpe2", "foraging", "multiwalker")  # their first seed's curve is kept
 
 
 def score(run: maddpg_tf.Run, task: Task, **teams: str) -> float:
@@ -98,7 +99,7 @@ def measure(name: str, seed: int, changes: dict, output: Path) -> None:
         if task.rule:
             by_rule = (f"{name}_rule", 0, "", 0, round(score(run, task, good=task.rule), 4), "", "")
             store(dict(zip(COLUMNS, by_rule, strict=True)), output)
-        if output.parent == RESULTS and seed == task.seeds[0]:
+        if output.parent == RESULTS and name in DRAWN and seed == task.seeds[0]:
             shutil.copyfile(run.path / "rewards.csv", RESULTS / f"{name}.csv")
 
 

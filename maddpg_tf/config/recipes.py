@@ -63,7 +63,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tau": 0.5,
         "num_envs": 16,
         "update_every": 400,
-        "updates_per_round": 4,
+        "updates_per_round": 6,
         "replay_size": 200_000,
         "warmup_steps": 10_000,
     },

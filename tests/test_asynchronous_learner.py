@@ -162,7 +162,7 @@ def workers(env, count=1, **given):
     settings = resolve(env="recorder", workers=count, rollout_steps=5, num_units=4, **given)
     opened = open_env(settings, env)
     shared = Loop(Setup(Config(settings, opened.agents), opened, env, Builders())).shared
-    return [Worker(k, settings, env, None, shared, 0) for k in range(count)]
+    return [Worker(k, (settings, env, None), shared, 0) for k in range(count)]
 
 
 @pytest.mark.parametrize("ends", [False, True])

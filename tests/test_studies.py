@@ -167,7 +167,8 @@ def test_stored_scores_and_curves_outlive_their_runs_and_are_drawn(monkeypatch):
     assert read_scores(Path("figure4_curves.csv")) == curves
     [line] = figures[0].axes[0].lines
     assert line.get_xydata().tolist() == [[1000, -20], [25_000, -2]]
-    assert line.get_label().startswith("DDPG (2 runs") and Path("figure4.png").exists()
+    legend = " ".join(text.get_text() for text in figures[0].legends[0].get_texts())
+    assert legend.startswith("DDPG") and "2 " in legend and Path("figure4.png").exists()
 
 
 def test_reproduce_will_not_mix_its_scores_with_unlike_ones_or_overwrite_a_broken_file(cli):

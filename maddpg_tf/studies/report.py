@@ -73,10 +73,14 @@ def draw_figure(name: str, folder: Path, output: Path) -> None:
     from maddpg_tf.analysis.plots import draw
 
     task, curves = EXPERIMENTS[name].lines[0].trained.settings["scenario"], []
-    for (line, column, _), points in _by_seed(read_scores(folder / f"{name}_curves.csv")).items():
+    for (line, column, seed), points in _by_seed(
+        read_scores(folder / f"{name}_curves.csv")
+    ).items():
         episodes, values = np.transpose([(point.episodes, point.value) for point in points])
         logs = {"rewards": {"episode": episodes, column: values}}
-        curves.append(Curve(task, "episode", None, {"recipe": points[0].recipe}, logs, label=line))
+        curves.append(
+            Curve(task, "episode", None, {"recipe": points[0].recipe}, logs, label=line, seed=seed)
+        )
     if curves:
         draw(curves, output, list(EXPERIMENTS[name].measures[0].weights))
 

@@ -25,7 +25,7 @@ def refuse_idle_settings(config: Config) -> None:
     if settings.algorithm != "m3ddpg" and settings.minimax_step != MaddpgSettings.minimax_step:
         raise UserError("--minimax-step is for --algorithm m3ddpg.")
     sees_others = any(len(teams.view(k).acting) > 1 for k in range(len(teams.learners)))
-    if settings.infer_policies and not sees_others:
+    if settings.infer_policies and len(teams.agents) > 1 and not sees_others:
         raise UserError(
             "--infer-policies would do nothing: no critic here takes another agent's action. It "
             "needs two agents that learn, and one with a MADDPG critic."

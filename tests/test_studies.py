@@ -167,8 +167,15 @@ def test_stored_scores_and_curves_outlive_their_runs_and_are_drawn(monkeypatch):
     assert read_scores(Path("figure4_curves.csv")) == curves
     [line] = figures[0].axes[0].lines
     assert line.get_xydata().tolist() == [[1000, -20], [25_000, -2]]
-    legend = " ".join(text.get_text() for text in figures[0].legends[0].get_texts())
-    assert legend.startswith("DDPG") and "2 " in legend and Path("figure4.png").exists()
+    [legend] = figures[0].legends
+    assert [text.get_text() for text in legend.get_texts()] == ["DDPG"]
+    assert "2 seeds" in legend.get_title().get_text() and Path("figure4.png").exists()
+
+
+def test_a_new_seed_pools_with_those_of_an_older_format():
+    runs = sorted((ROOT / "results" / "layer_norm").glob("simple_tag-*"))
+    assert {maddpg_tf.load(run).settings.action_masks for run in runs} == {False, True}
+    assert "4 seeds" in maddpg_tf.plot(runs).legends[0].get_title().get_text()
 
 
 def test_reproduce_will_not_mix_its_scores_with_unlike_ones_or_overwrite_a_broken_file(cli):

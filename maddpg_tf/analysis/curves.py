@@ -23,6 +23,8 @@ ORIGINAL = "openai/maddpg"
 LOGS = ("rewards", "metrics", "learning", "evaluation")
 OPTION = "option."  # begins the name of an option of the scenario or environment
 UNSEEN = ("seed", "label", "scenario", "env", "options", "init_from", "tensorboard", "keep_replay")
+# Older runs have other values of these, and must still pool with new ones.
+IDLE_IN_A_SCENARIO = ("action_space", "action_masks", "critic_state", "hard_choices")
 
 Line = tuple[np.ndarray, np.ndarray]
 
@@ -101,7 +103,10 @@ def curve_of(folder: RunFolder) -> Curve:
     unit, is_file = "steps" if settings.num_steps else "episode", ".py" in settings.task
     reached = int(logs["rewards"][unit][-1])
     method = {OPTION + name: value for name, value in sorted(settings.options.items())}
-    method |= {k: v for k, v in dataclasses.asdict(settings).items() if k not in UNSEEN}
+    unseen = {*UNSEEN} if settings.is_the_users_task else {*UNSEEN, *IDLE_IN_A_SCENARIO}
+    method |= {k: v for k, v in dataclasses.asdict(settings).items() if k not in unseen}
+    if "agent_ids" in method and not method["share_parameters"]:
+        method["agent_ids"] = False  # it does nothing without sharing
     method |= {
         "networks": _digest(config.architectures) if config.architectures else "stock",
         "stopped_at": reached if reached < settings.length else None,

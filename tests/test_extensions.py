@@ -152,7 +152,8 @@ def test_both_learn_together_with_softmax_heads():
 def test_both_in_a_stepped_environment_and_as_a_frozen_team(run):
     stepped = maddpg_tf.train(env="Pendulum-v1", num_episodes=15, keep_replay=True, **BOTH)
     rows = RunFolder(stepped.path).checkpoints.load(with_replay=True).arrays["replay/rows"]
-    assert len(np.unique(rows[rows[:, -2] > 0, -1])) == 15
+    present, sub_policy, _acting, _next_acting = rows[:, -4:].T
+    assert len(np.unique(sub_policy[present > 0])) == 15
     assert [path.name for path in stepped.export()][::2] == [
         f"agent_0_member_{k}.keras" for k in range(3)
     ]

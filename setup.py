@@ -51,6 +51,7 @@ setup(
         "numpy>=2.2",
         "pettingzoo>=1.25",
         "pillow>=10.1",
+        "platformdirs>=4",
         "psutil>=6",
         "scipy>=1.14",
         "tabulate>=0.9",

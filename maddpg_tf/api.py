@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from maddpg_tf.agents.names import IN_MEMORY, name_of_rule
+from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.recording import check_recording, write_recording
 from maddpg_tf.config.resolving import expand
-from maddpg_tf.config.settings import Settings, check_gif
+from maddpg_tf.config.settings import IN_MEMORY, Settings, check_gif
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.files import as_path, check_writable

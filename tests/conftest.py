@@ -21,6 +21,7 @@ def pytest_collection_finish():
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("MADDPG_TF_CACHE", "")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from maddpg_tf.analysis.episodes import Frame, score_frames
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.plots import mean_and_half_width
 from maddpg_tf.envs.tensor import TensorEnv, built_in
+from maddpg_tf.errors import RunWarning
 from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
 from maddpg_tf.runs.folder import RunFolder
@@ -48,13 +49,17 @@ def test_touches_are_pairs_summed_over_frames():
 def test_spread():
     result = scores("simple_spread", [[0, 0.2, 0.4, 0, 1, 2], [0, 1.05, 3, 0, 1, 2]])
     distance = (0 + 0.6 + 1.6 + 0 + 0.05 + 0.95) / 2
-    assert result == pytest.approx({"distance": distance, "collisions": 2, "landmarks_covered": 2})
+    cost = distance + (7 / 3 + 1) / 2  # an agent's touches, among which is its own
+    counts = {"collisions": 2, "landmarks_covered": 2}
+    assert result == pytest.approx({"distance": distance, "cost": cost, **counts})
 
 
-@pytest.mark.parametrize(("x", "reached"), [(2.11, 1), (2.12, 0)])  # reach 0.115
-def test_target_reached_is_of_the_last_frame(x, reached):
+@pytest.mark.parametrize(("x", "reached", "near"), [(2.11, 1, 1), (2.12, 0, 1), (2.51, 0, 0)])
+def test_target_reached_is_of_the_last_frame(x, reached, near):
     result = scores("simple_speaker_listener", [[0, 2, 1, 2, 3], [0, x, 1, 2, 3]], [1])
-    assert result == pytest.approx({"target_reached": reached, "distance": x - 2}, abs=1e-6)
+    expected = {"target_reached": reached, "target_near": near}  # within 0.115, and within 0.5
+    expected |= {"distance": x - 2, "squared_distance": (x - 2) ** 2}
+    assert result == pytest.approx(expected, abs=1e-6)
 
 
 def test_simple_and_reference():
@@ -185,3 +190,12 @@ def test_a_frame_shows_goals_messages_and_an_agent_outside_the_camera():
     assert (frame(word=1) != frame()).any() and (frame(goal=1) != frame()).any()
     assert (frame()[200, 392] == 255).all() and (frame(x=9)[200, 392] != 255).any()
     assert (frame(x=9)[250:] == frame()[250:]).all()  # the camera has not moved
+
+
+def test_spreads_cost_follows_from_its_distance_and_collisions():
+    """An agent loses 1 for each agent that it touches, and it always touches itself."""
+    with pytest.warns(RunWarning, match="first update"):
+        run = maddpg_tf.train("simple_spread", num_episodes=4, num_units=4)
+    scores = run.evaluate(50, good="random")
+    touches = 2 * scores["collisions"] / (3 * 25)
+    assert touches > 0 and scores["cost"] == pytest.approx(scores["distance"] + 1 + touches)

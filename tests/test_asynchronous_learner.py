@@ -139,6 +139,18 @@ def test_acting_step_by_step_equals_the_keras_model_and_what_learning_sees(given
         np.testing.assert_allclose(replica(obs[t]), expected[:, :2], atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(4, 84, 84), (60, 80, 3), (7, 7, 20)])
+def test_acting_on_pictures_equals_the_keras_model(shape):
+    agent = PIXELS._replace(observation_size=int(np.prod(shape)), image=Image(shape, 255.0))
+    model = build_network((agent,), 0, resolve(algorithm="a3c", recipe="pixels", num_units=5))
+    obs = np.random.default_rng(0).integers(256, size=(2, agent.observation_size)).astype("f")
+    flat = zeros(len(weights := flattened(model.get_weights())))
+    flat[:] = weights
+    expected = model([obs, obs[:, :0]])[0].numpy()[:, :6]
+    assert np.abs(expected).max() > 1e-3
+    np.testing.assert_allclose(Replica(model, flat, envs=2)(obs), expected, atol=1e-6)
+
+
 class Recorder(gymnasium.Env):
     """It shows the count of its steps. Its episodes are cut after 7, or end there."""
 

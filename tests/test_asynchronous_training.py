@@ -44,6 +44,7 @@ def test_a_value_method_learns(algorithm):
     assert 0.8 < run.log("learning")["epsilon_worker_0"][0] < 1
 
 
+@pytest.mark.slow
 def test_one_worker_is_deterministic(a3c):
     assert_same(maddpg_tf.train(algorithm="a3c", **CARTPOLE), a3c)
 

@@ -60,6 +60,7 @@ def test_an_exit_in_step_saves_the_run_and_every_environment_is_closed(tmp_path,
     assert_each_closed_once(log, 5)
 
 
+@pytest.mark.slow
 def test_workers_find_an_id_of_the_users_script_and_close_it(tmp_path, monkeypatch):
     log = tmp_path / "log"
     kind = type("Registered", (Logged, gymnasium.Env), {"__module__": "__main__"})

@@ -88,6 +88,7 @@ def test_a_killed_run_is_restored_to_the_bit(whole, seed):
 
 
 @posix
+@pytest.mark.slow
 def test_two_processes_cannot_write_one_folder(cli):
     with start() as process:
         try:
@@ -124,6 +125,7 @@ def test_a_write_that_finds_no_room_says_so_and_loses_nothing(whole, always_savi
     assert_same(maddpg_tf.train(save_dir="run", restore=True), whole)
 
 
+@pytest.mark.slow
 def test_a_run_outlasts_files_that_are_held_open_as_on_windows(whole, always_saving, monkeypatch):
     def hold(row):
         if row["episode"] == 70:
@@ -137,6 +139,7 @@ def test_a_run_outlasts_files_that_are_held_open_as_on_windows(whole, always_sav
     assert_same(run, whole)
 
 
+@pytest.mark.slow
 def test_an_empty_log_does_not_block_restoring():
     shutil.copytree(DATA / "runs" / "format2-maddpg", "run")
     last = maddpg_tf.load("run").rewards["episode"][-1]

@@ -23,7 +23,7 @@ RUNS = sorted((DATA / "runs").glob("format*"))
 
 def test_each_family_has_a_run_of_todays_format():
     todays = [maddpg_tf.load(path) for path in RUNS if path.name.startswith(f"format{FORMAT}-")]
-    assert {run.settings.asynchronous for run in todays} == {False, True}
+    assert {type(run.settings) for run in todays} == set(FAMILIES)
 
 
 def greedy_return(run, name):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import keras
 import pytest
-from helpers import ROOT
+from helpers import ROOT, assert_same
 
 import maddpg_tf
 from maddpg_tf import UserError
@@ -182,3 +182,21 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else():
     assert done.returncode == 0, done.stderr
     with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+
+
+@pytest.mark.slow
+def test_the_cache_of_compiled_code_changes_no_result_and_its_damage_is_explained(monkeypatch):
+    def train(folder):
+        flags = "--scenario simple --num-episodes 40 --batch-size 16 --num-units 8".split()
+        command = [sys.executable, "-m", "maddpg_tf", "train", *flags, "--save-dir", folder]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    monkeypatch.setenv("MADDPG_TF_CACHE", "cache")
+    assert train("first").returncode == 0
+    files = sorted(Path("cache").glob("*/xla_compile_cache_*"))
+    assert train("second").returncode == 0
+    assert files and files == sorted(Path("cache").glob("*/xla_compile_cache_*"))
+    assert_same(maddpg_tf.load("first"), maddpg_tf.load("second"))
+    for path in files:
+        path.write_bytes(b"damaged")
+    assert "Delete that folder" in train("third").stderr

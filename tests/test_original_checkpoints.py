@@ -10,7 +10,7 @@ from helpers import layout_of
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.config.settings import BUILT_IN
+from maddpg_tf.config.settings import RELEASED
 from maddpg_tf.errors import RunWarning
 
 
@@ -43,7 +43,7 @@ def forward(arrays, scope, x):
     return x
 
 
-@pytest.mark.parametrize("scenario", BUILT_IN)
+@pytest.mark.parametrize("scenario", RELEASED)
 def test_every_scenario_loads(scenario):
     arrays = write_checkpoint("policy/", scenario)
     run, agent = maddpg_tf.load("policy", scenario=scenario), layout_of(scenario).agents[0]

@@ -72,7 +72,7 @@ def twins(tmp_path_factory):
     folder, Twins.made = tmp_path_factory.mktemp("twins"), 0
     given = {"num_episodes": 300, "share_parameters": True, "num_envs": 4, "keep_replay": True}
     with pytest.raises(KeyboardInterrupt):
-        maddpg_tf.train(env=Twins, save_dir=folder, on_row=stop, **given)
+        maddpg_tf.train(env=Twins, save_dir=folder, on_row=stop, env_processes=False, **given)
     assert Twins.made == 4
     with warnings.catch_warnings():
         warnings.simplefilter("error", RunWarning)
@@ -175,7 +175,7 @@ def test_seeds_with_other_trial_episodes_get_the_same_settings():
 def test_one_object_is_not_stepped_as_several_copies():
     env = Ratio()
     with pytest.raises(UserError, match="same object each time"):
-        maddpg_tf.train(env=lambda: env, num_envs=2)
+        maddpg_tf.train(env=lambda: env, num_envs=2, env_processes=False)
 
 
 def test_a_fork_does_not_claim_a_state_that_its_critics_ignore(twins):
@@ -183,6 +183,7 @@ def test_a_fork_does_not_claim_a_state_that_its_critics_ignore(twins):
         maddpg_tf.train(env=Twins, init_from=twins.path, critic_state=False)
 
 
+@pytest.mark.slow
 def test_an_asynchronous_export_obeys_the_mask():
     given = {"algorithm": "a3c", "workers": 1, "num_steps": 40, "num_units": 4}
     actor = keras.models.load_model(maddpg_tf.train(env=Masked, **given).export()[0])
@@ -244,7 +245,7 @@ def test_the_straight_through_gradient():
     )
 
 
-@pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.parametrize("hard", [(), ("choice",)])
 def test_no_sample_is_illegal_in_either_form_of_acting(hard):
     agent = AgentSpec("a", 4, (Part("box", 1, (0,), (1,)), Part("choice", 3, (0,))), mask=1)
     heads, rng = Heads([agent], "diamond", hard), np.random.default_rng(0)

@@ -93,6 +93,7 @@ def test_own_networks_learn_and_restore_without_their_builders(attentive):
         assert not np.array_equal(before[0], ours[0])
 
 
+@pytest.mark.slow
 def test_a_network_with_code_in_it_needs_its_builder_again():
     def actor(size, outputs):
         obs = keras.Input((size,))
@@ -104,6 +105,7 @@ def test_a_network_with_code_in_it_needs_its_builder_again():
         maddpg_tf.load(run.path).actor(0)
 
 
+@pytest.mark.slow
 def test_exported_actors_run_without_this_package(reach, relay, attentive, tag_run):
     rng = np.random.default_rng(0)
     cases = {}

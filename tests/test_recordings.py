@@ -23,7 +23,7 @@ def test_the_settings_name_every_scenario():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_step_from_each_recorded_state_matches(name):
     recorded = np.load(DATA / "trajectories" / f"{name}.npz")
-    env = TensorEnv(built_in(name, {}), 25)
+    env = TensorEnv(built_in(name, {"shuffled": False} if name == "ensemble_adversary" else {}), 25)
 
     def steps(key, when=slice(None)):
         values = recorded[key][:, when].astype("f")
@@ -34,7 +34,9 @@ def test_a_step_from_each_recorded_state_matches(name):
         return world, env.observe(world), env.reward(world)
 
     before, after = slice(-1), slice(1, None)
-    message = steps("message", before)[..., : env.scenario.message_slots]
+    slots = env.scenario.message_slots
+    message = np.zeros((200, len(env.agents), 0), "f")
+    message = steps("message", before)[..., :slots] if slots else message
     goals = np.repeat(recorded["goals"], 25, 0).astype(np.int32)
     actions = env.pad_actions([steps(f"action_{i}") for i in range(len(env.agents))])
     world, obs, reward = Compiled(step)(
@@ -48,6 +50,27 @@ def test_a_step_from_each_recorded_state_matches(name):
     for i, agent in enumerate(env.agents):
         expected = steps(f"obs_{i}", after)
         np.testing.assert_allclose(obs[:, i, : agent.observation_size], expected, **close)
+    if "count" in recorded:
+        counts = np.concatenate(env.scenario.benchmark_data(world)).T
+        np.testing.assert_array_equal(counts, steps("count"))
+
+
+def test_the_ensemble_scenarios_start_as_the_originals_did():
+    seed, chase = tf.constant([1, 2]), built_in("ensemble_tag", {})
+    world = chase.reset(seed, 4000)
+    prey, chasers, obstacle = np.split(np.abs(world.position), [1, 5], 1)
+    assert 0.49 < prey.max() <= 0.5 <= chasers.min() and 0.99 < obstacle.max() <= 1
+    radii = np.array([entity.radius for entity in chase.entities])
+    gaps = chase.distances(world).numpy() - radii - radii[:5, None]
+    assert 0.01 < gaps[:, ~np.eye(5, 6, dtype=bool)].min() < 0.012
+
+    deception = built_in("ensemble_adversary", {})
+    world = deception.reset(seed, 4000)
+    apart = np.linalg.norm(world.position[:, 3] - world.position[:, 4], axis=1)
+    assert 0.5 <= apart.min() < 0.51
+    seen = deception.observe(world)[0]["others"]
+    in_order = np.all(seen == deception.to_others(world)[:, :1], (1, 2, 3))
+    assert 0.45 < in_order.mean() < 0.55
 
 
 def padded(arrays, fill=0.0):

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 from helpers import ROOT, assert_same, wait_for
@@ -16,11 +15,11 @@ from scipy import stats
 
 import maddpg_tf
 from maddpg_tf.analysis import plots
-from maddpg_tf.analysis.intervals import difference
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.opening import open_env
 from maddpg_tf.maddpg.stacked.layout import Layout
-from maddpg_tf.studies.paper import EXPERIMENTS, Claim
+from maddpg_tf.studies.experiment import Claim
+from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.report import Score, judged, merge_scores, read_scores
 from maddpg_tf.studies.reproduce import Study
 from maddpg_tf.studies.sweep import Job, grid, is_finished
@@ -56,6 +55,12 @@ def test_a_sweep_skips_restores_and_goes_on_past_a_failure(cli):
         assert not is_finished(Job(done.path.name, settings | other), Path("sweep"))
 
 
+@pytest.mark.slow
+def test_a_run_is_the_same_in_a_process_that_has_trained_another(cli):
+    cli("sweep", "--save-dir", "sweep", "--num-episodes", 40, "--seeds", "1-2", "--jobs", 1, *FLAGS)
+    assert_same(maddpg_tf.load("sweep/seed=2"), maddpg_tf.train(num_episodes=40, seed=2, **SMALL))
+
+
 def test_compare_groups_seeds_and_finds_what_is_published(cli):
     runs = sorted((ROOT / "results" / "layer_norm").glob("simple_spread-*"))
     status, out, _ = cli(
@@ -70,6 +75,7 @@ def test_compare_groups_seeds_and_finds_what_is_published(cli):
     assert "-415.8 (released code)" in out
 
 
+@pytest.mark.slow
 def test_compare_puts_metrics_beside_the_papers(cli, tag_run):
     spread = maddpg_tf.train(**SMALL | {"scenario": "simple_spread", "num_episodes": 20})
     out = cli("compare", spread.path, tag_run.path, "--evaluate", "--episodes", 10)[1]
@@ -84,30 +90,23 @@ def test_users_text_stays_text_in_tables():
     assert escaped("a|b *c* _d_ e_f\n<g>") == r"a\|b \*c\* \_d\_ e_f \<g\>"
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_interval_of_a_difference_is_welchs(seed):
-    rng = np.random.default_rng(seed)
-    first, second = rng.normal(1, 3, 3), rng.normal(size=10)
-    expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert difference(first, second) == pytest.approx(list(expected))
-
-
 @pytest.mark.parametrize(
     ("higher", "margin", "verdict"),
     [
         ([10, 11, 12], None, "holds"),
         ([-10, -11, -12], None, "fails"),
-        ([0, 3, 9], None, "undecided"),
+        ([0, 3, 11], None, "undecided"),
+        ([0.1, 1.11, 2.1], None, "holds"),  # seed by seed, though the lines overlap
         ([99], None, "undecided"),
         ([], None, "not run"),
         ([0, 1, 2], 6, "holds"),
         ([10, 11, 12], 6, "fails"),
-        ([5, 6, 7], 6, "undecided"),
+        ([4, 7, 10], 6, "undecided"),
     ],
 )
 def test_verdicts(higher, margin, verdict):
     lines = {"a": higher, "b": [0, 1, 2]}
-    scores = [Score(k, "x", 0, "", 0, value) for k, values in lines.items() for value in values]
+    scores = [Score(k, "x", i, "", 0, x) for k, each in lines.items() for i, x in enumerate(each)]
     assert judged(Claim("", "x", "a", "b", margin), scores)[0] == verdict
 
 
@@ -138,7 +137,7 @@ def test_the_papers_agents_are_on_the_right_side(name, label, policies):
 
 def test_reproduce_states_its_cost_first(cli):
     status, out, _ = cli("reproduce", "table1", "figure4", "--dry-run")
-    assert status == 0 and "40 runs" in out and "1,000,000 episodes" in out and "minutes" in out
+    assert status == 0 and "60 runs" in out and "1,500,000 episodes" in out and "minutes" in out
     assert not list(Path().iterdir())
 
 
@@ -198,12 +197,12 @@ def test_reproduce_quickly(cli):
     assert status == 0 and "far too short" in out and "Claims: 6." in report and "[84]" in report
     assert "(figure4.png)" in report and Path("paper/figure4.png").exists()
     scores = list(csv.DictReader(Path("paper/table1.csv").read_text().splitlines()))
-    run = maddpg_tf.load("paper/speaker_listener-maddpg-1")
-    assert float(scores[1]["value"]) == pytest.approx(run.evaluate(50, seed=1)["distance"])
+    run = maddpg_tf.load("paper/speaker_listener-maddpg-11")
+    assert float(scores[3]["value"]) == pytest.approx(run.evaluate(50, seed=11)["distance"])
     curves = read_scores(Path("paper/figure4_curves.csv"))
-    first = [point.value for point in curves if (point.line, point.seed) == ("MADDPG", 1)]
+    first = [point.value for point in curves if (point.line, point.seed) == ("MADDPG", 11)]
     assert first == pytest.approx(run.rewards["return_agent_0"])
-    assert len(scores) == 4 * 2 * 2 and "with 0 left" in cli(*line, "--seeds", "2")[1]
+    assert len(scores) == 6 * 4 * 2 and "with 0 left" in cli(*line, "--seeds", "12")[1]
     assert list(csv.DictReader(Path("paper/table1.csv").read_text().splitlines())) == scores
 
 

@@ -86,14 +86,14 @@ def test_a_run_that_is_counted_in_steps_is_restored_and_extended():
     assert longer.rewards["steps"].tolist() == [500, 1000, 1500]
 
 
-def test_the_tests_share_compiled_code_only_between_equal_graphs():
+def test_compiled_code_is_shared_only_between_equal_graphs():
     def compiled(factor, start):
         variable = tf.Variable(start)
         function = Compiled(lambda xs: tf.map_fn(lambda x: factor * x + variable, xs))
-        return function(np.ones(1, "f")).numpy()[0], function._traced.inference_fn
+        return function(np.ones(1, "f")).numpy()[0], function.name
 
     results, code = zip(compiled(2, 10.0), compiled(2, 20.0), compiled(3, 10.0), strict=True)
-    assert results == (12, 22, 13) and code[0] is code[1] is not code[2]
+    assert results == (12, 22, 13) and code[0] == code[1] != code[2]
 
 
 def test_another_seed_gives_another_run(whole):

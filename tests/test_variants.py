@@ -85,7 +85,7 @@ def test_a_regulariser_is_in_the_loss():
     )
     losses = [x.update_critics(x.critics, b, b.reward, 1.0)[0] for x, b, _ in (plain, regularised)]
     assert (losses[1] - losses[0]).numpy() == pytest.approx(100 * (1 + 4))
-    assert regularised[0].critics.mean.numpy()[1] == pytest.approx(0.1 * 400, rel=0.05)
+    assert regularised[0].critics.adam.mean.numpy()[1] == pytest.approx(0.1 * 400, rel=0.05)
 
 
 def test_a_users_target_gets_the_tensors_that_it_names():

@@ -2,7 +2,7 @@
 
 import re
 
-IN_MEMORY = "<python>"  # begins the saved name of a rule that was given as a function
+from maddpg_tf.config.settings import IN_MEMORY
 
 
 def is_rule(player: object) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.agents.names import IN_MEMORY, name_of_rule
+from maddpg_tf.agents.names import name_of_rule
+from maddpg_tf.config.settings import IN_MEMORY
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.envs import importing

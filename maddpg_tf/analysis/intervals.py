@@ -19,13 +19,3 @@ def half_widths(values: np.ndarray) -> np.ndarray:
     """Of the interval of each column of [seeds, points], and NaN where there is none."""
     ends = np.array([interval(column) or [np.nan] * 2 for column in values.T])
     return (ends[:, 1] - ends[:, 0]) / 2
-
-
-def difference(first: np.ndarray, second: np.ndarray) -> list[float] | None:
-    """Welch's, of the first mean less the second. Each needs two values."""
-    if min(len(first), len(second)) < 2:
-        return None
-    if not np.ptp(first) or not np.ptp(second):  # then Welch's is Student's of the other
-        return interval(first - second[0] if np.ptp(first) else first[0] - second)
-    test = scipy.stats.ttest_ind(first, second, equal_var=False)
-    return [float(end) for end in test.confidence_interval(0.95)]

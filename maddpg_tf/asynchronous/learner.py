@@ -12,12 +12,18 @@ from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.system.compiling import Compiled
 
 DECAY = 0.99  # α in eq. S2
+BLOCK = 2**15  # weights that stay in the processor's cache through a whole update
 
 
 def rmsprop(
     weights: np.ndarray, mean_square: np.ndarray, gradient: np.ndarray, rate: float, epsilon: float
 ) -> None:
     """Eqs. S2 and S3, in place. Other workers may be writing to the same arrays."""
+    if len(weights) > BLOCK:
+        for start in range(0, len(weights), BLOCK):
+            part = slice(start, start + BLOCK)
+            rmsprop(weights[part], mean_square[part], gradient[part], rate, epsilon)
+        return
     work = np.square(gradient)
     work += 1e-30  # or g decays into denormal numbers, on which some processors crawl
     work *= 1 - DECAY

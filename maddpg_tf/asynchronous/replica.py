@@ -10,13 +10,8 @@ import tensorflow as tf
 
 from maddpg_tf.asynchronous.memory import ALIGNMENT, as_tensor, zeros
 from maddpg_tf.asynchronous.networks import POLICY
+from maddpg_tf.asynchronous.numpy_layers import in_numpy
 from maddpg_tf.system.compiling import Compiled
-
-IN_NUMPY: dict[str, Any] = {
-    "relu": lambda x: np.maximum(x, 0),
-    "tanh": np.tanh,
-    "linear": lambda x: x,
-}
 
 
 def flattened(arrays: Sequence[np.ndarray]) -> np.ndarray:
@@ -69,20 +64,16 @@ class Replica:
         self._step = Compiled(lambda obs, memory, *weights: _step(model, [*weights], obs, memory))
 
         views = dict(zip(map(id, model.trainable_weights), weights, strict=True))
-        kinds = (keras.layers.Conv2D, keras.layers.LSTMCell)
-        is_plain = not any(isinstance(layer, kinds) for layer in model.layers)
-        self._dense = [
-            (views[id(layer.kernel)], views[id(layer.bias)], IN_NUMPY[layer.activation.__name__])
-            for layer in model.layers
-            if is_plain and layer.name.startswith(POLICY)
-        ]
+        self._layers = []
+        if not self.memory.size:
+            self._layers = [each for x in model.layers if (each := in_numpy(x, views))]
 
     def __call__(self, obs: np.ndarray) -> np.ndarray:
-        """Dense layers run in NumPy, in a tenth of the time of a call to TensorFlow."""
-        if not self._dense:
+        """Without an LSTM it runs in NumPy, in a fraction of the time of a call to TensorFlow."""
+        if not self._layers:
             return self.in_tensorflow(obs)
-        for kernel, bias, activation in self._dense:
-            obs = activation(obs @ kernel + bias)
+        for layer in self._layers:
+            obs = layer(obs)
         return obs
 
     def in_tensorflow(self, obs: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from maddpg_tf import __version__
 from maddpg_tf.cli.flags import say
 from maddpg_tf.errors import RunWarning, UserError, unknown
+from maddpg_tf.system import code_cache
 
 COMMANDS = {
     "train": "train agents on a scenario or on your own environment",
@@ -54,6 +55,8 @@ def _dispatch(command: str, arguments: list[str]) -> None:
     elif command == "--version":
         print(__version__)
     elif command in COMMANDS:
+        if command in ("train", "sweep", "reproduce"):
+            code_cache.use()
         importlib.import_module(f"maddpg_tf.cli.{command}").main(arguments)
     else:
         raise unknown("command", command, COMMANDS)

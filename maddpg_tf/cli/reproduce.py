@@ -26,7 +26,7 @@ def define() -> Flags:
     flags.add("save_dir", str, None, "For the runs and the report. Unset: runs/paper-RECIPE.")
     flags.add("recipe", str, "openai", f"One of: {', '.join(COMPARABLE)}.")
     flags.add("quick", bool, False, "Two seeds of 300 episodes, to see the whole path.")
-    flags.add("seeds", str, None, "As in 1-5. Unset: from 1, as many as the paper has.")
+    flags.add("seeds", str, None, "As in 1-5. Unset: the ten that each experiment names.")
     flags.add("dry_run", bool, False, "State the cost, and stop.")
     jobs.define(flags)
     return flags

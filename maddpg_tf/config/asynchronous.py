@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.settings import Recording, Settings, Traits, rate_for_a_curve
+from maddpg_tf.config.settings import Entropy, Recording, Settings, Traits, rate_for_a_curve
 from maddpg_tf.errors import UserError
 
 LEAST_PIXELS = 36  # the paper's convolutions need 20, and lose too much of fewer than this
@@ -20,7 +20,6 @@ class Workers:
     activation: str = setting("tanh", "Of those layers.", choices=("relu", "tanh"))
     lstm: bool = setting(False, "Give A3C an LSTM after its last hidden layer.")
     lstm_cells: int = setting(128, "The size of that LSTM.", 1, 4096)
-    entropy_weight: float = setting(0.01, "β, the weight of A3C's entropy bonus.", 0)
     target_every: int = setting(500, "Steps between copies to the target network.", 1)
     epsilon_steps: int = setting(30_000, "Steps over which each worker's ε falls from 1.", 1)
     rmsprop_epsilon: float = setting(1e-5, "Added inside RMSProp's square root.", 1e-20)
@@ -81,7 +80,7 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 
 @dataclasses.dataclass(frozen=True)
-class AsynchronousSettings(Workers, Settings):
+class AsynchronousSettings(Workers, Entropy, Settings):
     family = "asynchronous"
     algorithms = ("a3c", "n_step_q", "one_step_q", "one_step_sarsa")
     recipes = RECIPES

@@ -4,31 +4,22 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.recipes import FAST_WHEN_STEPPED, RECIPES, fitted_when_stepped
-from maddpg_tf.config.settings import Settings, Traits
+from maddpg_tf.config.recipes import (
+    FAST_WHEN_STEPPED,
+    RECIPES,
+    fitted_when_stepped,
+    is_a_crowd,
+    replay_that_fits,
+)
+from maddpg_tf.config.settings import Traits
+from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.errors import UserError
-
-POLICIES = ("maddpg", "ddpg", "random", "frozen")
 
 
 @dataclasses.dataclass(frozen=True)
-class Teams:
-    """MADDPG: the teams"""
+class Extensions:
+    """MADDPG: the extensions of its paper"""
 
-    good_policy: str = setting("maddpg", "How the good agents play.", choices=POLICIES)
-    adv_policy: str = setting("maddpg", "How the adversaries play.", choices=POLICIES)
-    opponent: str | None = setting(
-        None, "The run, checkpoint or FILE.py:RULE that a frozen team follows."
-    )
-    share_parameters: bool = setting(
-        False, "Team-mates with the same spaces share one actor and one critic."
-    )
-    agent_ids: bool = setting(
-        True, "Agents that share a network each keep their own first bias.", before=False
-    )
-    team_reward: bool = setting(
-        False, "Each agent learns from the sum of its team's rewards.", before=False
-    )
     infer_policies: bool = setting(
         False,
         "Agents learn models of the others' policies, and use those (section 4.2).",
@@ -41,29 +32,20 @@ class Teams:
 
 
 @dataclasses.dataclass(frozen=True)
-class Networks:
-    """MADDPG: the networks"""
+class Critics:
+    """MADDPG: the critics and the targets"""
 
-    layer_norm: bool = setting(True, "Normalise each hidden layer.")
-    actor_norm: bool = setting(
-        False, "Normalise the actors' hidden layers in any case.", before=False
-    )
     critic_join: str = setting(
         "second", "The critic's layer that takes the actions.", choices=("first", "second")
     )
     critic_observations: str = setting(
         "all", "Whose observations a MADDPG critic sees.", choices=("all", "own")
     )
-    critic_state: bool = setting(
-        True, "MADDPG critics also see your environment's state(), if it has one.", before=False
+    critic_pooling: bool = setting(
+        False,
+        "A shared critic averages over the other agents, which is much cheaper if they are many.",
+        before=False,
     )
-    movement: str = setting(
-        "diamond",
-        "A particle's control: the original's five slots, or two tanh outputs that reach the "
-        "same diamond of controls or the whole square.",
-        choices=("softmax", "diamond", "square"),
-    )
-    output_init: float = setting(3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0)
     copy_targets: bool = setting(True, "Targets start as copies, not from a draw of their own.")
 
 
@@ -108,11 +90,17 @@ class Updates:
         True, "The actor loss takes the others' actions from their actors, not from the replay."
     )
     batch_size: int = setting(256, "Transitions per update.", 1, 65_536)
-    update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
     updates_per_round: int = setting(3, "Updates after each round of steps.", 1, 1000)
     replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
     warmup_steps: int | None = setting(
         None, "Steps before the first update. Unset: batch size × episode length.", 0, 10**9
+    )
+    prioritised_replay: float = setting(
+        0.0,
+        "α: replay steps in proportion to this power of their TD error. Try 0.6.",
+        0,
+        1,
+        before=0.0,
     )
     keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
 
@@ -129,9 +117,10 @@ class OwnCode:
 
 
 @dataclasses.dataclass(frozen=True)
-class MaddpgSettings(OwnCode, Updates, Exploration, Networks, Teams, Settings):
+class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSettings):
     family = "maddpg"
     algorithms = ("maddpg", "matd3", "m3ddpg", "ddpg")
+    independent = "ddpg"
     recipes = RECIPES
 
     @classmethod
@@ -149,27 +138,27 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Networks, Teams, Settings):
             defaults |= fitted_when_stepped(traits, defaults | given)
         elif recipe == "fast":  # a listener learns to heed small messages far more surely with it
             defaults["actor_norm"] = traits.has_messages
-        if traits.stepped and "num_envs" in given:  # a round is a whole number of steps of each
-            steps = defaults.get("update_every", cls.update_every)
-            defaults["update_every"] = steps + -steps % given["num_envs"]
-        return defaults
+            defaults["critic_pooling"] = is_a_crowd(traits, given)
+        if recipe == "fast":
+            defaults |= replay_that_fits(traits, defaults | given)
+        return cls.in_whole_steps(defaults, given) if traits.stepped else defaults
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.update_every % self.num_envs:
-            raise UserError(
-                f"--update-every {self.update_every} must be a multiple of --num-envs "
-                f"{self.num_envs}: the episodes side by side step together."
-            )
         if self.replay_size < max(self.batch_size, self.update_every):
             raise UserError(
                 f"--replay-size {self.replay_size} must be at least --batch-size "
                 f"({self.batch_size}) and --update-every ({self.update_every})."
             )
-        if ("frozen" in (self.good_policy, self.adv_policy)) != (self.opponent is not None):
+        if self.critic_pooling and not (
+            self.share_parameters
+            and self.algorithm in ("maddpg", "matd3")
+            and self.critic_observations == "all"
+            and self.critic is None
+        ):
             raise UserError(
-                "A frozen team needs both --opponent RUN and --good-policy frozen "
-                "(or --adv-policy frozen)."
+                "--critic-pooling needs --share-parameters, and the stock critic of maddpg or "
+                "matd3, which sees all observations. Add that, or give --no-critic-pooling."
             )
 
     @property
@@ -178,15 +167,8 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Networks, Teams, Settings):
             return self.warmup_steps
         return self.batch_size * (self.episode_limit or 25)
 
-    # These take the share of the run that is left, as a number or a tensor.
-
-    def actor_rate(self, left: Any) -> Any:
-        return left * self.actor_lr if self.lr_decay else self.actor_lr
-
-    def critic_rate(self, left: Any) -> Any:
-        return left * self.critic_lr if self.lr_decay else self.critic_lr
-
     def exploration_share(self, left: Any) -> Any:
+        """`left` is the share of the run that is to come, as a number or a tensor."""
         return 1.0 if self.final_noise == 1 else self.final_noise + (1 - self.final_noise) * left
 
     @property
@@ -195,17 +177,8 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Networks, Teams, Settings):
 
     @property
     def uses_state(self) -> bool:
-        is_centralised = self.algorithm != "ddpg" and "maddpg" in (
-            self.good_policy,
-            self.adv_policy,
-        )
-        return self.critic_state and is_centralised and self.critic_observations == "all"
+        return super().uses_state and self.critic_observations == "all" and not self.critic_pooling
 
     @property
-    def opponent_run(self) -> str | None:
-        return self.opponent
-
-    @property
-    def is_the_originals_game(self) -> bool:
-        fixed = {self.good_policy, self.adv_policy} & {"random", "frozen"}
-        return super().is_the_originals_game and self.movement != "square" and not fixed
+    def hard_kinds(self) -> tuple[str, ...]:
+        return ("choice",) if self.hard_choices else ()

@@ -79,24 +79,44 @@ FAST_WHEN_STEPPED = {
 }
 # These keep a tanh from sticking at a bound early. They would keep a discrete choice near uniform.
 FAST_WHEN_CONTINUOUS = {"layer_norm": True, "logit_penalty": 1e-2, "actor_lr": 1e-3}
+CROWD = 6  # agents
+REPLAY_BYTES = 1_500_000_000
 
 
 def fitted_when_stepped(traits: Traits, chosen: dict[str, Any]) -> dict[str, Any]:
     """What `fast` takes from the kind of action, and the length of an episode and of the run."""
-    horizon = 100 if traits.lengths_vary else min(max(0.8 * traits.episode_length, 20), 50)
-    steps = chosen.get("num_steps") or chosen["num_episodes"] * traits.episode_length
     fitted: dict[str, Any] = {
-        "gamma": round(1 - 1 / horizon, 3),
+        "gamma": traits.gamma,
         "warmup_steps": min(max(10 * round(traits.episode_length), 1000), 10_000),
         # About 16,000 updates in a run, since a short run has few steps to learn from.
-        "updates_per_round": min(max(round(800_000 / steps), 4), 16),
+        "updates_per_round": min(max(round(800_000 / traits.steps_of(chosen)), 4), 16),
     }
     if traits.continuous:
         fitted |= FAST_WHEN_CONTINUOUS
     if fitted["updates_per_round"] == 16 or not traits.has_consequences:
         fitted["n_step"] = 1  # values spread fast enough, and later steps' exploration adds noise
     if not traits.has_consequences:
-        fitted |= {"gamma": 0.0, "layer_norm": False}  # the norm is there to steady bootstrapping
+        fitted["layer_norm"] = False  # the norm is there to steady bootstrapping
     if not chosen.get("num_steps"):
         fitted["save_rate"] = rate_for_a_curve(chosen, Recording.save_rate)
     return fitted
+
+
+def is_a_crowd(traits: Traits, given: dict[str, Any]) -> bool:
+    """Whether `fast` pools. It takes one team of many alike agents, which share stock networks."""
+    usual = {"good_policy": "maddpg", "critic_observations": "all", "critic": None}
+    return (
+        traits.alike_agents >= CROWD
+        and given.get("share_parameters", False)
+        and given.get("algorithm", "maddpg") in ("maddpg", "matd3")
+        and not given.get("num_adversaries")
+        and all(given.get(name, value) == value for name, value in usual.items())
+    )
+
+
+def replay_that_fits(traits: Traits, chosen: dict[str, Any]) -> dict[str, int]:
+    """With many agents or large observations, `fast` keeps fewer steps."""
+    fits = REPLAY_BYTES // (4 * traits.observed_numbers)
+    if fits >= RECIPES["fast"]["replay_size"]:
+        return {}
+    return {"replay_size": max(fits, chosen["update_every"], chosen.get("batch_size", 256))}

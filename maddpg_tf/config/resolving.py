@@ -11,10 +11,11 @@ from typing import Any
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.config.fields import ALWAYS_SAVED, checked
 from maddpg_tf.config.maddpg import MaddpgSettings, OwnCode
+from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.config.settings import Recording, Run, Settings, Traits
 from maddpg_tf.errors import UserError, check_known, flag
 
-FAMILIES: tuple[type[Settings], ...] = (MaddpgSettings, AsynchronousSettings)
+FAMILIES: tuple[type[Settings], ...] = (MaddpgSettings, PpoSettings, AsynchronousSettings)
 
 ALGORITHMS = {name: family for family in FAMILIES for name in family.algorithms}
 FIELDS = {field.name: field for family in FAMILIES for field in dataclasses.fields(family)}

@@ -15,10 +15,12 @@ from maddpg_tf.errors import UserError, unknown
 MAX_AGENTS = 100
 MAX_EPISODE_LEN = 100_000
 MAX_FRAMES = 2000  # in a GIF
-BUILT_IN = (
+RELEASED = (
     "simple", "simple_adversary", "simple_crypto", "simple_push", "simple_reference",
     "simple_speaker_listener", "simple_spread", "simple_tag", "simple_world_comm",
 )  # fmt: skip
+BUILT_IN = (*RELEASED, "ensemble_adversary", "ensemble_push", "ensemble_tag")
+IN_MEMORY = "<python>"  # begins the saved name of an environment or function given as an object
 RANDOM = "random"  # in the place of a run, in cross-play
 TASK = ("scenario", "env", "options", "max_episode_len")  # what is played, not how it is learned
 
@@ -98,7 +100,7 @@ class Run:
 
     algorithm: str = setting(
         "maddpg",
-        "MADDPG, a relative of it, or an asynchronous method of Mnih et al. 2016.",
+        "MADDPG, a relative of it, PPO, or an asynchronous method of Mnih et al. 2016.",
         before="maddpg",
     )
     recipe: str = setting(
@@ -157,6 +159,13 @@ class Recording:
     tensorboard: bool = setting(False, "Also write TensorBoard event files.")
 
 
+@dataclasses.dataclass(frozen=True)
+class Entropy:
+    """PPO and A3C"""
+
+    entropy_weight: float = setting(0.01, "β, the weight of the bonus for a policy's entropy.", 0)
+
+
 class Traits(NamedTuple):
     """What a recipe may depend on. It is known once the task has been opened."""
 
@@ -167,6 +176,18 @@ class Traits(NamedTuple):
     lengths_vary: bool = False  # so that better play may last much longer
     has_consequences: bool = True  # an action may affect more than its own step's reward
     has_messages: bool = False  # in a compiled scenario
+    alike_agents: int = 0  # their number, if all are one team with the same spaces
+    observed_numbers: int = 1  # in a step, with each agent's observation padded to the longest
+
+    @property
+    def gamma(self) -> float:
+        """A discount that looks ahead over most of a short episode."""
+        horizon = 100 if self.lengths_vary else min(max(0.8 * self.episode_length, 20), 50)
+        return round(1 - 1 / horizon, 3) if self.has_consequences else 0.0
+
+    def steps_of(self, chosen: dict[str, Any]) -> int:
+        """About how many steps a run with these settings has."""
+        return round(chosen.get("num_steps") or chosen["num_episodes"] * self.episode_length)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -197,7 +218,8 @@ class Settings(Recording, Optimisation, Run, Task):
 
         def __getattr__(self, name: str) -> Any:
             """Users' programs may read any setting of any run. Another family's is its default."""
-            for family in Settings.__subclasses__():
+            families = Settings.__subclasses__()
+            for family in [*families, *(each for f in families for each in f.__subclasses__())]:
                 if name in family.__dataclass_fields__:
                     return getattr(family, name)
             raise AttributeError(f"There is no setting {name!r}.")

@@ -2,13 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.core.protocols import EnvBatch, Step
 from maddpg_tf.core.records import Normaliser
+from maddpg_tf.envs.remote import RemoteEnv
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
@@ -21,7 +23,7 @@ class SteppedBatch:
 
     def __init__(
         self,
-        envs: Sequence[SteppedEnv],
+        envs: Sequence[SteppedEnv | RemoteEnv],
         normalisers: Sequence[Normaliser] | None,
         state: Normaliser | None = None,
     ) -> None:
@@ -31,12 +33,13 @@ class SteppedBatch:
         self._shape = (self.count, agents + math.ceil(len(state.mean) / size if state else 0), size)
 
     def start(self, seed: int) -> None:
-        for k, env in enumerate(self.envs):
-            env.reset((seed + k) % 2**31)
+        _finished([env.begin("reset", (seed + k) % 2**31) for k, env in enumerate(self.envs)])
         self._look()
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        outcomes = [env.step([each[k] for each in actions]) for k, env in enumerate(self.envs)]
+        outcomes = _finished(
+            [env.begin("step", [each[k] for each in actions]) for k, env in enumerate(self.envs)]
+        )
         self._look(also_seen=self.in_game)
         return Step(
             np.array([outcome.reward for outcome in outcomes]),
@@ -46,8 +49,7 @@ class SteppedBatch:
         )
 
     def reset(self, which: np.ndarray) -> None:
-        for env in itertools.compress(self.envs, which):
-            env.reset()
+        _finished([env.begin("reset") for env in itertools.compress(self.envs, which)])
         self._look()
 
     def raw_observations(self, agent: int) -> np.ndarray:
@@ -64,6 +66,11 @@ class SteppedBatch:
         if self.state:
             state, start = self.state(np.array([env.state for env in self.envs])), obs[0].size
             self.obs.reshape(self.count, -1)[:, start : start + state.shape[1]] = state
+
+
+def _finished(calls: list[Callable[[], Any]]) -> list[Any]:
+    """The first copy works in this process, while the others work in theirs."""
+    return [result() for result in calls]
 
 
 class TensorBatch:

@@ -1,12 +1,15 @@
 """Imports the user's code as it would be if it were run from its own folder."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
+import site
 import sys
+import sysconfig
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +54,24 @@ def module_from(path: Path) -> types.ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+@contextlib.contextmanager
+def forgotten_afterwards() -> Iterator[None]:
+    """The next run in this process imports the user's files afresh, as a new process would.
+
+    Such a file may draw a map when it is imported, or count episodes in a global variable.
+    """
+    before = set(sys.modules)
+    ours, standard = str(Path(__file__).parents[1]), sysconfig.get_path("stdlib")
+    installed = (ours, standard, *site.getsitepackages(), site.getusersitepackages())
+    try:
+        yield
+    finally:
+        for name in set(sys.modules) - before:
+            file = str(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
+            if file.endswith(".py") and not file.startswith(tuple(x + os.sep for x in installed)):
+                del sys.modules[name]
 
 
 def failed(error: ImportError) -> UserError:

@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
-from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.settings import IN_MEMORY, Settings
 from maddpg_tf.envs import importing, old_gym, scenario_files, suites
 from maddpg_tf.envs.calling import called
 from maddpg_tf.envs.stepped import SteppedEnv, close, exited, seed_globals
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from maddpg_tf.envs.tensor import TensorEnv
 
 Env = Union["TensorEnv", SteppedEnv]
-IN_MEMORY = "<python>"  # begins the name of an environment that was given as an object
 
 
 def name_of(source: Any) -> str:

@@ -1,10 +1,11 @@
 """Someone else's environment, stepped from Python, with everything that it returns checked."""
 
 import contextlib
+import functools
 import math
 import random
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,6 +130,10 @@ class SteppedEnv:
         if self.settings.done_is_timeout:
             terminated[:] = False
         return Outcome(np.array(reward), terminated, ended, metrics, result.info)
+
+    def begin(self, method: str, *arguments: Any) -> Callable[[], Any]:
+        """As a `RemoteEnv`'s, but the work is done only when the result is asked for."""
+        return functools.partial(getattr(self, method), *arguments)
 
     def observation_of(self, agent: int) -> np.ndarray:
         """As a policy takes it: [1, size]."""

@@ -29,7 +29,7 @@ def _atari(name: str, options: Options) -> gymnasium.Env:
     options = {"repeat_action_probability": 0.0, **options}
     if options.get("obs_type") == "ram":  # 128 bytes, with nothing to resize or to stack
         return gymnasium.make(name, **{"frameskip": 4, **options})
-    env = gymnasium.make(name, **{"frameskip": 1, **options})
+    env = gymnasium.make(name, **{"frameskip": 1, "obs_type": "grayscale", **options})
     repeats = 4 if options.get("frameskip", 1) == 1 else 1
     return wrappers.FrameStackObservation(wrappers.AtariPreprocessing(env, frame_skip=repeats), 4)
 

@@ -131,7 +131,7 @@ def _parts(agent: Agent) -> tuple[Part, ...]:
 
 
 def built_in(name: str, options: Mapping[str, Any]) -> Scenario:
-    """One of the nine scenarios, with its options checked."""
+    """A built-in scenario, with its options checked."""
     if name not in SCENARIOS:
         raise unknown("scenario", name, SCENARIOS)
     parameters = inspect.signature(SCENARIOS[name]).parameters

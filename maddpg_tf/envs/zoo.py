@@ -8,7 +8,7 @@ from typing import Any
 
 import pettingzoo
 
-from maddpg_tf.config.settings import BUILT_IN
+from maddpg_tf.config.settings import RELEASED
 from maddpg_tf.errors import UserError, missing_extra
 
 NAME = re.compile(r"(?:[\w.]+[./])?(\w+)[-_]v(\d+)")  # as sisl/pursuit-v6 or pursuit_v6
@@ -42,7 +42,7 @@ def refuse_another_name(name: str) -> None:
     """For a name that was not found, if it is one of PettingZoo's in another version or place."""
     if not (match := NAME.fullmatch(name)):
         return
-    if match[1] in BUILT_IN:  # the particle environments have moved to mpe2
+    if match[1] in RELEASED:  # the particle environments have moved to mpe2
         if not (package := importlib.util.find_spec("mpe2")):
             raise missing_extra(f"--env {name}", "mpe2", "mpe2")
         modules = pkgutil.iter_modules(package.submodule_search_locations)

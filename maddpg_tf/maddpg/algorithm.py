@@ -10,32 +10,24 @@ and m3ddpg.py.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.core.episode_log import EpisodeLog, Played
+from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.ensembles import Actors
+from maddpg_tf.maddpg.ensembles import ActorsWithTargets
 from maddpg_tf.maddpg.inference import InferredPolicies
 from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
+from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.replay import Replay, Transition
 from maddpg_tf.maddpg.stacked.forms import Joint
 from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.maddpg.stacked.network import Function, NetworkWithTarget
-from maddpg_tf.maddpg.stacked.rounds import Player, UpdateRound
+from maddpg_tf.maddpg.stacked.rounds import Logged, Noise, Player, Round, Saved, UpdateRound
 from maddpg_tf.maddpg.twists import Losses
-
-Noise = tuple[tf.Tensor, tf.Tensor]  # before the tanh or softmax, and after it
-Logged = dict[str, tf.Tensor]  # columns of learning.csv, each with a number per learner
-
-
-class Round(NamedTuple):
-    played: Played
-    logged: dict[str, np.ndarray]  # empty if no update followed
 
 
 class Maddpg:
@@ -43,9 +35,9 @@ class Maddpg:
         self.settings, self.heads = layout.settings, layout.heads
         self.team_mates = layout.team_mates
         self.losses = Losses(builders)  # those of losses.py, unless the user gives others
-        self.actors = Actors("actor", layout, builders, layout.sub_policies)  # μ and μ'
+        self.actors = ActorsWithTargets("actor", layout, builders, layout.sub_policies)  # μ and μ'
         self.critics = NetworkWithTarget("critic", layout, builders)  # Q and Q'
-        self.networks: list[Actors | NetworkWithTarget] = [self.actors, self.critics]
+        self.networks: list[Saved] = [self.actors, self.critics]
         self.inferred = None
         if self.settings.infer_policies:  # section 4.2
             self.inferred = InferredPolicies(layout, builders)
@@ -70,6 +62,10 @@ class Maddpg:
                 logged = self.update_round(rng, left)  # which calls `sample_and_update`
             yield Round(played, logged)
 
+    def exploration(self, uniform: tf.Tensor, left: tf.Tensor) -> Noise:
+        """N, the random process for exploration."""
+        return self.heads.exploration(uniform, self.settings, left)
+
     def select_actions(
         self, policy: Function, obs: tf.Tensor, sub_policy: tf.Tensor, noise: Noise
     ) -> tf.Tensor:
@@ -91,6 +87,11 @@ class Maddpg:
         batch = n_step_transitions(  # the paper's has n = 1
             self.replay, rows, settings.n_step, settings.gamma, self.reward_normaliser
         )
+        if isinstance(self.replay, PrioritisedReplay):
+            batch = batch._replace(importance=self.replay.importance(rows, left))
+            q = self.critics.current()(batch.obs, Joint(batch.action))
+            errors = q - self.td_target(batch, uniform[0])  # XLA merges these with the update's
+            self.replay.reprioritise(rows, errors, batch.present, settings.prioritised_replay)
         inferring = {}
         if self.inferred:
             inferring = self.inferred.update(self.replay.latest(settings.batch_size), left)
@@ -113,7 +114,7 @@ class Maddpg:
     def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
         """a'_k = μ'_k(o'_k). With inferred policies, the others' come from those (eq. 8)."""
 
-        def by(actors: Actors) -> tf.Tensor:
+        def by(actors: ActorsWithTargets) -> tf.Tensor:
             logits = actors.target()(batch.next_obs, batch.sub_policy)
             actions = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
             return actions * batch.next_acting[:, None]
@@ -134,7 +135,9 @@ class Maddpg:
         with tf.GradientTape() as tape:
             tape.watch(critic.weights)
             q = critic(batch.obs, Joint(batch.action))
-            loss = mean_where_present(self.losses.critic_loss(batch, q=q, y=y), batch.present)
+            costs = self.losses.critic_loss(batch, q=q, y=y)
+            costs = costs if batch.importance is None else batch.importance * costs
+            loss = mean_where_present(costs, batch.present)
             loss += critic.regularisation(batch.obs, Joint(batch.action))
         gradients = tape.gradient(loss, critic.weights, unconnected_gradients="zero")
         critics.descend(gradients, self.settings.critic_rate(left))

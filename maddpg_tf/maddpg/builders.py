@@ -11,7 +11,7 @@ import numpy as np
 from maddpg_tf.core.models import seeded
 from maddpg_tf.core.records import Architectures, Builders
 from maddpg_tf.errors import UserError
-from maddpg_tf.maddpg.networks import build_actor, build_critic
+from maddpg_tf.maddpg.networks import build_actor, build_critic, build_pooling_critic
 from maddpg_tf.maddpg.teams import Teams
 
 ROLES = ("actor", "critic", "target_actor", "target_critic")
@@ -28,7 +28,7 @@ def build(
         if role.endswith("critic") and builders.critic:
             return _checked("critic", builders.critic(*sizes), [sum(each) for each in sizes], 1)
         if role.endswith("critic"):
-            return build_critic(*sizes, settings)
+            return (build_pooling_critic if teams.pools else build_critic)(*sizes, settings)
         if builders.actor:
             return _checked("actor", builders.actor(*sizes), [sizes[0]], sizes[1])
         actor = build_actor(sizes[0], teams.heads.of_agent[learner], settings)

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays, Builders
 from maddpg_tf.maddpg.stacked.layout import Layout
-from maddpg_tf.maddpg.stacked.network import Function, NetworkWithTarget
+from maddpg_tf.maddpg.stacked.network import Function, Network, NetworkWithTarget
 
 Weights = Sequence[Sequence[tf.Tensor]]  # per member
 
@@ -32,16 +32,16 @@ def picked(outputs: Sequence[Any], sub_policy: Any, sizes: np.ndarray) -> Any:
 class Actors:
     """Member k holds every learner's k-th sub-policy. Without ensembles there is one member."""
 
+    kind: type[Network] = Network
+
     def __init__(self, role: str, layout: Layout, builders: Builders, sizes: Sequence[int]) -> None:
         self.layout, self.sizes = layout, np.array(sizes, np.float32)
-        self.members = [NetworkWithTarget(role, layout, builders, k) for k in range(max(sizes))]
+        self.members: Sequence[Network] = [
+            self.kind(role, layout, builders, k) for k in range(max(sizes))
+        ]
 
     def current(self) -> Function:
         weights = [member.current().weights for member in self.members]
-        return Function(self._logits, weights, self._regularisation)
-
-    def target(self) -> Function:
-        weights = [member.target().weights for member in self.members]
         return Function(self._logits, weights, self._regularisation)
 
     def _logits(self, weights: Weights, obs: tf.Tensor, sub_policy: Any = None) -> tf.Tensor:
@@ -62,13 +62,22 @@ class Actors:
         for member, own in zip(self.members, gradients, strict=True):
             member.descend(own, rate)
 
-    def move_target(self) -> None:
-        for member in self.members:
-            member.move_target()
-
     def state(self) -> Arrays:
         return {name: array for member in self.members for name, array in member.state().items()}
 
     def load(self, arrays: Arrays) -> None:
         for member in self.members:
             member.load(arrays)
+
+
+class ActorsWithTargets(Actors):
+    kind = NetworkWithTarget
+    members: Sequence[NetworkWithTarget]
+
+    def target(self) -> Function:
+        weights = [member.target().weights for member in self.members]
+        return Function(self._logits, weights, self._regularisation)
+
+    def move_target(self) -> None:
+        for member in self.members:
+            member.move_target()

@@ -1,6 +1,6 @@
 """From an actor's logits, with noise, to the action that critics see and environments take."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +47,7 @@ class Heads:
     """
 
     def __init__(
-        self, agents: Sequence[AgentSpec], movement: str, hard_choices: bool = False
+        self, agents: Sequence[AgentSpec], movement: str, hard_kinds: Collection[str] = ()
     ) -> None:
         self.of_agent = [[head_for(part, movement) for part in agent.parts] for agent in agents]
         self.sizes = [sum(head.size for head in heads) for heads in self.of_agent]
@@ -67,7 +67,7 @@ class Heads:
                 slots = slice(slots.stop, slots.stop + head.size)
                 part = slice(part.stop, part.stop + len(head.matrix))
                 (next(softmaxes) if head.softmax else self.tanh_slots)[i, slots] = 1
-                self.hard_slots[i, slots] = hard_choices and kind == "choice"
+                self.hard_slots[i, slots] = head.softmax and kind in hard_kinds
                 self.matrix[i, part, slots] = head.matrix
                 self.offset[i, part, 0] = head.offset
                 self.low[i, part, 0], self.high[i, part, 0] = head.low, head.high
@@ -131,7 +131,7 @@ class Heads:
             tf.zeros_like(logits),
         )
 
-    def noise(self, uniform: tf.Tensor, deviation: float) -> tf.Tensor:
+    def noise(self, uniform: tf.Tensor, deviation: float | tf.Tensor) -> tf.Tensor:
         """What is added to logits: Gumbel noise before a softmax, Gaussian before a tanh."""
         noises = [deviation * self.tanh_noise(uniform)] if self.tanh_slots.any() else []
         if len(self.softmax_slots):

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from maddpg_tf.core.models import ILLEGAL
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.ensembles import Actors
+from maddpg_tf.maddpg.ensembles import ActorsWithTargets
 from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.replay import Transition
@@ -41,7 +41,7 @@ def entropy(heads: Heads, logits: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(heads.tanh_slots * log_slope - tf.exp(log_p) * log_p, 1)
 
 
-class InferredPolicies(Actors):
+class InferredPolicies(ActorsWithTargets):
     """One for each learner, built as its actor is. Nobody sees which sub-policy is playing."""
 
     def __init__(self, layout: Layout, builders: Builders) -> None:

@@ -6,11 +6,12 @@ The authors' code leaves target smoothing off. Here it is --update-noise, as for
 import tensorflow as tf
 
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.algorithm import Logged, Maddpg
+from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.replay import Replay, Transition
 from maddpg_tf.maddpg.stacked.forms import Joint
 from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.maddpg.stacked.network import NetworkWithTarget
+from maddpg_tf.maddpg.stacked.rounds import Logged
 
 DELAY = 2  # the critics' updates for each of the actors' and the targets'
 
@@ -41,5 +42,5 @@ class Matd3(Maddpg):
             self.second_critics.move_target()
             return {name: DELAY * value for name, value in of_actors.items()}  # as others log 0
 
-        is_due = self.critics.steps % DELAY == 0
+        is_due = self.critics.adam.steps % DELAY == 0
         return logged | tf.cond(is_due, delayed, lambda: dict.fromkeys(of_actors, 0 * mean_q))

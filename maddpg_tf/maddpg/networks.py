@@ -34,15 +34,36 @@ def action_parts(logits: keras.KerasTensor, heads: Sequence[Head]) -> list[keras
 def build_critic(
     observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: MaddpgSettings
 ) -> keras.Model:
-    """Q(x, a_1, ..., a_N) of section 4.1, with two hidden layers."""
+    """Q(x, a_1, ..., a_N) of section 4.1, with two hidden layers. Without actions it is V(x)."""
     obs = keras.Input((sum(observation_sizes),), name="observations")
-    actions = keras.Input((sum(action_sizes),), name="actions")
     width, norm = settings.num_units, settings.layer_norm
+    if not action_sizes:
+        hidden = hidden_layer(hidden_layer(obs, width, norm), width, norm)
+        return keras.Model(obs, output_layer(hidden, 1, settings), name="critic")
+    actions = keras.Input((sum(action_sizes),), name="actions")
     if settings.critic_join == "first":
         hidden = hidden_layer(layers.Concatenate()([obs, actions]), width, norm)
     else:
         hidden = layers.Concatenate()([hidden_layer(obs, width, norm), actions])
     q = output_layer(hidden_layer(hidden, width, norm), 1, settings)
+    return keras.Model([obs, actions], q, name="critic")
+
+
+def build_pooling_critic(
+    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: MaddpgSettings
+) -> keras.Model:
+    """Q of the first agent, for any order of the others, after Liu et al. 2019 (arXiv 1911.00025).
+
+    One layer embeds each agent's observation and action. The next takes the first agent's
+    embedding and the mean of the others'.
+    """
+    obs = keras.Input((sum(observation_sizes),), name="observations")
+    actions = keras.Input((sum(action_sizes),), name="actions")
+    width, norm = settings.num_units, settings.layer_norm
+    by_agent = [layers.Reshape((len(action_sizes), -1))(each) for each in (obs, actions)]
+    each = hidden_layer(layers.Concatenate()(by_agent), width, norm)
+    pooled = layers.Concatenate()([each[:, 0], keras.ops.mean(each[:, 1:], axis=1)])
+    q = output_layer(hidden_layer(pooled, width, norm), 1, settings)
     return keras.Model([obs, actions], q, name="critic")
 
 

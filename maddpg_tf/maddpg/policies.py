@@ -62,7 +62,7 @@ class ActorPolicy(FixedPolicy):
         left: float,
     ) -> None:
         self.actors, self.settings, self.normaliser = actors, settings, normaliser
-        self.heads = Heads([agent], settings.movement, settings.hard_choices)
+        self.heads = Heads([agent], settings.movement, settings.hard_kinds)
         self.members, self.left = len(actors), left
 
     def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
@@ -72,6 +72,9 @@ class ActorPolicy(FixedPolicy):
         each = [tf.transpose(actor(obs))[None] for actor in self.actors]
         logits = picked(each, sub_policy[None], np.array([self.members], np.float32))
         logits = self.heads.masked(logits, tf.transpose(obs)[None])
+        return self.from_logits(logits, uniform)
+
+    def from_logits(self, logits: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
         if uniform is None:
             return self.heads.squash(logits)
         noise = self.heads.exploration(uniform[:, None], self.settings, self.left)

@@ -24,10 +24,26 @@ class Transition(NamedTuple):
     sub_policy: tf.Tensor = None  # picks which of an ensemble's played
     acting: tf.Tensor = None  # 0 where the agent is absent, or waits for its turn
     next_acting: tf.Tensor = None
+    importance: tf.Tensor = None  # [batch]: its weight in the critics' loss, if drawn by priority
 
     def without_turns(self) -> "Transition":
         """Everyone who is present acts, and acts again unless its episode has ended."""
         return self._replace(acting=self.present, next_acting=self.present * self.discount)
+
+
+def fields_of(layout: Layout, is_stepped: bool) -> dict[str, tuple[int, ...]]:
+    """The shapes of what is kept of a step, but for its next observation."""
+    count = len(layout.learners)
+    fields: dict[str, tuple[int, ...]] = {
+        "obs": (layout.observed, layout.observation_size),
+        "action": (count, layout.action_size),
+        **dict.fromkeys(("reward", "discount", "present"), (count,)),
+    }
+    if layout.has_ensembles:
+        fields["sub_policy"] = (count,)
+    if is_stepped:
+        fields |= dict.fromkeys(("acting", "next_acting"), (count,))
+    return fields
 
 
 class Replay:
@@ -48,16 +64,7 @@ class Replay:
     @classmethod
     def of(cls, layout: Layout, is_stepped: bool) -> "Replay":
         """The replay that a run's settings ask for, if it fits in memory."""
-        settings, count = layout.settings, len(layout.learners)
-        fields: dict[str, tuple[int, ...]] = {
-            "obs": (layout.observed, layout.observation_size),
-            "action": (count, layout.action_size),
-            **dict.fromkeys(("reward", "discount", "present"), (count,)),
-        }
-        if layout.has_ensembles:
-            fields["sub_policy"] = (count,)
-        if is_stepped:
-            fields |= dict.fromkeys(("acting", "next_acting"), (count,))
+        settings, fields = layout.settings, fields_of(layout, is_stepped)
         size, envs = settings.replay_size, settings.num_envs
         length = math.ceil(size / envs * (1 + 1 / (settings.episode_limit or 25))) + 1
         needed = 4 * envs * length * sum(map(math.prod, fields.values()))
@@ -80,8 +87,7 @@ class Replay:
         closing = tf.pad(closing, [[0, 0], [0, sum(self.widths[1:])], [0, 0]])
         # Within an episode, the next transition then takes the closing row's place.
         for offset, values in ((1, closing), (0, tf.concat(fields, 1))):
-            index = self._index(place + offset)[..., None]
-            self.rows.scatter_nd_update(index, tf.transpose(values, [0, 2, 1]))
+            self._write(self._index(place + offset)[..., None], tf.transpose(values, [0, 2, 1]))
         self.written.assign_add(tf.reduce_sum(taken, 0))
 
     def draw(self, bits: tf.Tensor) -> tf.Tensor:
@@ -142,6 +148,9 @@ class Replay:
             rows = tf.concat([rows, present, present * discount], 1)
         self.rows.assign(tf.pad(rows, [[0, self.rows.shape[0] - len(rows)], [0, 0]]))
         self.written.assign(arrays["replay/written"])
+
+    def _write(self, index: tf.Tensor, rows: tf.Tensor) -> None:
+        self.rows.scatter_nd_update(index, rows)
 
     def _index(self, place: tf.Tensor) -> tf.Tensor:
         """The rows at these places in the rings, [..., envs]."""

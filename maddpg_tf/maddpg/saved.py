@@ -18,9 +18,12 @@ RUN_LEFT = "all/actor_run_left"  # the share of the run that was to come, which 
 
 
 class SavedAgents:
+    layout: type[Teams] = Teams
+    plays_one_hots = False  # as its greedy movement or message
+
     def __init__(self, name: str, config: Config, arrays: Arrays, builders: Builders) -> None:
         self.name, self.normalisers, self.arrays = name, config.normalisers, arrays
-        self.teams = teams = Teams(
+        self.teams = teams = self.layout(
             config.agents, cast(MaddpgSettings, config.settings), config.state_size
         )
         self.state = config.state
@@ -50,7 +53,8 @@ class SavedAgents:
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
         logits = self.network("target_actor" if target else "actor", agent, member)
         spec, movement = self.teams.agents[agent], self.teams.settings.movement
-        return greedy_actor(logits, spec, movement, self._normaliser(agent), in_units)
+        normaliser = self._normaliser(agent)
+        return greedy_actor(logits, spec, movement, normaliser, in_units, self.plays_one_hots)
 
     def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
         critic, teams = self.network("target_critic" if target else "critic", agent), self.teams

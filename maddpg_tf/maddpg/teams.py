@@ -44,7 +44,7 @@ class Teams:
         self.policies = [
             settings.adv_policy if side else settings.good_policy for side in self.is_adversary
         ]
-        if settings.algorithm == "ddpg":
+        if settings.algorithm == settings.independent:
             self.policies = [name.replace("maddpg", "ddpg") for name in self.policies]
         self.learners = [i for i, name in enumerate(self.policies) if name in ("maddpg", "ddpg")]
         if not self.learners:
@@ -60,7 +60,7 @@ class Teams:
         self.team_mates = np.equal.outer(sides, sides).astype(np.float32)  # [learners, learners]
         self.has_ensembles = max(self.sub_policies) > 1
         self.heads = Heads(
-            [agents[i] for i in self.learners], settings.movement, settings.hard_choices
+            [agents[i] for i in self.learners], settings.movement, settings.hard_kinds
         )
 
         kinds = [
@@ -73,6 +73,12 @@ class Teams:
         self.shares = len(self.owners) < len(self.learners)
         # A bias of one's own in the first layer does what a one-hot of one's index would do there.
         self.has_ids = self.shares and settings.agent_ids
+        self.pools = isinstance(settings, MaddpgSettings) and settings.critic_pooling
+        if self.pools and not (self.shares and self._is_one_team_of_alike_agents()):
+            raise UserError(
+                "--critic-pooling is for one team of agents with the same spaces, all of which "
+                f"learn with a MADDPG critic. {settings.task} has other agents, or only one."
+            )
 
     def view(self, learner: int) -> View:
         """A MADDPG critic sees everyone, and a DDPG critic only its own agent."""
@@ -105,6 +111,9 @@ class Teams:
         if view.state:
             observations.append(self.state_size)
         return observations, [self.heads.sizes[k] for k in view.acting]
+
+    def _is_one_team_of_alike_agents(self) -> bool:
+        return len(self.owners) == 1 and set(self.policies) == {"maddpg"}
 
     def _check_adversaries_exist(self) -> None:
         for what, unset in (("policy", "maddpg"), ("ensemble", 1)):

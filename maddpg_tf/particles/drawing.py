@@ -35,8 +35,9 @@ class Painter(NamedTuple):
         count = sum(isinstance(entity, Agent) for entity in self.entities)
         for i in [*range(count, len(self.entities)), *range(count)]:
             _draw_entity(pen, self.entities[i], position[i, :2])
-        for goal in set(goals.tolist()):
-            names = [name for name, k in zip(self.goal_names, goals, strict=True) if k == goal]
+        named = [(name, k) for name, k in zip(self.goal_names, goals, strict=True) if name]
+        for goal in {k for _, k in named}:
+            names = [name for name, k in named if k == goal]
             centre, reach = position[count + goal], self.entities[count + goal].radius + 0.04
             pen.ellipse(_box(centre, reach), outline=GOAL, width=2 * SMOOTHING)
             label, (x, y) = ", ".join(names), _pixel(centre - [0, reach + 0.01])

@@ -21,6 +21,7 @@ class Physics(NamedTuple):
     damping: float = 0.25
     contact_force: float = 100.0
     contact_margin: float = 1e-3
+    colliders: int | None = None  # only so many leading entities collide, if that is known
 
     @classmethod
     def of(cls, entities: Sequence[Landmark], **constants: float) -> "Physics":
@@ -29,18 +30,23 @@ class Physics(NamedTuple):
 
         names = ("radius", "collides", "movable", "mass", "top_speed")
         radius, collides, movable, mass, top_speed = map(column, names)
-        return cls(radius, collides, movable, mass, top_speed, **constants)
+        colliders = len(np.trim_zeros(collides, "b"))
+        return cls(radius, collides, movable, mass, top_speed, colliders=colliders, **constants)
 
 
 def contact_forces(physics: Physics, position: tf.Tensor) -> tf.Tensor:
     """The soft push on each entity from the colliders that it overlaps: [batch, entities, 2]."""
-    apart = position[:, :, None] - position[:, None]
+    if (count := physics.colliders) == 0:
+        return tf.zeros_like(position)
+    radius, collides = physics.radius[:count], physics.collides[:count]
+    apart = position[:, :count, None] - position[:, None, :count]
     distance = length(apart)
-    overlap = physics.radius[:, None] + physics.radius[None] - distance
+    overlap = radius[:, None] + radius[None] - distance
     depth = physics.contact_margin * tf.nn.softplus(overlap / physics.contact_margin)
-    push = physics.contact_force * depth * (physics.collides[:, None] * physics.collides[None])
+    push = physics.contact_force * depth * (collides[:, None] * collides[None])
     # At distance 0, as between an entity and itself, there is no direction and so no force.
-    return tf.reduce_sum(apart * tf.math.divide_no_nan(push, distance)[..., None], 2)
+    forces = tf.reduce_sum(apart * tf.math.divide_no_nan(push, distance)[..., None], 2)
+    return tf.pad(forces, [[0, 0], [0, position.shape[1] - forces.shape[1]], [0, 0]])
 
 
 def advance(

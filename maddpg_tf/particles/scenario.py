@@ -29,7 +29,7 @@ class Scenario:
     agents: Sequence[Agent]
     landmarks: Sequence[Landmark] = ()
     num_goals: int = 0
-    goal_names: Sequence[str] = ()  # in pictures
+    goal_names: Sequence[str] = ()  # in pictures, which leave out a goal with an empty name
     shared_reward: bool = False  # every agent receives the sum of all agents' rewards
     dt: float = Physics._field_defaults["dt"]
     damping: float = Physics._field_defaults["damping"]

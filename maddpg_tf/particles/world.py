@@ -57,3 +57,9 @@ def length(vector: tf.Tensor) -> tf.Tensor:
 
 def squared_length(vector: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(tf.square(vector), -1)
+
+
+def first_allowed(tries: tf.Tensor, allowed: tf.Tensor) -> tf.Tensor:
+    """Drawing again until a draw is allowed, all at once: [batch, tries, ...] to [batch, ...]."""
+    first = tf.argmax(tf.cast(allowed, tf.float32), 1, tf.int32)
+    return tf.gather(tries, first, batch_dims=1)

@@ -19,7 +19,7 @@ Files = dict[str, bytes]  # by their paths within a run folder
 def run_on_ray(jobs: Sequence[Job], root: Path, address: str) -> Generator[Ended, None, None]:
     ray = _connected(address)
     try:
-        task = ray.remote(max_retries=RETRIES, max_calls=1)(_train_there)
+        task = ray.remote(max_retries=RETRIES)(_train_there)
         most = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         running = {}
         for job in jobs:

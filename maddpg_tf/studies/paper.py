@@ -1,59 +1,19 @@
-"""The experiments of Lowe et al. 2017 (arXiv 1706.02275v3), with the values that it reports."""
+"""The experiments of Lowe et al. 2017 (arXiv 1706.02275v3), with the values that it reports.
+
+The paper defines few of its metrics. Where the history of its authors' repository suggests what
+they measured, that reading stands beside the literal one. docs/results.md gives the evidence.
+"""
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from maddpg_tf.core.records import Row
+from maddpg_tf.studies.experiment import Claim, Experiment, Line, Measure, Setting
 
 EPISODES = 30_000  # the paper states a length only for Table 1
 EVALUATED = 1000  # episodes, with sampled actions
 LETTERS = {"M": "maddpg", "D": "ddpg"}
 PAIRINGS = ("M v M", "M v D", "D v M", "D v D")
-
-
-class Measure(NamedTuple):
-    label: str
-    weights: Row  # it is this sum of `evaluate`'s numbers
-    logged: bool = False  # or of the last row of rewards.csv
-    episode_length: int | None = None  # when it is evaluated, if not as in training
-
-
-class Setting(NamedTuple):
-    """What some seeds are trained with."""
-
-    name: str  # begins the names of their folders
-    settings: dict[str, Any]
-    pace: float  # rough seconds per 1,000 episodes on one core, in the `openai` recipe
-
-
-class Line(NamedTuple):
-    """Of a table."""
-
-    label: str
-    trained: Setting
-    published: tuple[float | None, ...]  # of each measure
-    good: Setting | None = None  # in cross-play, whose good agents meet its adversaries
-
-
-class Claim(NamedTuple):
-    """That a measure is higher in one line than in another; or with a margin, that it is alike."""
-
-    text: str
-    measure: str
-    higher: str
-    lower: str
-    margin: float | None = None
-
-
-class Experiment(NamedTuple):
-    title: str
-    method: str
-    measures: tuple[Measure, ...]
-    lines: tuple[Line, ...]
-    claims: tuple[Claim, ...]
-    seeds: int = 3  # as many as the paper's
-    drawn: bool = False  # as learning curves
 
 
 def _listeners(name: str, pace: float, **settings: Any) -> Setting:
@@ -95,11 +55,14 @@ _MADDPG, _DDPG = _listeners("maddpg", 2.0), _listeners("ddpg", 2.0, good_policy=
 _Q, _ACTOR_CRITIC = (
     _listeners(name, 1.5, algorithm=name, workers=1) for name in ("one_step_q", "a3c")
 )
+_PPO = _listeners("ippo", 1.0, algorithm="ippo")
+_REINFORCE = _listeners("reinforce", 0.5, algorithm="ippo", epochs=1, minibatches=1, gae_lambda=1.0)
 _OTHERS = ("DDPG", "Independent one-step Q", "Independent actor-critic")
 _BASELINES = (
-    "The independent learners are one worker of `one_step_q` and of `a3c`, with discrete actions. "
-    "They stand beside the paper's DQN, which had a replay, and its actor-critic. Its TRPO and "
-    "REINFORCE are not run."
+    "Our learners stand for four of the paper's. One worker of `one_step_q` has no replay, unlike "
+    "its DQN. The actor-critic is one worker of `a3c`. `ippo` limits its steps by clipping, where "
+    "TRPO bounds a divergence. With one epoch and whole returns, `ippo` is REINFORCE with a "
+    "learned baseline, which the paper's lacks."
 )
 
 
@@ -107,32 +70,44 @@ def _above_the_others(does: str, measure: str) -> tuple[Claim, ...]:
     return tuple(Claim(f"MADDPG {does}: {other}", measure, "MADDPG", other) for other in _OTHERS)
 
 
+def _talking(label: str, trained: Setting, reached: float, distance: float) -> Line:
+    return Line(label, trained, (reached, distance) * 2)
+
+
+_NEAR = "Within 0.5, % (fitted)"
 TABLE_1 = Experiment(
     "Table 1: cooperative communication",
-    f"The target is reached if the listener touches it in the last frame. {_BASELINES}",
-    (Measure("Target reached %", {"target_reached": 100}), Measure("Distance", {"distance": 1})),
+    "MADDPG's listener reaches its target far more often than any other learner's.",
+    f"Everything is measured in the last frame. {_BASELINES}",
     (
-        Line("MADDPG", _MADDPG, (84.0, 0.133)),
-        Line(_OTHERS[0], _DDPG, (32.0, 0.456)),
-        Line(_OTHERS[1], _Q, (24.8, 0.754)),
-        Line(_OTHERS[2], _ACTOR_CRITIC, (17.2, 2.071)),
+        Measure(_NEAR, {"target_near": 100}),
+        Measure("Squared distance", {"squared_distance": 1}),
+        Measure("Target reached %", {"target_reached": 100}, literal=True),
+        Measure("Distance", {"distance": 1}, literal=True),
     ),
-    _above_the_others("reaches the target more often than", "Target reached %"),
-    seeds=10,
+    (
+        _talking("MADDPG", _MADDPG, 84.0, 0.133),
+        _talking(_OTHERS[0], _DDPG, 32.0, 0.456),
+        _talking(_OTHERS[1], _Q, 24.8, 0.754),
+        _talking(_OTHERS[2], _ACTOR_CRITIC, 17.2, 2.071),
+        _talking("Independent PPO, for TRPO", _PPO, 20.6, 1.573),
+        _talking("REINFORCE with a baseline", _REINFORCE, 13.6, 3.333),
+    ),
+    _above_the_others("reaches the target more often than", _NEAR),
 )
 
 _FINAL = (Measure("Final return", {"return_agent_0": 1}, logged=True),)
 FIGURE_4 = Experiment(
     "Figure 4: learning cooperative communication",
+    "MADDPG's return rises above those of the other learners.",
     "Table 1's runs. A return is one agent's, over the last 1,000 episodes of training. The "
     "paper's are read off its plot.",
     _FINAL,
     tuple(
         line._replace(published=(value,))
-        for line, value in zip(TABLE_1.lines, (-16, -28, -35.5, -30), strict=True)
+        for line, value in zip(TABLE_1.lines, (-16, -28, -35.5, -30, -26, -45.5), strict=True)
     ),
     _above_the_others("ends above", "Final return"),
-    seeds=10,
     drawn=True,
 )
 
@@ -140,13 +115,20 @@ FIGURE_4 = Experiment(
 def _navigation(count: int, kind: str, pace: float, *published: float) -> Line:
     settings = {"num_units": 128, "good_policy": kind, "options": {"num_agents": count}}
     trained = _trained(f"spread{count}-{kind}", "simple_spread", pace, **settings)
-    return Line(f"N = {count}, {kind.upper()}", trained, published)
+    return Line(f"N = {count}, {kind.upper()}", trained, published * 2)
 
 
 TABLE_2 = Experiment(
     "Table 2: cooperative navigation",
-    "128 units. The paper gives no formula for either number; ours are `evaluate`'s.",
-    (Measure("Distance", {"distance": 1}), Measure("Collisions", {"collisions": 1})),
+    "MADDPG's agents come a little closer to the landmarks than DDPG's, and collide less.",
+    "128 units. The cost is minus one agent's reward in a frame, before any sharing. Touches per "
+    "frame count each collision once for each of its agents.",
+    (
+        Measure("Cost per frame (fitted)", {"cost": 1}),
+        Measure("Touches per frame (fitted)", {"collisions": 2 / 25}),
+        Measure("Distance", {"distance": 1}, literal=True),
+        Measure("Collisions", {"collisions": 1}, literal=True),
+    ),
     (
         _navigation(3, "maddpg", 6.0, 1.767, 0.209),
         _navigation(3, "ddpg", 6.0, 1.858, 0.375),
@@ -162,22 +144,25 @@ TABLE_2 = Experiment(
 
 
 def _chase(name: str, speed: float, acceleration: float, *touches: float) -> list[Line]:
+    """In the shaped game, where only accelerations differ, and then in the released one."""
+    published = {k: (v,) for k, v in zip(PAIRINGS, touches, strict=True)}
+    options = {"num_chasers": 3, "num_obstacles": 3, "prey_acceleration": round(3 * speed, 1)}
+    shaped = _trained(f"{name.lower()}_shaped", "ensemble_tag", 8.0, num_units=128, options=options)
     options = {"num_obstacles": 3, "prey_speed": speed, "prey_acceleration": acceleration}
-    base = _trained(name.lower(), "simple_tag", 8.0, num_units=128, options=options)
-    published = {k: (v, None, None) for k, v in zip(PAIRINGS, touches, strict=True)}
-    return _paired(base, f"{name}, ", published, agents="adversaries")
+    released = _trained(name.lower(), "simple_tag", 8.0, num_units=128, options=options)
+    literal = _paired(released, f"{name}, ", published, agents="adversaries")
+    return _paired(shaped, f"{name} shaped, ", published) + [
+        line._replace(literal=True) for line in literal
+    ]
 
 
 TABLE_3 = Experiment(
     "Table 3: predator-prey",
-    "Predators v prey, trained together, with 128 units and three obstacles. The prey's top speed "
-    "is 1.3 times the predators' in PP1. In PP2, its speed and acceleration are twice theirs. The "
-    "last two columns test two guesses at what the paper counted.",
-    (
-        Measure("Touches", {"touches": 1}),
-        Measure("A predator's return", {"return_adversary": 1}),
-        Measure("Touches in 250 steps", {"touches": 1}, episode_length=250),
-    ),
+    "MADDPG's predators catch DDPG's prey more often than the reverse.",
+    "Predators v prey, trained together, with 128 units and three obstacles. The shaped lines play "
+    "`ensemble_tag`, where the prey's acceleration is 1.3 times the predators' in PP1 and twice "
+    "theirs in PP2. The others play `simple_tag`, with those ratios between top speeds.",
+    (Measure("Touches", {"touches": 1}),),
     (
         *_chase("PP1", 1.3, 4.0, 11.0, 16.1, 10.3, 9.4),
         *_chase("PP2", 2.0, 6.0, 0.202, 0.405, 0.298, 0.321),
@@ -211,6 +196,7 @@ def _stronger(prefix: str, who: str, success: str) -> tuple[Claim, Claim]:
 
 TABLE_4 = Experiment(
     "Table 4: physical deception",
+    "MADDPG's agents deceive the adversary better than DDPG's.",
     "Agents v adversary, trained together. Success is to end within 0.4 of the goal.",
     _successes("good_success", "adversary_success", ("Agents", "Adversary")),
     (
@@ -218,60 +204,66 @@ TABLE_4 = Experiment(
         *_deception(4, 4.5, (81.5, 28.3), (69.6, 19.8), (35.7, 32.1), (18.4, 35.8)),
     ),
     (*_stronger("N = 2, ", "agents", "Agents %"), *_stronger("N = 4, ", "agents", "Agents %")),
-    seeds=10,
+    seeds=range(1, 11),
 )
 
 _SECRETS = _with_gaps((96.5, 52.1), (96.8, 44.4), (65.3, 64.3), (92.7, 67.6))
 TABLE_5 = Experiment(
     "Table 5: covert communication",
+    "With MADDPG, Bob understands Alice and Eve does not.",
     "Alice and Bob v Eve, trained together. Success is that the last message's largest slot is "
     "the secret.",
     _successes("bob_success", "eve_success", ("Bob", "Eve")),
     tuple(_paired(_trained("crypto", "simple_crypto", 2.0), "", _SECRETS)),
     _stronger("", "friends", "Bob %"),
-    seeds=10,
+    seeds=range(1, 11),
 )
 
 
-def _ensembles(game: str, base: Setting, size: int, agents: str, *values: float) -> list[Line]:
-    """The paper's adversary, then its agents. `agents` is our side for the latter."""
-    kinds = {
-        "S": base._replace(name=f"{base.name}-maddpg-maddpg"),
-        "E": Setting(
-            f"{base.name}-ensemble", base.settings | {"ensemble": size}, base.pace * (1 + size) / 2
-        ),
-    }
-    lines = []
-    for (first, second), value in zip(itertools.product("SE", "SE"), values, strict=True):
-        adversaries, good = (first, second) if agents == "good" else (second, first)
-        published = (value, None) if agents == "good" else (None, value)
-        lines.append(
-            Line(f"{game}, {first} v {second}", kinds[adversaries], published, kinds[good])
-        )
+def _ensembles(game: str, name: str, pace: float, size: int, *values: float) -> list[Line]:
+    """The adversary v the agents. Each scenario has one of the measures."""
+    lines, is_tag = [], game == "tag"
+    for scenario, literal in ((f"ensemble_{game}", False), (f"simple_{game}", True)):
+        options = {"num_predators": 4, "num_obstacles": 1} if scenario == "simple_tag" else {}
+        kinds = {
+            "S": _trained(f"{scenario}-single", scenario, pace, options=options),
+            "E": _trained(
+                f"{scenario}-ensemble", scenario, 2 * pace, options=options, ensemble=size
+            ),
+        }
+        for (first, second), value in zip(itertools.product("SE", "SE"), values, strict=True):
+            published = tuple(value if k == is_tag * (1 + literal) else None for k in range(3))
+            label = f"{name if literal else scenario}, {first} v {second}"
+            home, good = (second, first) if is_tag and literal else (first, second)
+            rival = kinds[good] if literal or first != second else None
+            lines.append(Line(label, kinds[home], published, rival, literal, strangers=literal))
     return lines
 
 
-_PUSH = _trained("keep_away", "simple_push", 1.8)
-_DECEPTION = _trained("deception2", "simple_adversary", 2.3, options={"num_good": 2})
-_CHASE = _trained("chase", "simple_tag", 4.0, options={"num_predators": 4, "num_obstacles": 1})
-_AT_GOAL = "Adversary's frames at the goal"
+_AT_GOAL, _CAUGHT = "Adversary's frames at the goal", "Prey's frames caught"
 TABLE_6 = Experiment(
     "Table 6: policy ensembles",
-    "Adversary v agents, with single policies (S) or ensembles (E) of 3, or of 2 in predator-prey, "
-    "where the prey is the adversary. Both sides train together as S or as E. In every line, one "
-    "seed's team then meets the next seed's, so that neither has seen the other.",
-    (Measure(_AT_GOAL, {"adversary_frames_at_goal": 1}), Measure("Collisions", {"touches": 1})),
+    "Ensembles of policies beat single policies.",
+    "Adversary v agents, with single policies (S) or ensembles (E) of 3, or of 2 in "
+    "`ensemble_tag`, where the prey is the adversary. Each seed trains one run as S and one as E. "
+    "In the mixed lines those two runs exchange teams, so different seeds never share a run. "
+    "The literal lines play the released scenarios, where each team meets the next seed's.",
     (
-        *_ensembles("Keep-away", _PUSH, 3, "good", 7.94, 7.74, 8.35, 8.11),
-        *_ensembles("Deception", _DECEPTION, 3, "good", 4.25, 4.10, 5.55, 4.44),
-        *_ensembles("Predator-prey", _CHASE, 2, "adversaries", 0.201, 0.211, 0.125, 0.17),
+        Measure(_AT_GOAL, {"adversary_frames_at_goal": 1}),
+        Measure(_CAUGHT, {"frames_caught": 1}),
+        Measure("Collisions", {"touches": 1}, literal=True),
+    ),
+    (
+        *_ensembles("push", "Keep-away", 1.8, 3, 7.94, 7.74, 8.35, 8.11),
+        *_ensembles("adversary", "Deception", 2.3, 3, 4.25, 4.10, 5.55, 4.44),
+        *_ensembles("tag", "Predator-prey", 4.5, 2, 0.201, 0.211, 0.125, 0.17),
     ),
     tuple(
-        Claim(f"{game}: ensembles beat single policies", measure, f"{game}, {a}", f"{game}, {b}")
-        for game, measure, a, b in (
-            ("Keep-away", _AT_GOAL, "E v S", "S v E"),
-            ("Deception", _AT_GOAL, "E v S", "S v E"),
-            ("Predator-prey", "Collisions", "S v E", "E v S"),
+        Claim(f"{name}: ensembles beat single policies", measure, f"{game}, {a}", f"{game}, {b}")
+        for name, game, measure, a, b in (
+            ("Keep-away", "ensemble_push", _AT_GOAL, "E v S", "S v E"),
+            ("Deception", "ensemble_adversary", _AT_GOAL, "E v S", "S v E"),
+            ("Predator-prey", "ensemble_tag", _CAUGHT, "S v E", "E v S"),
         )
     ),
 )
@@ -279,6 +271,7 @@ TABLE_6 = Experiment(
 _TRUE, _INFERRED = "True policies", "Inferred policies"
 FIGURE_7 = Experiment(
     "Figure 7: inferring the others' policies",
+    "Agents that infer the others' policies do as well as those that know them.",
     "As Figure 4. Two returns are alike if they differ by less than 6, which is half of the "
     "paper's gap between MADDPG and DDPG.",
     _FINAL,
@@ -287,7 +280,6 @@ FIGURE_7 = Experiment(
         Line(_INFERRED, _listeners("inferred", 2.8, infer_policies=True), (-14,)),
     ),
     (Claim(f"{_INFERRED} do as well as true ones", "Final return", _INFERRED, _TRUE, margin=6),),
-    seeds=10,
     drawn=True,
 )
 

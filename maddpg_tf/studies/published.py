@@ -23,7 +23,8 @@ def in_paper(settings: Settings, metrics: Collection[str]) -> dict[str, tuple[fl
         for line in experiment.lines:
             if line.good or _game(resolve(**line.trained.settings)) != _game(settings):
                 continue
-            for measure, value in zip(experiment.measures, line.published, strict=True):
+            pairs = zip(experiment.measures, line.published, strict=True)
+            for measure, value in sorted(pairs, key=lambda pair: not pair[0].literal):
                 (metric, weight), *others = measure.weights.items()
                 if value is not None and not measure.logged and not others and metric in metrics:
                     found.setdefault(metric, (value / weight, experiment.title.partition(":")[0]))

@@ -10,18 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from maddpg_tf.analysis.curves import Curve
-from maddpg_tf.analysis.intervals import difference
+from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import replacing
-from maddpg_tf.studies.paper import EXPERIMENTS, Claim, Experiment
+from maddpg_tf.studies.experiment import Claim, Experiment, Line, Measure
+from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.tables import as_csv, markdown, mean_and_interval, number
 
 VERDICTS = ("holds", "fails", "undecided", "not run")
 KEY = (
     "Each cell is our mean over seeds ± its 95% interval, with the paper's value in brackets. M is "
-    "MADDPG and D is DDPG. A claim holds if the 95% interval of the difference (Welch's) lies "
-    "wholly on its side, fails if it lies wholly on the other, and is otherwise undecided."
+    "MADDPG and D is DDPG. Two lines are compared seed by seed, since a seed gives both the same "
+    "episodes. A claim holds if the 95% interval of those differences lies wholly on its side, "
+    "fails if it lies wholly on the other, and is otherwise undecided."
 )
+CLOSE = 1.5  # a cell is close to the paper's if neither is more than so many times the other
 
 
 class Score(NamedTuple):
@@ -88,8 +91,9 @@ def draw_figure(name: str, folder: Path, output: Path) -> None:
 def judged(claim: Claim, scores: Sequence[Score]) -> tuple[str, list[float] | None]:
     """The verdict, and the interval of the difference that it rests on."""
     higher, lower = (_values(scores, line, claim.measure) for line in (claim.higher, claim.lower))
-    if not (ends := difference(higher, lower)):
-        return "undecided" if len(higher) and len(lower) else "not run", None
+    differences = np.array([higher[seed] - lower[seed] for seed in higher if seed in lower])
+    if not (ends := interval(differences)):
+        return "undecided" if len(differences) else "not run", None
     low, high = (0, np.inf) if claim.margin is None else (-claim.margin, claim.margin)
     if low < ends[0] and ends[1] < high:
         return "holds", ends
@@ -106,13 +110,29 @@ def summary(scores: Mapping[str, Sequence[Score]]) -> str:
     return f"Claims: {counts.total()}. Verdicts: {verdicts}."
 
 
+def at_a_glance(experiment: Experiment, scores: Sequence[Score]) -> str:
+    """Its verdicts, and how many of the cells that were run are close to the paper's."""
+    verdicts = collections.Counter(judged(claim, scores)[0] for claim in experiment.claims)
+    ratios = [
+        np.mean([*ours.values()]) / published
+        for line in experiment.lines
+        for measure, published in zip(experiment.measures, line.published, strict=True)
+        if published and not (line.literal or measure.literal)
+        if (ours := _values(scores, line.label, measure.label))
+    ]
+    close = sum(1 / CLOSE <= ratio <= CLOSE for ratio in ratios)
+    claims = ", ".join(f"{name}: {verdicts[name]}" for name in VERDICTS if verdicts[name])
+    values = f" Within a factor of {CLOSE}: {close} of {len(ratios)} values." if ratios else ""
+    return f"{claims.capitalize()}.{values}"
+
+
 def section(experiment: Experiment, scores: Sequence[Score], picture: str | None = None) -> str:
     rows = []
     for line in experiment.lines:
         seeds = {score.seed for score in scores if score.line == line.label}
-        cells = [line.label, len(seeds)]
+        cells = [_marked(line), len(seeds)]
         for measure, published in zip(experiment.measures, line.published, strict=True):
-            values = _values(scores, line.label, measure.label)
+            values = np.array([*_values(scores, line.label, measure.label).values()])
             ours = mean_and_interval(values) if len(values) else ""
             cells.append(ours + (f" [{published:g}]" if published is not None else ""))
         rows.append(cells)
@@ -122,12 +142,15 @@ def section(experiment: Experiment, scores: Sequence[Score], picture: str | None
         between = f"{claim.measure}: {claim.higher} less {claim.lower}"
         claims.append([claim.text, between, " to ".join(map(number, ends or ())), f"**{verdict}**"])
     lengths = " or ".join(f"{each:,}" for each in sorted({score.episodes for score in scores}))
-    trained = f"{lengths} episodes, recipe `{scores[0].recipe}`. " if scores else ""
+    recipes = {line.label: line.trained.settings for line in experiment.lines}
+    used = [each.recipe for each in scores if "algorithm" not in recipes.get(each.line, {})]
+    named = " and ".join(f"`{recipe}`" for recipe in dict.fromkeys(used))
+    trained = f"{lengths} episodes, recipe {named}. " if used else ""
     parts = [
         f"## {experiment.title}",
         trained + experiment.method,
         *([f"![Learning curves]({picture})"] if picture else []),
-        markdown(["", "Seeds", *(measure.label for measure in experiment.measures)], rows),
+        markdown(["", "Seeds", *(_marked(each) for each in experiment.measures)], rows),
         markdown(["The paper's claim", "Difference", "Its interval", "Verdict"], claims),
     ]
     return "\n\n".join(parts)
@@ -146,5 +169,10 @@ def report(scores: Mapping[str, Sequence[Score]], pictures: str = "") -> str:
     return "\n\n".join([summary(scores), KEY, *sections])
 
 
-def _values(scores: Sequence[Score], line: str, measure: str) -> np.ndarray:
-    return np.array([each.value for each in scores if (each.line, each.measure) == (line, measure)])
+def _marked(each: Line | Measure) -> str:
+    return f"{each.label} (literal)" if each.literal else each.label
+
+
+def _values(scores: Sequence[Score], line: str, measure: str) -> dict[int, float]:
+    """By seed."""
+    return {x.seed: x.value for x in scores if (x.line, x.measure) == (line, measure)}

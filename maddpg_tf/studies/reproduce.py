@@ -9,7 +9,8 @@ from typing import NamedTuple
 from maddpg_tf import api
 from maddpg_tf.core.records import Row
 from maddpg_tf.errors import UserError
-from maddpg_tf.studies.paper import EVALUATED, EXPERIMENTS, Experiment, Setting
+from maddpg_tf.studies.experiment import Experiment, Setting
+from maddpg_tf.studies.paper import EVALUATED, EXPERIMENTS
 from maddpg_tf.studies.report import Score, draw_figure, merge_scores, scores_in
 from maddpg_tf.studies.sweep import Job, is_finished
 
@@ -25,12 +26,12 @@ class Study(NamedTuple):
     quick: bool = False
 
     def seeds_of(self, experiment: Experiment) -> Sequence[int]:
-        return self.seeds or range(1, 1 + (QUICK_SEEDS if self.quick else experiment.seeds))
+        return self.seeds or experiment.seeds[: QUICK_SEEDS if self.quick else None]
 
     def job(self, setting: Setting, seed: int) -> Job:
         settings = setting.settings | {"seed": seed} | (QUICK if self.quick else {})
         if "algorithm" not in settings:
-            settings["recipe"] = self.recipe
+            settings.setdefault("recipe", self.recipe)
             settings |= {"warmup_steps": QUICK_WARMUP} if self.quick else {}
         return Job(f"{setting.name}-{seed}", settings)
 
@@ -67,12 +68,12 @@ class Study(NamedTuple):
     def _finished(self, experiment: Experiment) -> Iterator[tuple[str, api.Run, Path | None]]:
         """A line's label and a run. In cross-play, also the run whose good agents it meets."""
         seeds = list(self.seeds_of(experiment))
-        for line in experiment.lines:
-            for seed, following in zip(seeds, [*seeds[1:], seeds[0]], strict=True):
-                job = self.job(line.trained, seed)
-                good = self.job(line.good, following) if line.good else None
-                if all(is_finished(each, self.root) for each in (job, good) if each):
-                    yield line.label, api.load(self.root / job.name), good and self.root / good.name
+        for line, (k, seed) in itertools.product(experiment.lines, enumerate(seeds)):
+            job = self.job(line.trained, seed)
+            rival = seeds[(k + 1) % len(seeds)] if line.strangers else seed
+            good = self.job(line.good, rival) if line.good else None
+            if all(is_finished(each, self.root) for each in (job, good) if each):
+                yield line.label, api.load(self.root / job.name), good and self.root / good.name
 
     def _scores(self, experiment: Experiment) -> Iterator[Score]:
         episodes = QUICK_EVALUATED if self.quick else EVALUATED
@@ -83,7 +84,7 @@ class Study(NamedTuple):
                 if measure.logged:
                     values = {name: column[-1] for name, column in run.rewards.items()}
                 else:
-                    values = play(measure.episode_length)
+                    values = play()
                 if measure.weights.keys() <= values.keys():  # Table 6's games have one measure each
                     value = sum(weight * values[name] for name, weight in measure.weights.items())
                     yield Score(label, measure.label, seed, recipe, length, float(value))
@@ -96,12 +97,12 @@ class Study(NamedTuple):
                 yield Score(label, column, seed, recipe, int(episode), float(value))
 
 
-def _played(run: Path, good: Path | None, episodes: int, episode_length: int | None) -> Row:
+def _played(run: Path, good: Path | None, episodes: int) -> Row:
     from maddpg_tf.agents.matches import line_up
     from maddpg_tf.agents.trained import load_trained
     from maddpg_tf.analysis.episodes import means, play
 
     home = load_trained(run, {})
-    env = home.environment(max_episode_len=episode_length)
+    env = home.environment()
     policies, seed = line_up(home, None, good), home.config.settings.seed
     return means(play(env, policies, episodes, seed, False).scores())

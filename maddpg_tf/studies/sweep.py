@@ -1,6 +1,7 @@
-"""Many runs, each in a folder and a process of its own. A sweep that is run again carries on."""
+"""Many runs, each in a folder of its own. A sweep that is run again carries on."""
 
 import contextlib
+import gc
 import itertools
 import re
 import traceback
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from maddpg_tf import api
 from maddpg_tf.config.resolving import resolve
+from maddpg_tf.envs.importing import forgotten_afterwards
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system import resources
@@ -73,47 +75,66 @@ def is_finished(job: Job, root: Path) -> bool:
 def train(job: Job, folder: Path) -> str | None:
     """From wherever the folder has got to. Returns what went wrong, if anything did."""
     try:
-        api.train(save_dir=folder, restore=RunFolder(folder).holds_run, **job.settings)
+        with forgotten_afterwards():
+            api.train(save_dir=folder, restore=RunFolder(folder).holds_run, **job.settings)
     except UserError as error:
         return str(error)
     except KeyboardInterrupt:
         return "It was stopped."
     except Exception:
         return traceback.format_exc().strip()
+    finally:
+        gc.collect()  # its replay, before the next run makes one
     return None
 
 
 def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, None, None]:
-    """Closing this stops the runs under way, and waits until they have saved."""
+    """Closing this stops the runs under way, and waits until they have saved.
+
+    A process that has finished a run takes the next one, so it imports and compiles only once.
+    """
     waiting = list(jobs)
     share = resources.free_memory() / max(1, min(cores, sum(job.cores for job in jobs)))
-    running: dict[Any, tuple[Any, Job]] = {}
+    processes: dict[Any, Any] = {}  # by our end of the connection to each
+    running: dict[Any, Job] = {}
     try:
         while waiting or running:
-            free = cores - sum(job.cores for _, job in running.values())
+            idle = [connection for connection in processes if connection not in running]
+            free = cores - sum(job.cores for job in running.values())
             if waiting and (not running or waiting[0].cores <= free):
-                job = waiting.pop(0)
-                process, ours = spawn(_train_and_tell, job, root / job.name, share * job.cores)
-                running[ours] = process, job
+                if not idle:
+                    process, ours = spawn(_train_what_is_sent)
+                    processes[ours], idle = process, [ours]
+                running[idle[0]] = job = waiting.pop(0)
+                with contextlib.suppress(OSError):  # that it has died shows when it is read
+                    idle[0].send((job, root / job.name, share * job.cores))
                 continue
+            for connection in idle:
+                _dismiss(connection, processes)
             for connection in cast(list[Connection], wait(running)):
-                process, job = running.pop(connection)
-                with connection:
-                    try:
-                        error = connection.recv()
-                    except (EOFError, OSError):
-                        error = f"Its process {ending_of(process)}."
-                process.join()
+                try:
+                    error = connection.recv()
+                except (EOFError, OSError):
+                    error = f"Its process {ending_of(processes[connection])}."
+                job = running.pop(connection)
+                if error:  # it may have left anything behind
+                    _dismiss(connection, processes)
                 yield Ended(job, error)
     finally:
-        for process, _ in running.values():
-            ask_to_stop(process)
-        for process, _ in running.values():
-            process.join()
+        for connection in running:
+            ask_to_stop(processes[connection])
+        for connection in list(processes):
+            _dismiss(connection, processes)
 
 
-def _train_and_tell(connection: Connection, job: Job, folder: Path, memory: float) -> None:
-    resources.keep_within(memory)
-    error = train(job, folder)
-    with contextlib.suppress(OSError):  # the sweep has gone
-        connection.send(error)
+def _dismiss(connection: Connection, processes: dict[Any, Any]) -> None:
+    connection.close()
+    processes.pop(connection).join()
+
+
+def _train_what_is_sent(connection: Connection) -> None:
+    with contextlib.suppress(EOFError, OSError):  # the sweep has no more, or has gone
+        while True:
+            job, folder, memory = connection.recv()
+            resources.keep_within(memory)
+            connection.send(train(job, folder))

@@ -12,6 +12,9 @@ XLA_FLAGS = {
     "--xla_cpu_prefer_vector_width": "512",
     # By default whole forward passes fuse into one library call, which is a fifth slower.
     "--xla_cpu_experimental_ynn_fusion_type": "individual_dot",
+    # One layer after another, so that activations stay in the processor's cache: an eighth faster.
+    "--xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "--xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE",  # by a quarter, to code that is as fast
 }
 DEFAULTS = {
     "KERAS_BACKEND": "tensorflow",

@@ -17,7 +17,8 @@ from maddpg_tf.envs.opening import Env, is_instance
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.devices import placed
-from maddpg_tf.training.fitting import copies_of, fitted, follow_state
+from maddpg_tf.training.copies import copies_of, follow_state
+from maddpg_tf.training.fitting import fitted
 from maddpg_tf.training.forking import inherited, take_networks, with_normalisers_of_thawed
 from maddpg_tf.training.idle import refuse_idle_settings
 from maddpg_tf.training.request import Request, Start
@@ -54,7 +55,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     if before and request.start is Start.RESTORED and env.is_stepped:
         given = given | _copies_it_had(RunFolder(Path(before.name)), before.config.settings)
     if builders.critic:  # it may count on one observation per agent, and nothing more
-        given = {"critic_state": False} | given
+        given = {"critic_state": False, "critic_pooling": False} | given
     config = fitted(env, given, request.settings.recipe, source)
     settings = config.settings
     if before:
@@ -68,7 +69,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         opponent.check_fits(env.agents, settings.task)
     if isinstance(opponent, Trained):
         check_controls(settings, opponent.config.settings, env.agents)
-    envs = [env]
+    envs: list[Any] = [env]
     for copy in copies_of(env, config, source):
         held.callback(copy.close)
         envs.append(copy)

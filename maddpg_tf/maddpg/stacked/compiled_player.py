@@ -8,10 +8,10 @@ import tensorflow as tf
 from maddpg_tf.core.episode_log import Played
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.envs.tensor import TensorEnv
-from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.policies import FixedPolicy
 from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.maddpg.stacked.rounds import Learner
 from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
 
@@ -26,7 +26,7 @@ class CompiledPlayer:
     is_restorable = True
 
     def __init__(
-        self, setup: Setup, layout: Layout, learner: Maddpg, fixed: Mapping[int, FixedPolicy]
+        self, setup: Setup, layout: Layout, learner: Learner, fixed: Mapping[int, FixedPolicy]
     ) -> None:
         env: TensorEnv = setup.env
         settings = layout.settings
@@ -38,6 +38,7 @@ class CompiledPlayer:
         self.world = World(*map(tf.Variable, _with_goals_as(tf.int64, first)))
         self.age = tf.Variable(tf.zeros([self.envs], tf.int64))
         self.rounds = tf.Variable(0, dtype=tf.int64)
+        self.seed = tf.Variable(settings.seed, dtype=tf.int64)  # so that all seeds share one graph
         self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
         # They pick each episode's sub-policies.
         self.draws = tf.Variable(self._fresh_draws(tf.constant([settings.seed, 0]))[0])
@@ -61,12 +62,10 @@ class CompiledPlayer:
         worked out for the whole round at once, outside the loop.
         """
         env, learner, layout = self.env, self.learner, self.layout
-        seed = tf.stack([learner.settings.seed, tf.cast(self.rounds.assign_add(1), tf.int32)])
+        seed = tf.cast(tf.stack([self.seed, self.rounds.assign_add(1)]), tf.int32)
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.envs)))
         own = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
-        before, after = layout.heads.exploration(
-            tf.transpose(own, [1, 0, 2, 3, 4]), learner.settings, left
-        )
+        before, after = learner.exploration(tf.transpose(own, [1, 0, 2, 3, 4]), left)
         policy = learner.actors.current()
 
         def step(previous: tuple, given: tuple) -> tuple:
@@ -99,7 +98,9 @@ class CompiledPlayer:
 
         moved = World(*(tf.reshape(x, [self.time * self.envs, *x.shape[2:]]) for x in moved))
         reward = self._by_time(env.reward(moved))
-        own = tf.gather(tf.transpose(reward, [0, 2, 1]), layout.learners, axis=1)
+        learned = env.reward if layout.settings.summed_reward else env.scenario.reward
+        own = tf.gather(self._by_time(learned(moved)), layout.learners, axis=2)
+        own = tf.transpose(own, [0, 2, 1])
         going_on = tf.cast(~self._by_time(env.scenario.done(moved)), tf.float32)[:, None]
         next_obs = tf.transpose(self._by_time(env.observe(moved)), [0, 2, 3, 1])
         present = tf.ones_like(own)

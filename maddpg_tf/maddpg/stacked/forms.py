@@ -6,6 +6,7 @@ does not grow with the agents. separate.py runs any Keras models one by one. Tes
 forms equal.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,9 +48,9 @@ class Place(NamedTuple):
         return self.shape[-1]
 
 
-def blocks_of(model: keras.Model) -> list[Block]:
+def blocks_of(layers: Sequence[keras.Layer]) -> list[Block]:
     blocks, joins = [], False
-    for layer in model.layers:
+    for layer in layers:
         if isinstance(layer, keras.layers.Concatenate):
             joins = True
         elif isinstance(layer, keras.layers.Dense):
@@ -69,14 +70,17 @@ class Stacked:
 
     def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
         self.layout = layout
-        self.blocks = blocks_of(models[0])
-        self.is_critic = any(block.joins for block in self.blocks)
+        self.blocks = self._blocks_of(models[0])
+        self.is_critic = models[0].name == "critic"
         pairs = zip(models, layout.owners, strict=True)
         self._places = [self._places_of(model, owner) for model, owner in pairs]
         ones = [[np.ones(w.shape) for w in model.trainable_weights] for model in models]
         self.masks = self.pack(
             [ones[k] for k in layout.weight_sets]
         )  # 0 on padding and on what a critic may not see
+
+    def _blocks_of(self, model: keras.Model) -> list[Block]:
+        return blocks_of(model.layers)
 
     def _places_of(self, model: keras.Model, owner: int) -> list[Place]:
         layout = self.layout
@@ -128,18 +132,19 @@ class Stacked:
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
     ) -> tf.Tensor:
         """Logits from the learners' observations; or Q from all observations and the actions."""
-        remaining = iter(self.prepared(weights))
         x = obs
-        for depth, block in enumerate(self.blocks):
-            kernel, bias = next(remaining), next(remaining)
-            x = self._product(kernel, x, depth == 0, actions if block.joins else None) + bias
-            if block.epsilon is not None:
-                scale, offset = next(remaining), next(remaining)
-                variance = tf.reduce_mean(tf.square(x), 1, keepdims=True)
-                x = x * tf.math.rsqrt(variance + block.epsilon) * scale + offset
-            if block.relu:
-                x = tf.nn.relu(x)
+        for depth, (block, (kernel, *vectors)) in enumerate(self.by_block(weights)):
+            product = self._product(kernel, x, depth == 0, actions if block.joins else None)
+            x = activated(block, product, *vectors)
         return x[:, 0] if self.is_critic else x
+
+    def by_block(self, weights: Sequence[tf.Tensor]) -> list[tuple[Block, list[tf.Tensor]]]:
+        """Each block with its `prepared` kernel and bias, and its norm's scale and offset."""
+        remaining = iter(self.prepared(weights))
+        return [
+            (block, [*itertools.islice(remaining, 2 if block.epsilon is None else 4)])
+            for block in self.blocks
+        ]
 
     def regularisation(self, *_: object) -> float:
         return 0.0
@@ -212,6 +217,14 @@ class Stacked:
         blocks = tf.reshape(kernel, [*kernel.shape[:2], count, -1])
         swap = np.eye(count, dtype=np.float32)[order]
         return tf.reshape(tf.einsum("lunf,lnm->lumf", blocks, swap), kernel.shape)
+
+
+def activated(block: Block, product: tf.Tensor, bias: tf.Tensor, *norm: tf.Tensor) -> tf.Tensor:
+    x = product + bias
+    if norm:
+        variance = tf.reduce_mean(tf.square(x), 1, keepdims=True)
+        x = x * tf.math.rsqrt(variance + block.epsilon) * norm[0] + norm[1]
+    return tf.nn.relu(x) if block.relu else x
 
 
 def flat(x: tf.Tensor) -> tf.Tensor:

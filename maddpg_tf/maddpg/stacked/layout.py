@@ -41,4 +41,4 @@ class Layout(Teams):
 
 def _rows(blocks: Sequence[int], sizes: Sequence[int], stride: int) -> np.ndarray:
     pairs = zip(blocks, sizes, strict=True)
-    return np.concatenate([block * stride + np.arange(size) for block, size in pairs])
+    return np.array([block * stride + k for block, size in pairs for k in range(size)], int)

@@ -9,12 +9,12 @@ from maddpg_tf.core.episode_log import Played
 from maddpg_tf.core.protocols import Setup, Step
 from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs.batches import SteppedBatch
-from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.ensembles import picked
 from maddpg_tf.maddpg.policies import FixedPolicy
-from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.maddpg.replay import Transition, fields_of
 from maddpg_tf.maddpg.stacked.forms import Stacked
 from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.maddpg.stacked.rounds import Learner
 from maddpg_tf.system.compiling import Compiled
 
 REPORT_EVERY = 50  # steps at most, so that a slow environment shows progress and can be stopped
@@ -26,7 +26,7 @@ class StepwisePlayer:
     is_restorable = False
 
     def __init__(
-        self, setup: Setup, layout: Layout, learner: Maddpg, fixed: Mapping[int, FixedPolicy]
+        self, setup: Setup, layout: Layout, learner: Learner, fixed: Mapping[int, FixedPolicy]
     ) -> None:
         self.layout, self.learner, self.fixed = layout, learner, fixed
         self.variables: dict[str, tf.Variable] = {}  # the environment's state cannot be saved
@@ -37,7 +37,8 @@ class StepwisePlayer:
         self.draws = np.zeros((len(layout.agents), len(copies)), np.float32)  # of sub-policies
         self.learners = np.array(layout.learners)
 
-        shapes = learner.replay.fields | {"next_obs": learner.replay.fields["obs"]}
+        shapes = fields_of(layout, is_stepped=True)
+        shapes["next_obs"] = shapes["obs"]
         self.steps = {k: np.zeros((self.time, *v, len(copies)), "f") for k, v in shapes.items()}
         self.ended = np.zeros((self.time, len(copies)), bool)
         self.filled = 0
@@ -114,4 +115,4 @@ class StepwisePlayer:
             for member in self.learner.actors.members
             if isinstance(member.form, Stacked)
         ]
-        return *self.layout.heads.exploration(uniform, self.layout.settings, left), weights
+        return *self.learner.exploration(uniform, left), weights

@@ -1,6 +1,12 @@
-"""The nine scenarios of openai/multiagent-particle-envs, quirks included."""
+"""The nine scenarios of openai/multiagent-particle-envs, quirks included.
+
+The three that begin with `ensemble` were removed from it before its release (commit e4d8133).
+"""
 
 from maddpg_tf.particles.scenario import Scenario
+from maddpg_tf.particles.scenarios.ensemble_adversary import EnsembleAdversary
+from maddpg_tf.particles.scenarios.ensemble_push import EnsemblePush
+from maddpg_tf.particles.scenarios.ensemble_tag import EnsembleTag
 from maddpg_tf.particles.scenarios.simple import Simple
 from maddpg_tf.particles.scenarios.simple_adversary import Deception
 from maddpg_tf.particles.scenarios.simple_crypto import Crypto
@@ -21,4 +27,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
     "simple_spread": Spread,
     "simple_tag": Tag,
     "simple_world_comm": WorldComm,
+    "ensemble_adversary": EnsembleAdversary,
+    "ensemble_push": EnsemblePush,
+    "ensemble_tag": EnsembleTag,
 }

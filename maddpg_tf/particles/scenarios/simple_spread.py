@@ -11,17 +11,22 @@ COVERED_WITHIN = 0.1
 class Spread(Scenario):
     shared_reward = True
 
-    def __init__(self, num_agents: int = 3, num_landmarks: int | None = None) -> None:
+    def __init__(
+        self, num_agents: int = 3, num_landmarks: int | None = None, num_seen: int | None = None
+    ) -> None:
         self.agents = [Agent(radius=0.15, collides=True)] * num_agents
         self.landmarks = [Landmark()] * (num_landmarks or num_agents)
+        self.num_seen = num_seen
 
     def observe(self, world: World) -> list[Observation]:
-        others = self.to_others(world)
+        landmarks, others = self.to_landmarks(world), self.to_others(world)
+        if self.num_seen:
+            landmarks, others = closest(landmarks, self.num_seen), closest(others, self.num_seen)
         return [
             {
                 "velocity": self.own(world.velocity),
                 "position": self.own(world.position),
-                "landmarks": self.to_landmarks(world),
+                "landmarks": landmarks,
                 "others": others,
                 "zeros": tf.zeros_like(others),  # the messages of agents that never speak
             }
@@ -45,6 +50,7 @@ class Spread(Scenario):
             "distance": Metric(tf.reduce_sum(nearest, 1), "mean"),
             "collisions": Metric(tf.reduce_sum(self.touched(world) - 1, 1) / 2, "sum"),
             "landmarks_covered": Metric(covered, "last"),
+            "cost": Metric(-tf.reduce_mean(self.reward(world), 1), "mean"),
         }
 
     def benchmark_data(self, world: World) -> list[tuple[tf.Tensor, ...]]:
@@ -55,3 +61,9 @@ class Spread(Scenario):
             (reward[:, i], touched[:, i], metrics["distance"].value, covered)
             for i in range(len(self.agents))
         ]
+
+
+def closest(offsets: tf.Tensor, count: int) -> tf.Tensor:
+    """The shortest of each agent's offsets [batch, agents, entities, 2], the shortest first."""
+    _, order = tf.math.top_k(-length(offsets), min(count, offsets.shape[2]))
+    return tf.gather(offsets, order, batch_dims=2)

@@ -9,6 +9,13 @@ PREDATOR = Agent(radius=0.075, acceleration=3.0, top_speed=1.0, collides=True, a
 OBSTACLE = Landmark(radius=0.2, collides=True, placed_within=0.9)
 
 
+def near_the_edge(position: tf.Tensor) -> tf.Tensor:
+    """A prey's penalty for nearing or leaving the edge of the arena: [..., 2] to [...]."""
+    x = tf.abs(position)
+    edge = tf.where(x < 1, 10 * tf.nn.relu(x - 0.9), tf.minimum(tf.exp(2 * x - 2), 10.0))
+    return tf.reduce_sum(edge, -1)
+
+
 class Chase(Scenario):
     """What this scenario and simple_world_comm share: predators first, then prey."""
 
@@ -19,10 +26,8 @@ class Chase(Scenario):
         return self.touching(world)[:, : self.num_predators, self.num_predators : len(self.agents)]
 
     def prey_bound(self, world: World) -> tf.Tensor:
-        """Each prey's penalty for nearing or leaving the edge of the arena: [batch, prey]."""
-        x = tf.abs(self.own(world.position)[:, self.num_predators :])
-        edge = tf.where(x < 1, 10 * tf.nn.relu(x - 0.9), tf.minimum(tf.exp(2 * x - 2), 10.0))
-        return tf.reduce_sum(edge, 2)
+        """[batch, prey]"""
+        return near_the_edge(self.own(world.position)[:, self.num_predators :])
 
     def metrics(self, world: World) -> dict[str, Metric]:
         return {"touches": Metric(tf.reduce_sum(self.touches(world), [1, 2]), "sum")}

@@ -1,0 +1,116 @@
+"""The settings that MADDPG and PPO have in common. Both give each agent an actor and a critic."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+from maddpg_tf.config.fields import setting
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.errors import UserError
+
+POLICIES = ("maddpg", "ddpg", "random", "frozen")
+
+
+@dataclasses.dataclass(frozen=True)
+class Teams:
+    """MADDPG and PPO: the teams"""
+
+    good_policy: str = setting(
+        "maddpg",
+        "How the good agents play: with a centralised critic, with their own, or without learning.",
+        choices=POLICIES,
+    )
+    adv_policy: str = setting("maddpg", "How the adversaries play.", choices=POLICIES)
+    opponent: str | None = setting(
+        None, "The run, checkpoint or FILE.py:RULE that a frozen team follows."
+    )
+    share_parameters: bool = setting(
+        False, "Team-mates with the same spaces share one actor and one critic."
+    )
+    agent_ids: bool = setting(
+        True, "Agents that share a network each keep their own first bias.", before=False
+    )
+    team_reward: bool = setting(
+        False, "Each agent learns from the sum of its team's rewards.", before=False
+    )
+    summed_reward: bool = setting(
+        True,
+        "Where a built-in scenario shares its rewards, each agent learns from their sum.",
+        before=True,
+    )
+    update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
+    env_processes: bool = setting(
+        True, "The --num-envs copies of your environment each step in a process.", before=False
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Networks:
+    """MADDPG and PPO: the networks"""
+
+    layer_norm: bool = setting(True, "Normalise each hidden layer.")
+    actor_norm: bool = setting(
+        False, "Normalise the actors' hidden layers in any case.", before=False
+    )
+    critic_state: bool = setting(
+        True, "Centralised critics also see your environment's state().", before=False
+    )
+    movement: str = setting(
+        "diamond",
+        "A particle's control: the original's five slots, or two tanh outputs that reach the "
+        "same diamond of controls or the whole square.",
+        choices=("softmax", "diamond", "square"),
+    )
+    output_init: float = setting(3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0)
+
+
+@dataclasses.dataclass(frozen=True)
+class TeamSettings(Networks, Teams, Settings):
+    independent: ClassVar[str]  # the family's algorithm in which each critic sees its own agent
+
+    @classmethod
+    def in_whole_steps(cls, defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        """Defaults whose round is a whole number of steps of each episode side by side."""
+        if "num_envs" not in given:
+            return defaults
+        steps = defaults.get("update_every", cls.update_every)
+        return defaults | {"update_every": steps + -steps % given["num_envs"]}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.update_every % self.num_envs:
+            raise UserError(
+                f"--update-every {self.update_every} must be a multiple of --num-envs "
+                f"{self.num_envs}: the episodes side by side step together."
+            )
+        if ("frozen" in (self.good_policy, self.adv_policy)) != (self.opponent is not None):
+            raise UserError(
+                "A frozen team needs both --opponent RUN and --good-policy frozen "
+                "(or --adv-policy frozen)."
+            )
+
+    # These take the share of the run that is left, as a number or a tensor.
+
+    def actor_rate(self, left: Any) -> Any:
+        return left * self.actor_lr if self.lr_decay else self.actor_lr
+
+    def critic_rate(self, left: Any) -> Any:
+        return left * self.critic_lr if self.lr_decay else self.critic_lr
+
+    @property
+    def hard_kinds(self) -> tuple[str, ...]:
+        """The kinds of action whose softmax is played as a one-hot."""
+        raise NotImplementedError
+
+    @property
+    def uses_state(self) -> bool:
+        is_centralised = "maddpg" in (self.good_policy, self.adv_policy)
+        return self.critic_state and is_centralised and self.algorithm != self.independent
+
+    @property
+    def opponent_run(self) -> str | None:
+        return self.opponent
+
+    @property
+    def is_the_originals_game(self) -> bool:
+        fixed = {self.good_policy, self.adv_policy} & {"random", "frozen"}
+        return super().is_the_originals_game and self.movement != "square" and not fixed

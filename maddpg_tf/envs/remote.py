@@ -1,0 +1,96 @@
+"""A copy of a stepped environment in a process of its own, which has no TensorFlow."""
+
+import contextlib
+import traceback
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+from typing import Any, cast
+
+import cloudpickle
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.stepped import Outcome, SteppedEnv
+from maddpg_tf.errors import UserError
+from maddpg_tf.system.processes import ending_of, spawn
+
+PROCESS_BYTES = 80_000_000  # about, before the environment's own
+MIRRORED = ("obs", "present", "in_game", "state", "state_size")
+TIME_TO_CLOSE = 10.0  # seconds
+
+
+class RemoteEnv:
+    """What a `SteppedBatch` needs of a `SteppedEnv`."""
+
+    is_stepped = True
+    obs: np.ndarray
+    present: list[bool]
+    in_game: list[bool]
+    state: np.ndarray
+    state_size: int
+
+    def __init__(self, task: bytes, like: SteppedEnv) -> None:
+        """`task` is the arguments of `open_env`, pickled."""
+        self._sizes = like.observer.sizes
+        self._process, self._connection = spawn(_serve, task)
+
+    def begin(self, method: str, *arguments: Any) -> Callable[[], Any]:
+        """Starts a call. What it returns waits for the result."""
+        with contextlib.suppress(OSError):  # if it has ended, then its last answer says why
+            self._connection.send((method, arguments))
+        return self._result
+
+    def follow_state(self) -> None:
+        self.begin("follow_state")()
+
+    def observation_of(self, agent: int) -> np.ndarray:
+        return self.obs[None, agent, : self._sizes[agent]]
+
+    def close(self) -> None:
+        self._connection.close()
+        self._process.join(TIME_TO_CLOSE)
+        if self._process.is_alive():
+            self._process.terminate()
+
+    def _result(self) -> Any:
+        try:
+            answer = self._connection.recv()
+        except (EOFError, OSError):
+            raise UserError(
+                f"The process of a copy of the environment {ending_of(self._process)}. "
+                "--no-env-processes plays all copies in this process."
+            ) from None
+        if isinstance(answer, Exception):
+            raise answer
+        vars(self).update(zip(MIRRORED, answer[1], strict=True))
+        return answer[0]
+
+
+def _serve(connection: Connection, task: bytes) -> None:
+    threadpool_limits(1)
+    try:
+        with contextlib.closing(cast(SteppedEnv, open_env(*cloudpickle.loads(task)))) as env:
+            while request := _next_request(connection):
+                result = getattr(env, request[0])(*request[1])
+                if isinstance(result, Outcome):
+                    result = result._replace(info=None)  # it may hold anything
+                _send(connection, (result, [getattr(env, name) for name in MIRRORED]))
+    except UserError as error:
+        _send(connection, error)
+    except Exception:
+        failure = f"A copy of the environment failed in its process:\n{traceback.format_exc()}"
+        _send(connection, RuntimeError(failure))
+
+
+def _next_request(connection: Connection) -> tuple[str, Sequence[Any]] | None:
+    """The other end closes when training stops."""
+    try:
+        return connection.recv()
+    except (EOFError, OSError):
+        return None
+
+
+def _send(connection: Connection, answer: object) -> None:
+    with contextlib.suppress(OSError):
+        connection.send(answer)

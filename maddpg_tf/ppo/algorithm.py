@@ -1,0 +1,145 @@
+"""MAPPO and IPPO (Yu et al. 2022): each agent learns by PPO (Schulman et al. 2017).
+
+They differ only in what the critic V sees: everything in MAPPO, and its own agent in IPPO.
+Tensors are laid out as in maddpg/algorithm.py. A softmax is sampled as a one-hot, and a continuous
+action is the tanh of a Gaussian.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from maddpg_tf.config.ppo import PpoSettings
+from maddpg_tf.core.episode_log import EpisodeLog
+from maddpg_tf.core.records import Builders
+from maddpg_tf.maddpg.ensembles import Actors
+from maddpg_tf.maddpg.losses import mean_where_present
+from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.maddpg.stacked.network import Function, Network
+from maddpg_tf.maddpg.stacked.rounds import Logged, Noise, Player, Round, Saved
+from maddpg_tf.ppo.distributions import entropy_of, log_probability
+from maddpg_tf.ppo.parts import Deviations, ReturnNormaliser, ValueLayout
+from maddpg_tf.ppo.rollout import Rollout, mean_over_minibatches
+from maddpg_tf.system.compiling import Compiled
+
+
+class Samples(NamedTuple):
+    obs: tf.Tensor
+    action: tf.Tensor
+    old_log_p: tf.Tensor  # log π_old(a | o)
+    advantage: tf.Tensor
+    target: tf.Tensor  # of V, normalised
+    present: tf.Tensor
+    acting: tf.Tensor
+
+
+def advantages(delta: tf.Tensor, carry: tf.Tensor) -> tf.Tensor:
+    """Â_t = δ_t + γ λ Â_(t+1) (eq. 11), along the first axis. `carry` is γ λ, or 0 at an end."""
+    return tf.scan(lambda a, x: x[0] + x[1] * a, (delta, carry), 0 * delta[0], reverse=True)
+
+
+def clipped_gain(ratio: tf.Tensor, advantage: tf.Tensor, epsilon: float) -> tf.Tensor:
+    """L^CLIP (eq. 7), per sample."""
+    clipped = tf.clip_by_value(ratio, 1 - epsilon, 1 + epsilon)
+    return tf.minimum(ratio * advantage, clipped * advantage)
+
+
+class Ppo:
+    def __init__(self, layout: ValueLayout, settings: PpoSettings, is_stepped: bool) -> None:
+        self.settings, self.heads, self.team_mates = settings, layout.heads, layout.team_mates
+        self.actors = Actors("actor", layout, Builders(), layout.sub_policies)  # π
+        self.deviations = Deviations(layout)  # of π's Gaussians
+        self.critics = Network("critic", layout, Builders())  # V
+        self.returns = ReturnNormaliser(layout)
+        self.networks: list[Saved] = [self.actors, self.deviations, self.critics, self.returns]
+        self.rollout = Rollout(layout, is_stepped)
+        self.update_round = Compiled(self.learn)
+
+    def train(self, player: Player, log: EpisodeLog, rng: np.random.Generator) -> Iterator[Round]:
+        """Play a round of steps, learn from it for some epochs, and forget it (Algorithm 1)."""
+        settings, steps = self.settings, 0
+        while log.fraction < 1:
+            left = 1 - log.fraction
+            played, logged = player.play(rng, left), {}
+            steps += played.ended.size
+            if steps % settings.update_every == 0:
+                order = [rng.permutation(settings.update_every) for _ in range(settings.epochs)]
+                logged = self.update_round(np.array(order, np.int32), np.array(left, np.float32))
+            yield Round(played, {name: values.numpy() for name, values in logged.items()})
+
+    def exploration(self, uniform: tf.Tensor, left: tf.Tensor) -> Noise:
+        """Gumbel noise makes the largest logit a sample of the softmax."""
+        before = self.heads.noise(uniform[0], tf.exp(self.deviations.current()))
+        return before, tf.zeros_like(before)
+
+    def select_actions(
+        self, policy: Function, obs: tf.Tensor, sub_policy: tf.Tensor, noise: Noise
+    ) -> tf.Tensor:
+        return self.heads.explore(policy(obs), *noise)
+
+    def store(self, steps: Transition, ended: tf.Tensor) -> None:
+        if self.settings.team_reward:
+            steps = steps._replace(reward=self.team_mates @ steps.reward)
+        self.rollout.keep(steps, ended)
+
+    def learn(self, order: tf.Tensor, left: tf.Tensor) -> Logged:
+        samples, mean_value = self.samples()
+        logged = mean_over_minibatches(
+            lambda batch: self.update_actors(batch, left) | self.update_critics(batch, left),
+            samples,
+            order,
+            self.settings.minibatches,
+        )
+        return logged | {"mean_value": mean_value}
+
+    def samples(self) -> tuple[Samples, tf.Tensor]:
+        """The round's steps with their advantages, and the mean of V in the reward's own units."""
+        settings, rollout, critic = self.settings, self.rollout, self.critics.current()
+        steps, goes_on = rollout.as_one_batch()
+        value, next_value = (self.returns.undo(critic(x)) for x in (steps.obs, steps.next_obs))
+        discount = settings.gamma * steps.discount
+        delta = (steps.reward + discount * next_value - value) * steps.present
+        carry = settings.gae_lambda * discount * goes_on * steps.present
+        advantage = rollout.flattened(advantages(rollout.by_time(delta), rollout.by_time(carry)))
+
+        self.returns.add(value + advantage, steps.present)
+        centred = advantage - mean_where_present(advantage, steps.acting)[:, None]
+        variance = mean_where_present(tf.square(centred), steps.acting)[:, None]
+        logits = self.actors.current()(steps.obs)
+        samples = Samples(
+            steps.obs,
+            steps.action,
+            log_probability(self.heads, logits, self.deviations.current(), steps.action),
+            centred / (tf.sqrt(variance) + 1e-8),
+            self.returns(value + advantage),
+            steps.present,
+            steps.acting,
+        )
+        return samples, mean_where_present(value, steps.present)
+
+    def update_actors(self, batch: Samples, left: tf.Tensor) -> Logged:
+        settings, policy = self.settings, self.actors.current()
+        weights = policy.weights, self.deviations.current()
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            logits = policy(batch.obs)
+            log_p = log_probability(self.heads, logits, weights[1], batch.action)
+            change = (log_p - batch.old_log_p) * batch.acting  # an agent that waits has no action
+            ratio = tf.exp(tf.minimum(change, 20.0))  # so that one sample cannot overflow
+            entropy = entropy_of(self.heads, logits, weights[1])
+            gain = clipped_gain(ratio, batch.advantage, settings.clip_ratio)
+            loss = mean_where_present(-gain - settings.entropy_weight * entropy, batch.acting)
+        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+        self.actors.descend(gradients[0], settings.actor_rate(left))
+        self.deviations.adam.descend(gradients[1], settings.actor_rate(left))
+        return {"actor_loss": loss, "entropy": mean_where_present(entropy, batch.acting)}
+
+    def update_critics(self, batch: Samples, left: tf.Tensor) -> Logged:
+        critic = self.critics.current()
+        with tf.GradientTape() as tape:
+            tape.watch(critic.weights)
+            loss = mean_where_present(tf.square(critic(batch.obs) - batch.target), batch.present)
+        self.critics.descend(tape.gradient(loss, critic.weights), self.settings.critic_rate(left))
+        return {"critic_loss": loss}

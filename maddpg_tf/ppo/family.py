@@ -1,0 +1,6 @@
+"""What the rest of the package takes from this family. See `core.protocols.Family`."""
+
+from maddpg_tf.ppo.loop import Loop
+from maddpg_tf.ppo.saved import SavedAgents
+
+__all__ = ["Loop", "SavedAgents"]

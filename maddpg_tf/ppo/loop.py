@@ -1,0 +1,33 @@
+"""PPO as a run needs it."""
+
+from typing import cast
+
+from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.config.ppo import PpoSettings
+from maddpg_tf.core.protocols import Setup
+from maddpg_tf.errors import UserError, flag
+from maddpg_tf.maddpg.team_loop import TeamLoop, check_size
+from maddpg_tf.ppo.algorithm import Ppo
+from maddpg_tf.ppo.parts import ValueLayout
+
+
+class Loop(TeamLoop):
+    def __init__(self, setup: Setup) -> None:
+        config, settings = setup.config, cast(PpoSettings, setup.config.settings)
+        own = [name for name, given in setup.builders._asdict().items() if given and name != "rule"]
+        if own:
+            raise UserError(f"{flag(own[0])} is not a setting of --algorithm {settings.algorithm}.")
+        # A setting that PPO lacks reads as its default, which gives each agent one policy.
+        layout = ValueLayout(config.agents, cast(MaddpgSettings, settings), config.state_size)
+        check_size(layout, settings.update_every, "--update-every")
+        learner = Ppo(layout, settings, setup.env.is_stepped)
+        super().__init__(setup, layout, learner, settings.epochs * settings.minibatches)
+
+    def doubts(self) -> list[str]:
+        if self.updates:
+            return []
+        return [
+            "The run ended before its first update, which comes after "
+            f"{self.settings.update_every:,} steps, so nothing was learned. Train for longer, or "
+            "lower --update-every."
+        ]

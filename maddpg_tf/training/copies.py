@@ -1,0 +1,63 @@
+"""The copies of a stepped environment that play side by side."""
+
+import pickle
+from collections.abc import Iterator
+from typing import Any, cast
+
+import cloudpickle
+
+from maddpg_tf.agents.names import is_rule
+from maddpg_tf.config.teams import TeamSettings
+from maddpg_tf.core.records import Config
+from maddpg_tf.envs.opening import Env, for_another_process, open_env
+from maddpg_tf.envs.remote import PROCESS_BYTES, RemoteEnv
+from maddpg_tf.envs.stepped import SteppedEnv
+from maddpg_tf.errors import UserError
+from maddpg_tf.system.resources import check_memory
+
+
+def copies_of(env: Env, config: Config, source: Any) -> Iterator[SteppedEnv | RemoteEnv]:
+    """The other environments of --num-envs. A worker process or a scenario makes its own."""
+    settings = config.settings
+    if not (isinstance(env, SteppedEnv) and isinstance(settings, TeamSettings)):
+        return
+    count = settings.num_envs - 1
+    if count and settings.env_processes and (task := _for_a_process(env, settings, source)):
+        remedy = "Give fewer --num-envs, or --no-env-processes."
+        check_memory(count * PROCESS_BYTES, f"Playing in {count} more processes", remedy)
+        yield from (RemoteEnv(task, env) for _ in range(count))
+        return
+    for _ in range(count):
+        copy = cast(SteppedEnv, open_env(settings, source))
+        if copy.env is env.env:
+            raise UserError(
+                f"{settings.task} gives the same object each time, so it has no copies. "
+                "Give a class or function that makes a new one, or --num-envs 1."
+            )
+        yield copy
+
+
+def _for_a_process(env: SteppedEnv, settings: TeamSettings, source: Any) -> bytes | None:
+    in_turn = "The copies of the environment step in turn, in this process"
+    if settings.opponent and is_rule(settings.opponent):
+        env.notes.append(f"{in_turn}, since a rule may look into them.")
+        return None
+    try:
+        return cloudpickle.dumps((settings, for_another_process(settings, source)))
+    except (pickle.PicklingError, TypeError) as error:
+        env.notes.append(f"{in_turn}, since it cannot be sent to another: {error}.")
+        return None
+
+
+def follow_state(envs: list[Any], config: Config) -> None:
+    """Makes stepped environments keep their state up to date, if critics see it."""
+    if not config.state:
+        return
+    for env in envs:
+        env.follow_state()
+        if env.state_size != config.state_size:
+            raise UserError(
+                f"The run's critics see a state of {config.state_size} numbers, but "
+                f"{config.settings.task} now has {env.state_size}."
+            )
+    envs[0].notes.append(f"Critics also see the state, of {config.state_size:,} numbers.")

@@ -1,21 +1,24 @@
-"""Steps per second of A3C on CartPole, beside Stable-Baselines3's A2C, on two cores.
+"""Steps per second of A3C on CartPole and Pong, beside Stable-Baselines3's A2C, on two cores.
 
-python benchmarks/asynchronous.py --sb3-python PYTHON
+python benchmarks/asynchronous.py --sb3-python PYTHON [--other CHECKOUT]
 
 It writes asynchronous.csv. Run it on a quiet machine.
 """
 
 import os
+from pathlib import Path
 
-from timing import HERE, Program, parser, ready, store, train, turns
+from timing import HERE, ROOT, Program, commit_of, parser, ready, store, train, turns
 
-TURN = 10_000  # steps of each worker
+# The id, and the steps of each worker in a turn.
+TASKS = {"CartPole": ("CartPole-v1", 10_000), "Pong": ("ALE/Pong-v5", 1000)}
 
 
-def a3c(workers: int) -> Program:
-    flags = ["--algorithm", "a3c", "--env", "CartPole-v1", "--workers", workers]
-    flags += ["--num-steps", 100 * TURN * workers, "--save-rate", TURN * workers]
-    return Program(train(*flags), warm_up=2 * TURN * workers, unit="step", cores=2)
+def a3c(task: str, workers: int, tree: Path = ROOT) -> Program:
+    env, turn = TASKS[task][0], workers * TASKS[task][1]
+    flags = ["--algorithm", "a3c", "--env", env, "--workers", workers]
+    flags += ["--num-steps", 100 * turn, "--save-rate", turn]
+    return Program(train(*flags), 2 * turn, "step", cores=workers, reports=2, imports=[tree])
 
 
 if __name__ == "__main__":
@@ -23,11 +26,17 @@ if __name__ == "__main__":
     options.add_argument(
         "--sb3-python", type=os.path.abspath, required=True, help="a Python that has the peer"
     )
-    flags = options.parse_args()
-    programs = {"A3C, two workers": a3c(2), "A3C, one worker": a3c(1)}
-    for kind in ("DummyVecEnv", "SubprocVecEnv"):
-        command = [flags.sb3_python, HERE / "sb3_cartpole.py", kind]
-        programs[f"A2C, {kind}"] = Program(command, warm_up=1, unit="step", cores=2)
-    with ready(programs.values()):
-        rows = [{"program": name} | turn for name, turn in turns(programs, flags.rounds)]
+    options.add_argument("--other", type=Path, help="another checkout of maddpg-tf")
+    flags, rows = options.parse_args(), []
+    for task in TASKS:
+        programs = {"A3C, two workers": a3c(task, 2), "A3C, one worker on one core": a3c(task, 1)}
+        if flags.other:
+            name = f"A3C of {commit_of(flags.other)}, one worker on one core"
+            programs[name] = a3c(task, 1, flags.other.absolute())
+        for kind in ("DummyVecEnv", "SubprocVecEnv"):
+            command = [flags.sb3_python, HERE / "sb3_a2c.py", task, kind]
+            programs[f"A2C, {kind}"] = Program(command, warm_up=1, unit="step", cores=2)
+        with ready(programs.values()):
+            timed = turns(programs, flags.rounds)
+            rows += [{"task": task, "program": name} | turn for name, turn in timed]
     store(flags.output / "asynchronous.csv", rows)

@@ -29,7 +29,7 @@ def original(scenario: str, flags: argparse.Namespace) -> Program:
 
 
 def main() -> None:
-    options = parser(__doc__, rounds=3)
+    options = parser(__doc__, rounds=5)
     for name, meaning in {
         "--openai": "a checkout of openai/maddpg",
         "--particles": "a checkout of openai/multiagent-particle-envs",

@@ -57,8 +57,8 @@ TASKS = {
         episodes=20,
         rule=f"{ROOT}/examples/offloading.py:rule",
     ),
-    "mpe2": Task(MPE2 | {"num_steps": 300_000}, (1,), episodes=300),
-    "foraging": Task(FORAGING | {"num_steps": 600_000}, (2,), "return_total", 200),
+    "mpe2": Task(MPE2 | {"num_steps": 2_000_000}, (1,), episodes=300),
+    "foraging": Task(FORAGING | {"num_steps": 2_000_000}, (1,), "return_total", 200),
     "multiwalker": Task(
         {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 100_000},
         (1,),
@@ -99,7 +99,7 @@ def measure(name: str, seed: int, changes: dict, output: Path) -> None:
         if task.rule:
             by_rule = (f"{name}_rule", 0, "", 0, round(score(run, task, good=task.rule), 4), "", "")
             store(dict(zip(COLUMNS, by_rule, strict=True)), output)
-        if output.parent == RESULTS and name in DRAWN and seed == task.seeds[0]:
+        if output.absolute().parent == RESULTS and name in DRAWN and seed == task.seeds[0]:
             shutil.copyfile(run.path / "rewards.csv", RESULTS / f"{name}.csv")
 
 

@@ -49,7 +49,9 @@ class Program:
         cores: int = 1,
         reports: int = 1,
         imports: Sequence[Path] = (ROOT,),
+        variables: Mapping[str, str] | None = None,
     ) -> None:
+        self.variables = os.environ | ENVIRONMENT | dict(variables or {})
         self.command, self.imports = [*map(str, command)], os.pathsep.join(map(str, imports))
         self.warm_up, self.unit, self.cores, self.reports = warm_up, unit, cores, reports
         self.count, self.line, self.process = 0, "", None
@@ -69,7 +71,7 @@ class Program:
         self.process = psutil.Popen(
             self.command,
             cwd=self.folder,
-            env=os.environ | ENVIRONMENT | {"PYTHONPATH": self.imports},
+            env=self.variables | {"PYTHONPATH": self.imports},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -125,6 +127,11 @@ class Program:
 
 def train(*flags: object) -> list[object]:
     return [sys.executable, "-m", "maddpg_tf", "train", *flags]
+
+
+def commit_of(checkout: Path) -> str:
+    command = ["git", "-C", checkout, "rev-parse", "--short=7", "HEAD"]
+    return subprocess.check_output(command, text=True).strip()
 
 
 @contextlib.contextmanager

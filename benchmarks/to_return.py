@@ -32,7 +32,7 @@ def measure(seed: int, target: float) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    flags = parser(__doc__, rounds=3).parse_args()
+    flags = parser(__doc__, rounds=5).parse_args()
     target = float(released_code("simple_spread", "return_total").mean[-1])
     rows = [measure(seed, target) for seed in range(1, flags.rounds + 1)]
     store(flags.output / "to_return.csv", rows)

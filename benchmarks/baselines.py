@@ -1,0 +1,77 @@
+"""Every algorithm on four tasks, with the same short budget and five seeds.
+
+python benchmarks/baselines.py [TASK...]
+
+Each task's scores go to results/baselines/TASK.csv. The seconds are the processor's time in
+training. Runs are kept in --save-dir, where a later call finds the finished ones.
+"""
+
+import argparse
+import itertools
+import time
+from pathlib import Path
+
+from timing import ROOT, store
+
+import maddpg_tf
+
+METHODS = {
+    "MADDPG": {},
+    "MADDPG, prioritised": {"prioritised_replay": 0.6},
+    "MATD3": {"algorithm": "matd3"},
+    "M3DDPG": {"algorithm": "m3ddpg"},
+    "DDPG": {"algorithm": "ddpg"},
+    "MAPPO": {"algorithm": "mappo"},
+    "IPPO": {"algorithm": "ippo"},
+}
+TASKS = {
+    "spread": {"scenario": "simple_spread", "num_episodes": 12_000},
+    "tag": {"scenario": "simple_tag", "num_episodes": 12_000},
+    "speaker_listener": {"scenario": "simple_speaker_listener", "num_episodes": 8_000},
+    "offloading": {"env": f"{ROOT}/examples/offloading.py:Offloading", "num_episodes": 100},
+}
+SEEDS = (1, 2, 3, 4, 5)
+
+
+def trained(folder: Path, settings: dict) -> float:
+    """The seconds that it took."""
+    if not (took := folder.with_name(f"{folder.name}.seconds")).exists():
+        began = time.process_time()
+        maddpg_tf.train(save_dir=folder, restore=folder.exists(), recipe="fast", **settings)
+        took.write_text(f"{time.process_time() - began:.1f}")
+    return float(took.read_text())
+
+
+def scores(task: str, run: maddpg_tf.Run, rival: Path) -> dict[str, float]:
+    """Greedy. In tag each team meets the other team of a MADDPG run that it has never seen."""
+    if task == "tag":
+        return {
+            "chasing": run.evaluate(1000, greedy=True, good=rival)["touches"],
+            "chased": run.evaluate(1000, greedy=True, adversaries=rival)["touches"],
+        }
+    episodes = 10 if task == "offloading" else 1000
+    return {"return": run.evaluate(episodes, greedy=True)["return_total"] / len(run.agents)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(TASKS)}")
+    parser.add_argument("--save-dir", type=Path, default=Path("runs/baselines"))
+    parser.add_argument("--output", type=Path, default=ROOT / "results" / "baselines")
+    flags = parser.parse_args()
+    for task in flags.tasks or TASKS:
+        runs = list(itertools.product(METHODS, SEEDS))
+        folders = {(name, seed): flags.save_dir / task / f"{name}-{seed}" for name, seed in runs}
+        rows = []
+        for name, seed in runs:
+            seconds = trained(folders[name, seed], TASKS[task] | METHODS[name] | {"seed": seed})
+            rows.append({"method": name, "seed": seed, "seconds": seconds})
+        for row, (name, seed) in zip(rows, runs, strict=True):
+            rival = folders["MADDPG", seed % len(SEEDS) + 1]
+            found = scores(task, maddpg_tf.load(folders[name, seed]), rival)
+            row |= {measure: round(value, 4) for measure, value in found.items()}
+        store(flags.output / f"{task}.csv", rows)
+
+
+if __name__ == "__main__":
+    main()

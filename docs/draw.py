@@ -6,7 +6,7 @@ python docs/draw.py
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from tables import ROOT, SUITE, runs
+from tables import ROOT, SUITE, measured, runs
 
 import maddpg_tf
 from maddpg_tf.config.settings import BUILT_IN
@@ -39,11 +39,40 @@ def draw_suite(*names: str) -> None:
     figure.savefig(PICTURES / "suite.png")
 
 
+def draw_overestimation() -> None:
+    figure = Figure((8, 3), dpi=100, layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    runs = measured("baselines/overestimation", "algorithm", "seed")
+    for (algorithm, seed), rows in runs.items():
+        axes, episodes = panels[int(algorithm == "matd3")], [int(x["num_episodes"]) for x in rows]
+        for column, label, style in (("q", "Q", "C0o-"), ("return", "true return", "C1s--")):
+            values = [float(row[column]) for row in rows]
+            axes.plot(episodes, values, style, label=label if seed == "1" else None, markersize=4)
+        axes.set(title=algorithm.upper(), xlabel="episodes")
+        axes.grid(alpha=0.3)
+    panels[0].set(ylabel="discounted return of the team")
+    panels[0].legend()
+    figure.savefig(PICTURES / "overestimation.png")
+
+
+def draw_pong() -> None:
+    figure = Figure((6, 3), dpi=100, layout="constrained")
+    axes, [log] = figure.subplots(), [run.rewards for run in runs("asynchronous", "pong_a3c")]
+    axes.plot(4 * log["steps"] / 1e6, log["return_total"], label="our A3C")
+    axes.plot(48, 18, "k*", markersize=10, label="the A3C of Mnih et al.")
+    axes.set(xlabel="millions of frames", ylabel="score in Pong", xlim=(0, 50), ylim=(-22, 22))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper left")
+    figure.savefig(PICTURES / "pong.png")
+
+
 if __name__ == "__main__":
     for name, (groups, tasks) in CURVES.items():
         chosen = [run for task in tasks for group in groups for run in runs(group, task)]
         maddpg_tf.plot(chosen, PICTURES / f"{name}.png")
     draw_suite("offloading", "mpe2", "foraging", "multiwalker")
+    draw_overestimation()
+    draw_pong()
     for name, experiment in EXPERIMENTS.items():
         if experiment.drawn:
             draw_figure(name, ROOT / "results" / "paper", PICTURES / f"{name}.png")

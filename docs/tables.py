@@ -17,6 +17,7 @@ import numpy as np
 import maddpg_tf
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.cli import train
+from maddpg_tf.config import ppo
 from maddpg_tf.config.asynchronous import RECIPES as ASYNCHRONOUS_RECIPES
 from maddpg_tf.config.recipes import FAST_WHEN_STEPPED, RECIPES
 from maddpg_tf.config.resolving import FIELDS, expand, resolve
@@ -26,7 +27,7 @@ from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.studies import report
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.tables import markdown as table
-from maddpg_tf.studies.tables import number
+from maddpg_tf.studies.tables import mean_and_interval, number
 
 ROOT = Path(__file__).parents[1]
 SOLVED = -18  # one agent's return on speaker-listener; the paper's Figure 4 ends near -16
@@ -39,6 +40,16 @@ SUITE = {
     "mpe2": ("mpe2 spread", "-9.6 (XuanCe)"),
     "foraging": ("Foraging", "1"),
     "multiwalker": ("Multiwalker", "not known"),
+}
+REASONS = {
+    "table1": "Some seeds of MADDPG stall. Our baselines park, and the paper's stray.",
+    "figure4": "The same seeds stall, and our REINFORCE has a baseline.",
+    "table2": "The paper defines neither number, so our readings are fitted.",
+    "table3": "The paper probably played a shaped game, which has not been run.",
+    "table4": "They agree, but for four DDPG agents against DDPG.",
+    "table5": "Our DDPG pair still communicates against MADDPG's Eve.",
+    "table6": "The paper probably used the ensemble scenarios, which have not been run.",
+    "figure7": "Some seeds stall with either kind of policy.",
 }
 
 
@@ -97,6 +108,15 @@ def paper() -> str:
     return report.report({name: scores.get(name, []) for name in EXPERIMENTS}, "pictures/")
 
 
+def glance() -> str:
+    scores = report.scores_in(ROOT / "results" / "paper")
+    rows = [
+        [each.title, each.finding, report.at_a_glance(each, scores[name]), REASONS[name]]
+        for name, each in EXPERIMENTS.items()
+    ]
+    return table(["Experiment", "The paper's finding", "Ours", "Why they differ"], rows)
+
+
 def measured(name: str, *keys: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
     """The rows of a CSV file in results/, grouped by some of its columns."""
     groups = {}
@@ -149,6 +169,45 @@ def suite() -> str:
         ours = ", ".join(f"{seed['seed']}: {number(float(seed['score']))}" for seed in seeds)
         rows.append([title, f"{int(seeds[0]['steps']):,}", best, number(random), ours])
     return table(["Task", "Steps", "Best known", "Random play", "Ours, by seed"], rows)
+
+
+def baselines() -> str:
+    columns = {
+        "Spread": ("spread", "return"),
+        "Speaker-listener": ("speaker_listener", "return"),
+        "Offloading": ("offloading", "return"),
+        "Tag, as predators": ("tag", "chasing"),
+        "Tag, as prey (lower is better)": ("tag", "chased"),
+    }
+    tasks = {task: measured(f"baselines/{task}", "method") for task, _ in columns.values()}
+
+    def values(task: str, method: tuple[str, ...], column: str) -> np.ndarray:
+        return np.array([float(row[column]) for row in tasks[task][method]])
+
+    rows = [
+        [
+            *method,
+            *(mean_and_interval(values(task, method, name)) for task, name in columns.values()),
+            ", ".join(f"{np.median(values(task, method, 'seconds')):.0f}" for task in tasks),
+        ]
+        for method in tasks["spread"]
+    ]
+    return table(["Method", *columns, "Seconds for the four tasks"], rows)
+
+
+def crowds() -> str:
+    rows, groups = [], measured("baselines/crowds", "agents", "seen", "num_episodes")
+    for (agents, seen, episodes), runs in groups.items():
+        scores = {run["algorithm"]: run for run in runs}
+        kinds = [("maddpg", ""), ("ddpg", ""), ("ddpg", "random_")]
+        cells = [
+            f"{float(scores[kind][f'{prefix}return']):.1f} "
+            f"({float(scores[kind][f'{prefix}distance']):.2f})"
+            for kind, prefix in kinds
+        ]
+        rows.append([agents, seen, f"{int(episodes):,}", *cells])
+    methods = ["MADDPG, pooling", "Independent DDPG", "Random play"]
+    return table(["Agents", "Others seen", "Episodes", *methods], rows)
 
 
 def paces(turns: list[dict[str, str]]) -> np.ndarray:
@@ -204,13 +263,13 @@ def to_return() -> str:
 
 
 def scaling() -> str:
-    sizes, rows = measured("performance/scaling", "agents", "threads", "gigaflop"), []
-    for (agents, threads, gigaflop), turns in sizes.items():
+    rows, sizes = [], measured("performance/scaling", "agents", "threads", "shared", "seen")
+    for (agents, threads, shared, seen), turns in sizes.items():
         memory = max(int(turn["megabytes"]) for turn in turns) / 1000
-        seconds = median_and_range(1000 * paces(turns))
-        rows.append([agents, threads, seconds, f"{float(gigaflop):.2f}", f"{memory:.1f}"])
-    header = ["Agents", "Threads", "Seconds per 1,000 episodes", "GFLOP per update", "Memory, GB"]
-    return table(header, rows)
+        size = [agents, threads, "yes" if shared == "True" else "no", seen]
+        rows.append([*size, median_and_range(1000 * paces(turns)), f"{memory:.1f}"])
+    header = ["Agents", "Threads", "Shared parameters", "Others seen"]
+    return table([*header, "Seconds per 1,000 episodes", "Memory, GB"], rows)
 
 
 def microseconds(name: str, key: str, unit: str) -> str:
@@ -219,10 +278,24 @@ def microseconds(name: str, key: str, unit: str) -> str:
     return table([key.capitalize(), f"Microseconds per {unit}"], rows)
 
 
-def asynchronous_speed() -> str:
-    programs = measured("performance/asynchronous", "program")
-    rows = [[k, median_and_range(1 / paces(v), ",.0f")] for [k], v in programs.items()]
-    return table(["Program", "Steps per second"], rows)
+def steps_per_second(name: str, task: str | None = None) -> str:
+    rows = [
+        [program, median_and_range(1 / paces(own), ",.0f")]
+        for [program], turns in measured(f"performance/{name}", "program").items()
+        if (own := [turn for turn in turns if turn.get("task") == task])
+    ]
+    return table(["Program", f"Steps per second{f' on {task}' if task else ''}"], rows)
+
+
+def start_up() -> str:
+    jobs = measured("performance/start_up", "job")
+    seconds = {job: np.array([float(x["seconds"]) for x in rows]) for [job], rows in jobs.items()}
+    importing = np.median(next(iter(seconds.values())))
+    rows = [
+        [job, median_and_range(each, ".1f"), f"{np.median(each) / importing:.2f}"]
+        for job, each in sorted(seconds.items(), key=lambda pair: np.median(pair[1]))
+    ]
+    return table(["What is timed", "Seconds", "Times the import"], rows)
 
 
 def workers() -> str:
@@ -235,7 +308,7 @@ def workers() -> str:
 
 def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
     chosen = {
-        k: v if v.asynchronous else dataclasses.replace(v, warmup_steps=v.warmup)
+        k: dataclasses.replace(v, warmup_steps=v.warmup) if v.family == "maddpg" else v
         for k, v in chosen.items()
     }
     varied = {name for each in differences for name in expand(each)}
@@ -252,6 +325,12 @@ def recipes() -> str:
     chosen = {f"`{name}`": resolve(recipe=name) for name in RECIPES}
     chosen["`fast`, stepped"] = resolve(Traits(stepped=True), recipe="fast")
     return side_by_side(chosen, *RECIPES.values(), FAST_WHEN_STEPPED)
+
+
+def ppo_recipes() -> str:
+    chosen = {f"`{name}`": resolve(algorithm="mappo", recipe=name) for name in ppo.RECIPES}
+    chosen["`fast`, stepped"] = resolve(Traits(stepped=True), algorithm="mappo")
+    return side_by_side(chosen, *ppo.RECIPES.values(), ppo.FAST_WHEN_STEPPED)
 
 
 def asynchronous_recipes() -> str:
@@ -304,7 +383,8 @@ def environments() -> str:
 MAKERS = (
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
-    microseconds, asynchronous_speed, workers, environments, suite, checkpoints,
+    microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,
+    crowds, ppo_recipes, start_up,
 )  # fmt: skip
 
 

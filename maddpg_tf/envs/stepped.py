@@ -46,6 +46,7 @@ class SteppedEnv:
         """A `borrowed` environment was made by the user, who also closes it."""
         self.env, self.settings, self.notes = env, settings, list(notes)
         self._to_close = not borrowed
+        self.episode_limit = settings.episode_limit
         self.dialect = dialect = Dialect(env, settings.seed, settings.action_space, self.notes)
         self.names = dialect.shape.names
         self.observer = Observer(env, dialect.shape, *dialect.reset(settings.seed))
@@ -118,7 +119,7 @@ class SteppedEnv:
         terminated = np.array(self._flags(result.terminated, "done"))
         truncated = self._flags(result.truncated, "truncated")
         over = self._update_players(result.obs, terminated, truncated)
-        ended = over or self.age == self.settings.episode_limit
+        ended = over or self.age == self.episode_limit
         if self.age >= MAX_EPISODE_LEN and not ended:
             raise never_ends(self.age)
         if self.state_size:

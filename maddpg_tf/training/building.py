@@ -12,7 +12,7 @@ from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.agents.trained import RuleTeam, Trained, family_of, load_trained, open_task, task_of
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop, Policy, Setup
-from maddpg_tf.core.records import Builders, Checkpoint
+from maddpg_tf.core.records import Builders, Checkpoint, Config
 from maddpg_tf.envs.opening import Env, is_instance
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
@@ -48,23 +48,15 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     reading = {name: given[name] for name in READING if name in given}
     env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
-    if before:
-        before.check_fits(env.agents, request.settings.task)
-        if not RunFolder(Path(before.name)).holds_run:
-            given = {name: getattr(before.config.settings, name) for name in INFERRED} | given
-    if before and request.start is Start.RESTORED and env.is_stepped:
-        given = given | _copies_it_had(RunFolder(Path(before.name)), before.config.settings)
     if builders.critic:  # it may count on one observation per agent, and nothing more
         given = {"critic_state": False, "critic_pooling": False} | given
-    config = fitted(env, given, request.settings.recipe, source)
+    if before is None:
+        config = _fresh_config(request, given, env, source)
+    elif request.start is Start.WARM:
+        config = _forked_config(request, given, env, source, before)
+    else:
+        config = _restored_config(request, given, env, source, before)
     settings = config.settings
-    if before:
-        origin = str(request.source) if request.start is Start.WARM else before.config.started_from
-        config = inherited(config, before)._replace(started_from=origin)
-    if before and request.start is Start.WARM:
-        config = with_normalisers_of_thawed(config, before)
-    if request.start is not Start.RESTORED:
-        refuse_idle_settings(config)
     if opponent := _opponent(request, settings, before, builders):
         opponent.check_fits(env.agents, settings.task)
     if isinstance(opponent, Trained):
@@ -89,6 +81,35 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         return Built(loop, env, opponent, env.notes + take_networks(loop, before))
     notes, seconds = _restore(loop, RunFolder(Path(before.name)), before.config.settings)
     return Built(loop, env, opponent, env.notes + notes, seconds)
+
+
+def _fresh_config(request: Request, given: dict[str, Any], env: Env, source: Any) -> Config:
+    config = fitted(env, given, request.settings.recipe, source)
+    refuse_idle_settings(config)
+    return config
+
+
+def _forked_config(
+    request: Request, given: dict[str, Any], env: Env, source: Any, before: Trained
+) -> Config:
+    """Of a new run that takes its networks from a run, or from a checkpoint of the original."""
+    before.check_fits(env.agents, request.settings.task)
+    if not RunFolder(Path(before.name)).holds_run:
+        given = {name: getattr(before.config.settings, name) for name in INFERRED} | given
+    config = inherited(fitted(env, given, request.settings.recipe, source), before)
+    config = with_normalisers_of_thawed(config._replace(started_from=str(request.source)), before)
+    refuse_idle_settings(config)
+    return config
+
+
+def _restored_config(
+    request: Request, given: dict[str, Any], env: Env, source: Any, before: Trained
+) -> Config:
+    before.check_fits(env.agents, request.settings.task)
+    if env.is_stepped:
+        given = given | _copies_it_had(RunFolder(Path(before.name)), before.config.settings)
+    config = inherited(fitted(env, given, request.settings.recipe, source), before)
+    return config._replace(started_from=before.config.started_from)
 
 
 def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:

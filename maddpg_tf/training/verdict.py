@@ -1,6 +1,5 @@
 """At the end of a run on a user's own task: are the agents any better than random play?"""
 
-import dataclasses
 from collections.abc import Collection
 
 import numpy as np
@@ -8,9 +7,11 @@ import numpy as np
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.analysis.episodes import play
 from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.config.settings import MAX_EPISODE_LEN
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import teams
 from maddpg_tf.envs.opening import Env
+from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import warn
 from maddpg_tf.maddpg.policies import RandomPolicy
 
@@ -28,9 +29,9 @@ def beside_random_play(trained: Trained, env: Env, log: EpisodeLog) -> list[str]
     """
     agents, settings = trained.config.agents, trained.config.settings
     count = int(np.clip(SHARE * log.episodes, FEWEST, MOST))
-    if env.is_stepped and not settings.episode_limit:  # a greedy policy may never end an episode
-        longest = min(max(10 * log.steps // max(log.episodes, 1), 1000), 100_000)
-        vars(env)["settings"] = dataclasses.replace(settings, max_episode_len=longest)
+    if isinstance(env, SteppedEnv) and not env.episode_limit:  # a greedy policy may never end one
+        usual = log.steps / max(log.episodes, 1)
+        env.episode_limit = int(np.clip(10 * usual, 1000, MAX_EPISODE_LEN))
     greedy = trained.policies()
 
     def returns(at_random: Collection[int]) -> np.ndarray:

@@ -109,22 +109,13 @@ def failing(how):
     return lambda: gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), reward)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "error", "message"),
     [
         (lambda: 1 / 0, RuntimeError, r"(?s)Worker 0 failed.*ZeroDivisionError"),
-        pytest.param(
-            lambda: os._exit(3),
-            RuntimeError,
-            "Worker 0 ended with status 3",
-            marks=pytest.mark.slow,
-        ),
-        pytest.param(
-            lambda: 1e30,
-            UserError,
-            "loss of agent_0 is not a finite number after step",
-            marks=pytest.mark.slow,
-        ),
+        (lambda: os._exit(3), RuntimeError, "Worker 0 ended with status 3"),
+        (lambda: 1e30, UserError, "loss of agent_0 is not a finite number after step"),
     ],
 )
 def test_a_worker_that_dies_stops_the_run_with_its_error_and_a_checkpoint(

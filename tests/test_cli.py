@@ -163,6 +163,7 @@ def test_the_main_command_is_quiet_and_reports_beside_the_released_code(monkeypa
     assert len(list(Path("runs").glob("simple_tag-*/curve.png"))) == 1
 
 
+@pytest.mark.slow
 def test_the_originals_command_lines(cli):
     line = """train --scenario simple_tag --max-episode-len 25 --num-episodes 40 --num-adversaries 2
         --good-policy maddpg --adv-policy ddpg --lr 1e-3 --gamma 0.9 --batch-size 8 --num-units 8

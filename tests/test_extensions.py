@@ -111,6 +111,7 @@ def run(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_team_mates_share_a_lot_for_a_whole_episode(run):
     rows = RunFolder(run.path).checkpoints.load(with_replay=True).arrays["replay/rows"]
     lots = rows[: 20 * 26 * 4, -3:].reshape(20, 26, 4, 3)[:, :25]  # episodes, steps, envs, agents
@@ -131,6 +132,7 @@ def test_both_restore_exactly(run):
     assert np.isfinite(run.log("learning")["inference_loss_agent_2"][-1])
 
 
+@pytest.mark.slow
 def test_an_ensemble_plays_each_sub_policy_by_its_lot(run):
     policy, obs = run._trained.policy(1), np.ones((3, 10))
     policy.begin(np.array([0.1, 0.5, 0.9], "f"))
@@ -142,6 +144,7 @@ def test_an_ensemble_plays_each_sub_policy_by_its_lot(run):
         run.actor(1, member=3)
 
 
+@pytest.mark.slow
 def test_both_learn_together_with_softmax_heads():
     settings = BOTH | {"batch_size": 256, "num_units": 64, "save_rate": 500, "ensemble": 2}
     run = maddpg_tf.train("simple", recipe="openai", num_episodes=3000, **settings)

@@ -18,6 +18,7 @@ from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.training import run as training
 
+pytestmark = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 KILLS = int(os.environ.get("KILLS", 3))
 MOMENTS = ("before the first checkpoint", "in a save", "at any time")
@@ -66,7 +67,6 @@ def is_stopped_in_a_save(process):
 
 
 @posix
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(KILLS))
 def test_a_killed_run_is_restored_to_the_bit(whole, seed):
     rng, moment = np.random.default_rng(seed), MOMENTS[seed % len(MOMENTS)]
@@ -88,7 +88,6 @@ def test_a_killed_run_is_restored_to_the_bit(whole, seed):
 
 
 @posix
-@pytest.mark.slow
 def test_two_processes_cannot_write_one_folder(cli):
     with start() as process:
         try:
@@ -103,7 +102,7 @@ def test_two_processes_cannot_write_one_folder(cli):
 
 
 @posix
-@pytest.mark.parametrize("name", ["npz", pytest.param("csv", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["npz", "csv"])
 def test_a_write_that_finds_no_room_says_so_and_loses_nothing(whole, always_saving, name):
     import resource
 
@@ -125,7 +124,6 @@ def test_a_write_that_finds_no_room_says_so_and_loses_nothing(whole, always_savi
     assert_same(maddpg_tf.train(save_dir="run", restore=True), whole)
 
 
-@pytest.mark.slow
 def test_a_run_outlasts_files_that_are_held_open_as_on_windows(whole, always_saving, monkeypatch):
     def hold(row):
         if row["episode"] == 70:
@@ -139,7 +137,6 @@ def test_a_run_outlasts_files_that_are_held_open_as_on_windows(whole, always_sav
     assert_same(run, whole)
 
 
-@pytest.mark.slow
 def test_an_empty_log_does_not_block_restoring():
     shutil.copytree(DATA / "runs" / "format2-maddpg", "run")
     last = maddpg_tf.load("run").rewards["episode"][-1]

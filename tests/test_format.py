@@ -40,13 +40,23 @@ def greedy_return(run, name):
 
 
 @pytest.mark.parametrize("path", RUNS, ids=lambda path: path.name)
-def test_an_old_run_opens_evaluates_and_is_restored(path):
+def test_an_old_run_opens_and_evaluates(path):
+    run = maddpg_tf.load(shutil.copytree(path, "run"))
+    expected = json.loads((path / "expected.json").read_text())
+    assert greedy_return(run, path.name) == pytest.approx(expected["greedy"], 1e-3)
+    drawn = maddpg_tf.plot(run).axes[0].lines[0].get_ydata()
+    assert drawn.tolist() == run.rewards["return_total"].tolist()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [RUNS[0], *(pytest.param(path, marks=pytest.mark.slow) for path in RUNS[1:])],
+    ids=lambda path: path.name,
+)
+def test_an_old_run_is_restored(path):
     run = maddpg_tf.load(shutil.copytree(path, "run"))
     expected = json.loads((path / "expected.json").read_text())
     before = run.rewards["return_total"].tolist()
-    assert greedy_return(run, path.name) == pytest.approx(expected["greedy"], 1e-3)
-    assert maddpg_tf.plot(run).axes[0].lines[0].get_ydata().tolist() == before
-
     again = {"num_envs": run.settings.num_envs}  # as a sweep gives it
     after = maddpg_tf.train(save_dir="run", restore=True, **again).rewards["return_total"]
     assert after[: len(before)].tolist() == before and len(after) == len(expected["returns"])

@@ -63,6 +63,7 @@ def test_six_agents_learn_with_a_pooling_critic():
     assert run.critic(2)([np.zeros((1, 6 * 36)), np.zeros((1, 12))]).shape == (1, 1)
 
 
+@pytest.mark.slow
 def test_copies_in_processes_play_as_those_in_this_one_do():
     given = {"env": f"{ROOT}/tests/cases/known_best.py:Hidden", "num_envs": 2, "num_episodes": 20}
     given |= {"warmup_steps": 100, "num_units": 8, "batch_size": 16}

@@ -53,6 +53,7 @@ def test_every_scenario_loads(scenario):
     np.testing.assert_allclose(run.actor("agent_0")(obs), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_named_prefix_with_ddpg_critics_starts_training(cli, tag_run):
     arrays = write_checkpoint("policy/tag", "simple_tag", width=20, ddpg=(0, 1))
     with pytest.warns(RunWarning):

@@ -105,6 +105,7 @@ def test_an_export_obeys_the_mask(twins):
     )
 
 
+@pytest.mark.slow
 def test_a_discounted_run_learns_an_action_inside_its_range(caplog):
     caplog.set_level("INFO", "maddpg_tf")
     run = maddpg_tf.train(env=Ratio, num_episodes=300, gamma=0.95)

@@ -74,6 +74,7 @@ def test_it_learns_from_huge_observations_and_rewards_within_its_bounds(reach):
     assert "miss" in [axes.get_ylabel() for axes in maddpg_tf.plot(run).axes]
 
 
+@pytest.mark.slow
 def test_it_learns_with_unlike_agents_and_one_that_leaves(relay):
     scores = relay.evaluate(20, greedy=True)
     assert (scores["return_agent_0"], scores["return_agent_1"]) == (2, 4)
@@ -148,6 +149,7 @@ def test_exported_actors_run_without_this_package(reach, relay, attentive, tag_r
             np.testing.assert_allclose(results[name][form], expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_an_error_in_the_users_code_is_theirs_and_the_run_is_saved():
     settings = {"save_dir": "run", "num_episodes": 100, "save_rate": 10, **BOUNDS, **TINY}
     with pytest.raises(ZeroDivisionError, match="in the user's step"):

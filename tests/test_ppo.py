@@ -59,12 +59,14 @@ def test_mappo_learns_a_continuous_action_inside_its_range():
     assert run.evaluate(20, greedy=True)["return_total"] / len(run.agents) > -1  # a constant: -6
 
 
+@pytest.mark.slow
 def test_only_mappos_critic_sees_the_others(tag):
     alone = maddpg_tf.train("simple_tag", **SHORT | {"algorithm": "ippo", "num_episodes": 4})
     inputs = [len(weights(run)["agent_0/critic/0"]) for run in (tag, alone)]
     assert inputs == [3 * 16 + 14, 16]
 
 
+@pytest.mark.slow
 def test_a_stopped_and_restored_run_equals_a_whole_one(tag):
     def stop(row):
         if row["episode"] == 24:

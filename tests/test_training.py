@@ -34,6 +34,7 @@ def test_a_short_run_learns(settings):
     assert run.evaluate(200, greedy=True)["distance"] < 0.2
 
 
+@pytest.mark.slow
 def test_the_predators_of_tag_learn():
     """Against a random prey. In so short a run, the prey does not reliably beat random play."""
     run = maddpg_tf.train("simple_tag", recipe="fast", num_episodes=5000, seed=1)
@@ -41,6 +42,7 @@ def test_the_predators_of_tag_learn():
     assert run.evaluate(2000, good="random")["touches"] > 1.4 * chance["touches"] > 0
 
 
+@pytest.mark.slow
 def test_spread_is_learned():
     run = maddpg_tf.train("simple_spread", recipe="fast", num_episodes=5000, seed=1)
     ours, chance = run.evaluate(500), run.evaluate(500, good="random")
@@ -59,7 +61,9 @@ def test_the_logs(whole):
     assert (whole.path / "curve.png").stat().st_size > 10_000
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 def test_a_stopped_and_restored_run_equals_a_whole_one(whole, number):
     def stop(row):
         if row["episode"] == 35:
@@ -122,6 +126,7 @@ def test_a_fork_with_other_settings_starts_from_the_networks(whole):
     assert not Path("wider").exists()
 
 
+@pytest.mark.slow
 def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint():
     with pytest.raises(UserError, match=r"loss of agent_0 is not a finite number after step \d"):
         maddpg_tf.train("simple", save_dir="run", recipe="fast", lr=1e30, warmup_steps=400)
@@ -137,12 +142,14 @@ def test_a_frozen_team_stays_as_it_was_and_travels_with_the_run(tag_run):
         run.actor("agent_3")
 
 
+@pytest.mark.slow
 def test_shared_parameters_stay_shared_within_a_team():
     run = maddpg_tf.train("simple_adversary", share_parameters=True, **SHORT)
     adversary, first, second = (run.actor(i).get_weights()[-2] for i in range(3))
     assert np.array_equal(first, second) and not np.array_equal(adversary, first)
 
 
+@pytest.mark.slow
 def test_the_tutorial_recipe_goes_by_step_and_resets_outside_the_arena():
     run = maddpg_tf.train("simple_tag", recipe="tutorial", num_steps=2500, warmup_steps=2400)
     assert run.rewards["steps"].tolist() == [1000, 2000, 2500]

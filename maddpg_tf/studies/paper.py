@@ -171,8 +171,8 @@ TABLE_3 = Experiment(
         Claim(
             f"{game}: MADDPG catches DDPG more often than DDPG catches MADDPG",
             "Touches",
-            f"{game}, M v D",
-            f"{game}, D v M",
+            f"{game} shaped, M v D",
+            f"{game} shaped, D v M",
         )
         for game in ("PP1", "PP2")
     ),

@@ -221,7 +221,7 @@ TABLE_5 = Experiment(
 
 
 def _ensembles(game: str, name: str, pace: float, size: int, *values: float) -> list[Line]:
-    """The adversary v the agents. Each scenario has one of the measures."""
+    """The adversary v the agents. The published value goes to the measure of its scenario."""
     lines, is_tag = [], game == "tag"
     for scenario, literal in ((f"ensemble_{game}", False), (f"simple_{game}", True)):
         options = {"num_predators": 4, "num_obstacles": 1} if scenario == "simple_tag" else {}

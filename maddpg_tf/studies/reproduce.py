@@ -85,7 +85,7 @@ class Study(NamedTuple):
                     values = {name: column[-1] for name, column in run.rewards.items()}
                 else:
                     values = play()
-                if measure.weights.keys() <= values.keys():  # Table 6's games have one measure each
+                if measure.weights.keys() <= values.keys():  # Table 6's games differ in theirs
                     value = sum(weight * values[name] for name, weight in measure.weights.items())
                     yield Score(label, measure.label, seed, recipe, length, float(value))
 

@@ -48,7 +48,7 @@ REASONS = {
     "table3": "The paper probably played a shaped game, which has not been run.",
     "table4": "They agree, but for four DDPG agents against DDPG.",
     "table5": "Our DDPG pair still communicates against MADDPG's Eve.",
-    "table6": "The paper probably used the ensemble scenarios, which have not been run.",
+    "table6": "Our ensembles learn keep-away more slowly, and our prey is still improving.",
     "figure7": "Some seeds stall with either kind of policy.",
 }
 

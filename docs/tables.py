@@ -45,7 +45,7 @@ REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines park, and the paper's stray.",
     "figure4": "The same seeds stall, and our REINFORCE has a baseline.",
     "table2": "The paper defines neither number, so our readings are fitted.",
-    "table3": "The paper probably played a shaped game, which has not been run.",
+    "table3": "Neither reading explains the paper's many touches in PP1.",
     "table4": "They agree, but for four DDPG agents against DDPG.",
     "table5": "Our DDPG pair still communicates against MADDPG's Eve.",
     "table6": "Our ensembles learn keep-away more slowly, and our prey is still improving.",

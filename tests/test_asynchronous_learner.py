@@ -3,6 +3,7 @@
 import math
 
 import gymnasium
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -20,6 +21,7 @@ from maddpg_tf.config.settings import Traits
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import AgentSpec, Builders, Config, Image, Part
 from maddpg_tf.envs.opening import open_env
+from maddpg_tf.training.fitting import fitted
 
 TWO_CHOICES = AgentSpec("a", 3, (Part("choice", 2, (0,)),))
 BOX = AgentSpec("a", 3, (Part("box", 1, (0.0,), (90.0,)),))
@@ -149,6 +151,30 @@ def test_acting_on_pictures_equals_the_keras_model(shape):
     expected = model([obs, obs[:, :0]])[0].numpy()[:, :6]
     assert np.abs(expected).max() > 1e-3
     np.testing.assert_allclose(Replica(model, flat, envs=2)(obs), expected, atol=1e-6)
+
+
+class Noise(gymnasium.Env):
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 255, (7, 7, 3), np.uint8, seed=0)
+
+    def reset(self, seed=None, options=None):
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), 0.0, False, True, {}
+
+
+@pytest.mark.parametrize("algorithm", ["a3c", "maddpg"])
+def test_standardised_pictures_reach_the_first_weights_with_a_deviation_of_one(algorithm):
+    given = {"algorithm": algorithm, "env": "Noise", "standardize_observations": True}
+    env = open_env(resolve(**given), Noise)
+    config = fitted(env, given, "grids", Noise)
+    seen = config.normalisers[0]([Noise.observation_space.sample().ravel() for _ in range(100)])
+    if algorithm == "a3c":
+        layers = build_network(env.agents, 0, config.settings).layers
+        first = next(layer for layer in layers if layer.weights)
+        seen = keras.Model(layers[0].output, first.input)(seen)
+    assert np.mean(seen) == pytest.approx(0, abs=0.1) and np.std(seen) == pytest.approx(1, abs=0.1)
 
 
 class Recorder(gymnasium.Env):

@@ -7,7 +7,7 @@ import numpy as np
 
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
-from maddpg_tf.core.records import Config, Normaliser
+from maddpg_tf.core.records import AgentSpec, Config, Normaliser
 from maddpg_tf.envs.consequences import actions_have_consequences
 from maddpg_tf.envs.opening import Env, is_instance
 from maddpg_tf.envs.stepped import SteppedEnv
@@ -48,9 +48,18 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
         settings = dataclasses.replace(settings, num_envs=1)
     state = trial.state if settings.uses_state else None
     if settings.standardize_observations:
-        return Config(settings, env.agents, trial.normalisers, state=state)
+        normalisers = trial.normalisers
+        if settings.asynchronous:
+            normalisers = list(map(_at_full_brightness, normalisers, env.agents))
+        return Config(settings, env.agents, normalisers, state=state)
     as_it_is = state and Normaliser(np.zeros_like(state.mean), np.ones_like(state.mean))
     return Config(settings, env.agents, state=as_it_is)
+
+
+def _at_full_brightness(normaliser: Normaliser, agent: AgentSpec) -> Normaliser:
+    """A convolutional network divides by the brightest value, which would undo standardising."""
+    brightest = agent.image.brightest if agent.image else 1
+    return normaliser._replace(deviation=normaliser.deviation / brightest)
 
 
 def usual_length(lengths: np.ndarray) -> tuple[int, bool]:

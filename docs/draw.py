@@ -18,7 +18,7 @@ MORE = [f"simple_{name}" for name in ("adversary", "crypto", "push", "reference"
 CURVES = {
     "more_curves": (("layer_norm", "openai"), MORE),
     "tutorial": (("tutorial",), ("simple_tag",)),
-    "asynchronous": (("asynchronous",), ("*",)),
+    "asynchronous": (("asynchronous",), ("cartpole*", "pendulum*", "t_maze*", "min*")),
     "curves": (("layer_norm", "openai", "fast"), ("simple_spread", "simple_tag")),
     "mapping": (("own",), ("mapping",)),
 }
@@ -57,12 +57,14 @@ def draw_overestimation() -> None:
 
 def draw_pong() -> None:
     figure = Figure((6, 3), dpi=100, layout="constrained")
-    axes, [log] = figure.subplots(), [run.rewards for run in runs("asynchronous", "pong_a3c")]
-    axes.plot(4 * log["steps"] / 1e6, log["return_total"], label="our A3C")
+    axes = figure.subplots()
+    for name, label in (("pong_standardised_a3c", "standardised"), ("pong_a3c", "defaults")):
+        [log] = [run.rewards for run in runs("asynchronous", name)]
+        axes.plot(4 * log["steps"] / 1e6, log["return_total"], label=f"our A3C, {label}")
     axes.plot(48, 18, "k*", markersize=10, label="the A3C of Mnih et al.")
     axes.set(xlabel="millions of frames", ylabel="score in Pong", xlim=(0, 50), ylim=(-22, 22))
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower right")
     figure.savefig(PICTURES / "pong.png")
 
 

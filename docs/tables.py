@@ -99,7 +99,8 @@ def asynchronous_results() -> str:
         first = np.mean([run.rewards["return_total"][0] for run in seeds])
         last = [run.log("evaluation")["return_total"][-1] for run in seeds]
         scores = [number(first), f"**{number(np.mean(last))}**", ", ".join(map(number, last))]
-        rows.append([f"`{name}`", f"{seeds[0].settings.length:,}", *scores])
+        steps = round(int(seeds[0].log("evaluation")["steps"][-1]), -3)
+        rows.append([f"`{name}`", f"{steps:,}", *scores])
     return table(["Runs", "Steps", "First logged return", "Evaluated", "By seed"], rows)
 
 

@@ -44,7 +44,7 @@ SUITE = {
 REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines park, and the paper's stray.",
     "figure4": "The same seeds stall, and our REINFORCE has a baseline.",
-    "table2": "The paper defines neither number, so our readings are fitted.",
+    "table2": "The paper defines neither number, and our DDPG agents collide far less than its do.",
     "table3": "Neither reading explains the paper's many touches in PP1.",
     "table4": "They agree, but for four DDPG agents against DDPG.",
     "table5": "Our DDPG pair still communicates against MADDPG's Eve.",

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from test_environment_shapes import Gym
 
 from maddpg_tf.asynchronous import losses
 from maddpg_tf.asynchronous.heads import LEAST_VARIANCE, Categorical, EpsilonGreedy, Gaussian
@@ -153,23 +154,14 @@ def test_acting_on_pictures_equals_the_keras_model(shape):
     np.testing.assert_allclose(Replica(model, flat, envs=2)(obs), expected, atol=1e-6)
 
 
-class Noise(gymnasium.Env):
-    action_space = gymnasium.spaces.Discrete(2)
-    observation_space = gymnasium.spaces.Box(0, 255, (7, 7, 3), np.uint8, seed=0)
-
-    def reset(self, seed=None, options=None):
-        return self.observation_space.sample(), {}
-
-    def step(self, action):
-        return self.observation_space.sample(), 0.0, False, True, {}
-
-
 @pytest.mark.parametrize("algorithm", ["a3c", "maddpg"])
 def test_standardised_pictures_reach_the_first_weights_with_a_deviation_of_one(algorithm):
     given = {"algorithm": algorithm, "env": "Noise", "standardize_observations": True}
-    env = open_env(resolve(**given), Noise)
-    config = fitted(env, given, "grids", Noise)
-    seen = config.normalisers[0]([Noise.observation_space.sample().ravel() for _ in range(100)])
+    pictures = gymnasium.spaces.Box(0, 255, (7, 7, 3), np.uint8, seed=0)
+    noise = Gym(pictures, gymnasium.spaces.Discrete(2))
+    env = open_env(resolve(**given), noise)
+    config = fitted(env, given, "grids", noise)
+    seen = config.normalisers[0]([pictures.sample().ravel() for _ in range(100)])
     if algorithm == "a3c":
         layers = build_network(env.agents, 0, config.settings).layers
         first = next(layer for layer in layers if layer.weights)

@@ -57,7 +57,10 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
 
 
 def _at_full_brightness(normaliser: Normaliser, agent: AgentSpec) -> Normaliser:
-    """A convolutional network divides by the brightest value, which would undo standardising."""
+    """A convolutional network divides by the brightest value, which would undo standardising.
+
+    The network goes on dividing, because the weights of saved runs depend on it.
+    """
     brightest = agent.image.brightest if agent.image else 1
     return normaliser._replace(deviation=normaliser.deviation / brightest)
 

@@ -130,10 +130,10 @@ TABLE_2 = Experiment(
         Measure("Collisions", {"collisions": 1}, literal=True),
     ),
     (
-        _navigation(3, "maddpg", 6.0, 1.767, 0.209),
-        _navigation(3, "ddpg", 6.0, 1.858, 0.375),
-        _navigation(6, "maddpg", 17.0, 3.345, 1.366),
-        _navigation(6, "ddpg", 17.0, 3.350, 1.585),
+        _navigation(3, "maddpg", 8.0, 1.767, 0.209),
+        _navigation(3, "ddpg", 8.0, 1.858, 0.375),
+        _navigation(6, "maddpg", 26.0, 3.345, 1.366),
+        _navigation(6, "ddpg", 26.0, 3.350, 1.585),
     ),
     (
         Claim("N = 3: MADDPG comes closer", "Distance", "N = 3, DDPG", "N = 3, MADDPG"),
@@ -147,9 +147,9 @@ def _chase(name: str, speed: float, acceleration: float, *touches: float) -> lis
     """In the shaped game, where only accelerations differ, and then in the released one."""
     published = {k: (v,) for k, v in zip(PAIRINGS, touches, strict=True)}
     options = {"num_chasers": 3, "num_obstacles": 3, "prey_acceleration": round(3 * speed, 1)}
-    shaped = _trained(f"{name.lower()}_shaped", "ensemble_tag", 8.0, num_units=128, options=options)
+    shaped = _trained(f"{name.lower()}_shaped", "ensemble_tag", 11, num_units=128, options=options)
     options = {"num_obstacles": 3, "prey_speed": speed, "prey_acceleration": acceleration}
-    released = _trained(name.lower(), "simple_tag", 8.0, num_units=128, options=options)
+    released = _trained(name.lower(), "simple_tag", 11, num_units=128, options=options)
     literal = _paired(released, f"{name}, ", published, agents="adversaries")
     return _paired(shaped, f"{name} shaped, ", published) + [
         line._replace(literal=True) for line in literal
@@ -200,7 +200,7 @@ TABLE_4 = Experiment(
     "Agents v adversary, trained together. Success is to end within 0.4 of the goal.",
     _successes("good_success", "adversary_success", ("Agents", "Adversary")),
     (
-        *_deception(2, 2.3, (94.4, 39.2), (92.2, 16.4), (68.9, 59.0), (74.7, 38.6)),
+        *_deception(2, 3.6, (94.4, 39.2), (92.2, 16.4), (68.9, 59.0), (74.7, 38.6)),
         *_deception(4, 4.5, (81.5, 28.3), (69.6, 19.8), (35.7, 32.1), (18.4, 35.8)),
     ),
     (*_stronger("N = 2, ", "agents", "Agents %"), *_stronger("N = 4, ", "agents", "Agents %")),
@@ -228,7 +228,7 @@ def _ensembles(game: str, name: str, pace: float, size: int, *values: float) -> 
         kinds = {
             "S": _trained(f"{scenario}-single", scenario, pace, options=options),
             "E": _trained(
-                f"{scenario}-ensemble", scenario, 2 * pace, options=options, ensemble=size
+                f"{scenario}-ensemble", scenario, 1.4 * pace, options=options, ensemble=size
             ),
         }
         for (first, second), value in zip(itertools.product("SE", "SE"), values, strict=True):
@@ -254,9 +254,9 @@ TABLE_6 = Experiment(
         Measure("Collisions", {"touches": 1}, literal=True),
     ),
     (
-        *_ensembles("push", "Keep-away", 1.8, 3, 7.94, 7.74, 8.35, 8.11),
-        *_ensembles("adversary", "Deception", 2.3, 3, 4.25, 4.10, 5.55, 4.44),
-        *_ensembles("tag", "Predator-prey", 4.5, 2, 0.201, 0.211, 0.125, 0.17),
+        *_ensembles("push", "Keep-away", 2.6, 3, 7.94, 7.74, 8.35, 8.11),
+        *_ensembles("adversary", "Deception", 3.6, 3, 4.25, 4.10, 5.55, 4.44),
+        *_ensembles("tag", "Predator-prey", 6.6, 2, 0.201, 0.211, 0.125, 0.17),
     ),
     tuple(
         Claim(f"{name}: ensembles beat single policies", measure, f"{game}, {a}", f"{game}, {b}")

@@ -45,7 +45,7 @@ REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines park, and the paper's stray.",
     "figure4": "The same seeds stall, and our REINFORCE has a baseline.",
     "table2": "The paper defines neither number, and our DDPG agents collide far less than its do.",
-    "table3": "Neither reading explains the paper's many touches in PP1.",
+    "table3": "Episodes of 100 steps would explain the paper's PP1, but not its PP2.",
     "table4": "They agree, but for four DDPG agents against DDPG.",
     "table5": "Our DDPG pair still communicates against MADDPG's Eve.",
     "table6": "Our ensembles learn keep-away more slowly, and our prey is still improving.",
@@ -116,6 +116,22 @@ def glance() -> str:
         for name, each in EXPERIMENTS.items()
     ]
     return table(["Experiment", "The paper's finding", "Ours", "Why they differ"], rows)
+
+
+def chases() -> str:
+    played, rows = measured("chases", "line"), []
+    scores = report.scores_in(ROOT / "results" / "paper")["table3"]
+    for line in (line for line in EXPERIMENTS["table3"].lines if not line.literal):
+        runs = played[(line.label,)]
+        trained = {score.seed: score.value for score in scores if score.line == line.label}
+        columns = [
+            [trained[int(run["seed"])] for run in runs],
+            *([float(run[way]) for run in runs] for way in ("longer", "random_prey")),
+        ]
+        cells = [mean_and_interval(np.array(column)) for column in columns]
+        rows.append([line.label, str(len(runs)), f"{line.published[0]:g}", *cells])
+    ways = ["Ours, 25 steps", "Ours, 100 steps", "Random prey, 25 steps"]
+    return table(["Touches per episode", "Seeds", "The paper", *ways], rows)
 
 
 def measured(name: str, *keys: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
@@ -385,7 +401,7 @@ MAKERS = (
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
     microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,
-    crowds, ppo_recipes, start_up,
+    crowds, ppo_recipes, start_up, chases,
 )  # fmt: skip
 
 

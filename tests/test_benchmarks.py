@@ -42,3 +42,13 @@ def test_programs_take_turns_after_their_warm_up_and_are_ended(monkeypatch):
     assert taken == [("a", 1, 1000), ("b", 1, 2000), ("b", 2, 2000), ("a", 2, 1000)]
     assert [program.count for program in programs.values()] == [5000, 9000]
     assert not any(program.process.is_running() for program in programs.values())
+
+
+def test_a_chase_is_played_as_the_report_plays_it_but_for_what_is_varied(tag_run, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    touches = runpy.run_path(str(ROOT / "benchmarks" / "chases.py"))["touches"]
+    seed = tag_run.settings.seed
+    as_trained = tag_run.evaluate(seed=seed)["touches"]
+    at_random = tag_run.evaluate(seed=seed, adversaries="random")["touches"]
+    assert touches(tag_run.path, 25, None) == as_trained < touches(tag_run.path, 50, None)
+    assert touches(tag_run.path, 25, "random") == at_random != as_trained

@@ -4,9 +4,11 @@ python benchmarks/chases.py FOLDER
 
 FOLDER is the --save-dir of `maddpg-tf reproduce table3`. Nothing is trained. Each finished run
 plays longer episodes than it was trained on, and its predators chase a prey that moves at random.
+The counts join those in results/chases.csv.
 """
 
 import argparse
+import csv
 import itertools
 from pathlib import Path
 
@@ -31,6 +33,13 @@ def touches(run: Path, steps: int, adversary: str | None) -> float:
     return means(episodes.scores())["touches"]
 
 
+def merge(path: Path, rows: list[dict[str, object]]) -> None:
+    """Replaces the rows of the same line and seed, and keeps all others."""
+    stored = csv.DictReader(path.read_text("utf-8").splitlines()) if path.exists() else []
+    merged = {(row["line"], int(row["seed"])): row for row in [*stored, *rows]}
+    store(path, list(merged.values()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", type=Path)
@@ -45,7 +54,7 @@ def main() -> None:
             print(*rows[-1].values(), flush=True)
     if not rows:
         parser.error(f"{flags.folder} holds no finished run of Table 3's shaped lines")
-    store(flags.output, rows)
+    merge(flags.output, rows)
 
 
 if __name__ == "__main__":

@@ -163,7 +163,8 @@ def parser(usage: str | None, rounds: int) -> argparse.ArgumentParser:
 def store(path: Path, rows: Sequence[dict[str, object]]) -> None:
     """Replaces the file, as only timings that were taken together can be compared."""
     name = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-    rows = [row | {"processor": name[1] if name else platform.machine()} for row in rows]
+    processor = name[1] if name else platform.machine()
+    rows = [row | {"processor": row.get("processor", processor)} for row in rows]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, rows[0], lineterminator="\n")

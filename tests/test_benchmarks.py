@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT
 
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="benchmarks/timing.py needs Linux")
+
 
 def test_cross_play_keeps_other_matches_and_its_table_has_seeds_and_means(monkeypatch):
     merge = runpy.run_path(str(ROOT / "benchmarks" / "cross_play.py"))["merge"]
@@ -29,7 +31,7 @@ def test_cross_play_keeps_other_matches_and_its_table_has_seeds_and_means(monkey
     ]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the timings need Linux")
+@needs_linux
 def test_programs_take_turns_after_their_warm_up_and_are_ended(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from timing import Program, ready, turns
@@ -44,6 +46,7 @@ def test_programs_take_turns_after_their_warm_up_and_are_ended(monkeypatch):
     assert not any(program.process.is_running() for program in programs.values())
 
 
+@needs_linux
 def test_a_chase_is_played_as_the_report_plays_it_but_for_what_is_varied(tag_run, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     touches = runpy.run_path(str(ROOT / "benchmarks" / "chases.py"))["touches"]
@@ -52,3 +55,14 @@ def test_a_chase_is_played_as_the_report_plays_it_but_for_what_is_varied(tag_run
     at_random = tag_run.evaluate(seed=seed, adversaries="random")["touches"]
     assert touches(tag_run.path, 25, None) == as_trained < touches(tag_run.path, 50, None)
     assert touches(tag_run.path, 25, "random") == at_random != as_trained
+
+
+@needs_linux
+def test_new_chases_join_the_stored_ones(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    merge, path = runpy.run_path(str(ROOT / "benchmarks" / "chases.py"))["merge"], Path("c.csv")
+    path.write_text("line,seed,longer,processor\na,1,1.0,old\na,2,2.0,old\n")
+    merge(path, [{"line": "a", "seed": 2, "longer": 3.0}, {"line": "b", "seed": 1, "longer": 4.0}])
+    _, kept, *added = path.read_text().splitlines()
+    assert kept == "a,1,1.0,old"
+    assert [row[:7] for row in added] == ["a,2,3.0", "b,1,4.0"]

@@ -45,7 +45,7 @@ REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines park, and the paper's stray.",
     "figure4": "The same seeds stall, and our REINFORCE has a baseline.",
     "table2": "The paper defines neither number, and our DDPG agents collide far less than its do.",
-    "table3": "Episodes of 100 steps would explain the paper's PP1, but not its PP2.",
+    "table3": "Episodes of 100 steps would explain most of the paper's PP1, but not its PP2.",
     "table4": "They agree, but for four DDPG agents against DDPG.",
     "table5": "Our DDPG pair still communicates against MADDPG's Eve.",
     "table6": "Our ensembles learn keep-away more slowly, and our prey is still improving.",

@@ -26,6 +26,7 @@ class Compiled:
     def __init__(self, function: Callable[..., Any], xla: bool = True) -> None:
         self._function, self._xla = tf.function(function, jit_compile=xla, autograph=False), xla
         self._traced: Any = None
+        context.ensure_initialized()  # an EagerTensor may be the first tensor of the process
         self._device: str | None = None  # None where there is no choice, which saves time
 
     def __call__(self, *arrays: np.ndarray | tf.Tensor) -> Any:

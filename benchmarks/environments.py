@@ -16,8 +16,8 @@ import warnings
 from pathlib import Path
 
 from maddpg_tf.cli.check import settings_of
-from maddpg_tf.envs.opening import open_env
-from maddpg_tf.envs.trial import random_play
+from maddpg_tf.envs.loading.opening import open_env
+from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.errors import RunWarning, UserError
 
 OUTPUT = Path(__file__).resolve().parents[1] / "results" / "environments.csv"

@@ -9,7 +9,7 @@ from PIL import Image
 from tables import ROOT, SUITE, measured, runs
 
 import maddpg_tf
-from maddpg_tf.config.settings import BUILT_IN
+from maddpg_tf.config.task import BUILT_IN
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.report import draw_figure
 

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.recording import check_recording, write_recording
 from maddpg_tf.config.resolving import expand
-from maddpg_tf.config.settings import IN_MEMORY, Settings, check_gif
+from maddpg_tf.config.settings import Settings, check_gif
+from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.files import as_path, check_writable
@@ -328,6 +329,6 @@ def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:
     task: dict[str, Any] = {} if scenario is None else {"scenario": os.fspath(scenario)}
     if env is None or isinstance(env, str):
         return task | ({"env": env} if env else {}), None
-    from maddpg_tf.envs.opening import name_of
+    from maddpg_tf.envs.loading.opening import name_of
 
     return task | {"env": name_of(env)}, env

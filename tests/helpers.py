@@ -5,11 +5,11 @@ import numpy as np
 
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.core.records import Builders
-from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.replay import Replay
-from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.teams.stacked.layout import Layout
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

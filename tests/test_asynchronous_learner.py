@@ -19,9 +19,10 @@ from maddpg_tf.asynchronous.replica import Replica, flattened, unrolled
 from maddpg_tf.asynchronous.worker import Worker
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
+from maddpg_tf.core.agents import AgentSpec, Image, Part
 from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import AgentSpec, Builders, Config, Image, Part
-from maddpg_tf.envs.opening import open_env
+from maddpg_tf.core.records import Builders, Config
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.training.fitting import fitted
 
 TWO_CHOICES = AgentSpec("a", 3, (Part("choice", 2, (0,)),))

@@ -8,7 +8,7 @@ from environments import BROUGHT, Scripted, opened, play
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, OneOf, Tuple
 
 from maddpg_tf import UserError
-from maddpg_tf.envs.trial import random_play
+from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.errors import RunWarning
 
 pytestmark = pytest.mark.usefixtures("imports_undone")

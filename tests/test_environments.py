@@ -12,8 +12,8 @@ from helpers import DATA
 
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.envs.opening import open_env
-from maddpg_tf.envs.trial import random_play
+from maddpg_tf.envs.loading.opening import open_env
+from maddpg_tf.envs.probing.trial import random_play
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
 OBS = [[0.0], [0.0]]
@@ -162,7 +162,7 @@ def test_their_own_core_is_used_and_what_ours_lacks_is_named(tmp_path):
         del sys.modules[name]
     (tmp_path / "multiagent").mkdir()
     core = """
-        from maddpg_tf.envs.supplied.multiagent import core
+        from maddpg_tf.envs.loading.supplied.multiagent import core
         Action, Agent, Landmark, Wall = core.Action, core.Agent, core.Landmark, object
         class World(core.World):
             def step(self): self.agents[0].state.p_pos += 7

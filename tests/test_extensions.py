@@ -9,12 +9,12 @@ from helpers import assert_same, layout_of, learner_of, small_replay
 from test_learner import BATCH, random_batch
 
 import maddpg_tf
-from maddpg_tf.core.records import AgentSpec, Part
-from maddpg_tf.maddpg.exploration import Heads
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.maddpg.inference import entropy, log_likelihood
-from maddpg_tf.maddpg.replay import Transition
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.transitions import Transition
 
 MOVES_AND_SPEAKS = AgentSpec("a", 1, (Part("movement", 5), Part("message", 3)))
 BOTH = {"ensemble": 3, "infer_policies": True, "batch_size": 16, "num_units": 8, "save_rate": 20}

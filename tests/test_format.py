@@ -14,9 +14,8 @@ import pytest
 from helpers import DATA
 
 import maddpg_tf
-from maddpg_tf.config.fields import ALWAYS_SAVED
-from maddpg_tf.config.resolving import FAMILIES, FIELDS
-from maddpg_tf.runs.config import FORMAT
+from maddpg_tf.config.resolving import FAMILIES
+from maddpg_tf.runs.migrations import ADDED, FORMAT
 
 RUNS = sorted((DATA / "runs").glob("format*"))
 
@@ -78,14 +77,12 @@ def test_a_saved_run_depends_on_no_default_or_recipe(path, monkeypatch):
 def test_a_new_setting_needs_no_new_format(tag_run):
     path = Path(shutil.copytree(tag_run.path, "run")) / "config.json"
     data = json.loads(path.read_text())
-    newer = [
-        name for name in data["settings"] if FIELDS[name].metadata["before"] is not ALWAYS_SAVED
-    ]
+    newer = ADDED.keys() & data["settings"].keys()
     for name in newer:
         del data["settings"][name]
     path.write_text(json.dumps(data))
     settings = maddpg_tf.load("run").settings
-    assert newer and all(getattr(settings, k) == FIELDS[k].metadata["before"] for k in newer)
+    assert newer and all(getattr(settings, k) == ADDED[k] for k in newer)
 
     del data["settings"]["tau"]  # every run has saved this one, so there is no safe guess
     path.write_text(json.dumps(data))

@@ -5,16 +5,18 @@ import pytest
 import tensorflow as tf
 from helpers import layout_of, learner_of, small_replay
 
-from maddpg_tf.core.records import AgentSpec, Builders, Part
+from maddpg_tf.core.agents import AgentSpec, Part
+from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.builders import build
-from maddpg_tf.maddpg.exploration import Heads
-from maddpg_tf.maddpg.networks import build_actor, build_critic
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
-from maddpg_tf.maddpg.policies import RandomPolicy
-from maddpg_tf.maddpg.replay import DRAWS, Transition
-from maddpg_tf.maddpg.stacked.forms import Joint, Stacked
-from maddpg_tf.maddpg.stacked.separate import Separate
+from maddpg_tf.maddpg.replay import DRAWS
+from maddpg_tf.teams.builders import build
+from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.networks import build_actor, build_critic
+from maddpg_tf.teams.policies import RandomPolicy
+from maddpg_tf.teams.stacked.forms import Joint, Stacked
+from maddpg_tf.teams.stacked.separate import Separate
+from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 BATCH = 7
 CASES = {
@@ -56,7 +58,7 @@ def test_no_gradient_flows_through_the_target():
 
 
 def test_absent_agents_have_no_weight():
-    mean = losses.mean_where_present(tf.constant([[1.0, 99, 3]]), tf.constant([[1.0, 0, 1]]))
+    mean = mean_where_present(tf.constant([[1.0, 99, 3]]), tf.constant([[1.0, 0, 1]]))
     assert mean.numpy().tolist() == [2]
 
 

@@ -17,7 +17,7 @@ from maddpg_tf import UserError
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.cli import jobs
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.system import resources
 
 # XLA_CPU stands in for a GPU: it has its own memory, and TensorFlow keeps int32 variables off it.

@@ -14,9 +14,9 @@ from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.stacked.forms import Joint
-from maddpg_tf.maddpg.stacked.network import Network
-from maddpg_tf.maddpg.stacked.separate import Separate
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.stacked.network import Network
+from maddpg_tf.teams.stacked.separate import Separate
 
 POOLING = {"share_parameters": True, "critic_pooling": True}
 

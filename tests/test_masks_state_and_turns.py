@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.core.records import AgentSpec
-from maddpg_tf.envs.trial import random_play
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.envs.probing.trial import random_play
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
 OBS, LEGAL = [[0.0], [0.0]], [[1, 1, 0], [0, 1, 1]]

@@ -14,14 +14,14 @@ from helpers import DATA, ROOT
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.core.records import Config
-from maddpg_tf.envs.opening import for_another_process, open_env
+from maddpg_tf.envs.loading.opening import for_another_process, open_env
 from maddpg_tf.runs.config import read_config, write_config
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
 
 THEIR_ENVIRONMENT = """
     {}
-    from maddpg_tf.envs.supplied.multiagent import environment
+    from maddpg_tf.envs.loading.supplied.multiagent import environment
 
     class MultiAgentEnv(environment.MultiAgentEnv):
         def step(self, actions):
@@ -71,7 +71,7 @@ def test_their_environment_runs_despite_dead_imports(tmp_path, monkeypatch, pack
     monkeypatch.delitem(sys.modules, "gym.spaces.prng", raising=False)
     folder = tmp_path / package
     write(folder / "environment.py", THEIR_ENVIRONMENT.format("from gym.spaces import prng"))
-    core = "from maddpg_tf.envs.supplied.multiagent.core import *\nclass World(World): ..."
+    core = "from maddpg_tf.envs.loading.supplied.multiagent.core import *\nclass World(World): ..."
     write(folder / "core.py", core)
     if initialiser:
         write(folder / "__init__.py", initialiser)

@@ -10,7 +10,7 @@ from helpers import layout_of
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.config.settings import RELEASED
+from maddpg_tf.config.task import RELEASED
 from maddpg_tf.errors import RunWarning
 
 

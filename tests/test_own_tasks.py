@@ -15,19 +15,21 @@ import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import AgentSpec, Builders, Config, Part
-from maddpg_tf.envs.consequences import actions_have_consequences
-from maddpg_tf.envs.opening import open_env
-from maddpg_tf.envs.trial import random_play
+from maddpg_tf.core.records import Builders, Config
+from maddpg_tf.envs.loading.opening import open_env
+from maddpg_tf.envs.probing.consequences import actions_have_consequences
+from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
-from maddpg_tf.maddpg.discrete import straight_through
-from maddpg_tf.maddpg.exploration import Heads
 from maddpg_tf.maddpg.loop import Loop
 from maddpg_tf.maddpg.n_step import n_step_transitions
-from maddpg_tf.maddpg.replay import Replay, Transition
+from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.teams.discrete import straight_through
+from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.transitions import Transition
 from maddpg_tf.training.fitting import usual_length
 
 

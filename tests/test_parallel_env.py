@@ -4,7 +4,7 @@ from helpers import DATA
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import maddpg_tf
-from maddpg_tf.config.settings import BUILT_IN
+from maddpg_tf.config.task import BUILT_IN
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -10,10 +10,10 @@ from helpers import ROOT, assert_same, weights
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.core.records import AgentSpec, Part
-from maddpg_tf.maddpg.exploration import Heads
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.ppo.algorithm import advantages, clipped_gain
 from maddpg_tf.ppo.distributions import entropy_of, log_probability
+from maddpg_tf.teams.exploration import Heads
 
 KNOWN = f"{ROOT}/tests/cases/known_best.py"
 SHORT = {"algorithm": "mappo", "num_episodes": 48, "save_rate": 8, "num_units": 8}

@@ -9,7 +9,8 @@ from helpers import assert_same, small_replay
 
 import maddpg_tf
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
-from maddpg_tf.maddpg.replay import DRAWS, Transition
+from maddpg_tf.maddpg.replay import DRAWS
+from maddpg_tf.teams.transitions import Transition
 
 
 def test_rows_are_drawn_by_priority_and_weighted_against_it():

@@ -6,14 +6,14 @@ import tensorflow as tf
 from helpers import DATA, layout_of, learner_of
 from quick_compiling import optimised
 
-from maddpg_tf.config.settings import BUILT_IN
+from maddpg_tf.config.task import BUILT_IN
 from maddpg_tf.envs.tensor import TensorEnv, built_in
-from maddpg_tf.maddpg.builders import ROLES
-from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacked.forms import Joint
 from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.builders import ROLES
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.transitions import Transition
 
 
 def test_the_settings_name_every_scenario():

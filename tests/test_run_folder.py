@@ -12,8 +12,8 @@ from helpers import held_open, refuse
 import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.episode_log import EpisodeLog, Played
-from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.files import check_writable, replacing
 from maddpg_tf.runs.folder import RunFolder

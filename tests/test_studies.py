@@ -16,14 +16,14 @@ from scipy import stats
 import maddpg_tf
 from maddpg_tf.analysis import plots
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.envs.opening import open_env
-from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.studies.experiment import Claim
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.report import Score, judged, merge_scores, read_scores
 from maddpg_tf.studies.reproduce import Study
 from maddpg_tf.studies.sweep import Job, grid, is_finished
 from maddpg_tf.studies.tables import as_csv, escaped
+from maddpg_tf.teams.stacked.layout import Layout
 
 SMALL = {"scenario": "simple", "batch_size": 16, "num_units": 8, "save_rate": 20}
 FLAGS = [f"--{name}={value}" for name, value in SMALL.items()]

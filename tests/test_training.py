@@ -12,7 +12,7 @@ from helpers import ROOT, assert_same, weights, without_seconds
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.config.settings import BUILT_IN
+from maddpg_tf.config.task import BUILT_IN
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.system.compiling import Compiled
 

@@ -11,7 +11,7 @@ import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.loop import LEARNERS
-from maddpg_tf.maddpg.stacked.forms import Joint
+from maddpg_tf.teams.stacked.forms import Joint
 
 TWIST = ROOT / "examples" / "twist.py"
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from maddpg_tf.agents.trained import Trained
-from maddpg_tf.core.records import AgentSpec, draw_sub_policies
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs import masks
 from maddpg_tf.envs.observations import flatten
 from maddpg_tf.errors import UserError

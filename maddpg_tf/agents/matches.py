@@ -8,10 +8,10 @@ from maddpg_tf.agents.names import is_rule
 from maddpg_tf.agents.rules import Rule, RulePolicy
 from maddpg_tf.agents.trained import Trained, load_trained, task_of
 from maddpg_tf.config.settings import RANDOM, Settings
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.protocols import Policy
-from maddpg_tf.core.records import AgentSpec
 from maddpg_tf.errors import UserError, warn
-from maddpg_tf.maddpg.policies import RandomPolicy
+from maddpg_tf.teams.policies import RandomPolicy
 
 Team = Trained | Rule | os.PathLike[str] | None  # None for the home run's own
 

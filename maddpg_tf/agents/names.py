@@ -2,7 +2,7 @@
 
 import re
 
-from maddpg_tf.config.settings import IN_MEMORY
+from maddpg_tf.config.task import IN_MEMORY
 
 
 def is_rule(player: object) -> bool:

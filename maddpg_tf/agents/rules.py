@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.agents.names import name_of_rule
-from maddpg_tf.config.settings import IN_MEMORY
+from maddpg_tf.config.task import IN_MEMORY
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.protocols import Policy
-from maddpg_tf.core.records import AgentSpec
-from maddpg_tf.envs import importing
+from maddpg_tf.envs.loading import importing
 from maddpg_tf.errors import UserError, warn
-from maddpg_tf.maddpg.exploration import Heads
-from maddpg_tf.maddpg.policies import FixedPolicy
+from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.policies import FixedPolicy
 
 Rule = Callable[..., Any] | str  # the function, or file.py:function
 

@@ -13,16 +13,19 @@ from maddpg_tf.agents.names import is_rule
 from maddpg_tf.agents.rules import Rule, RulePolicy
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import TASK, Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.task import TASK
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.keys import Key
 from maddpg_tf.core.protocols import Family, Policy, SavedAgents
-from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Checkpoint, Config
-from maddpg_tf.envs.opening import Env, open_env
+from maddpg_tf.core.records import Arrays, Builders, Checkpoint, Config
+from maddpg_tf.envs.loading.opening import Env, open_env
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError, unknown, warn
-from maddpg_tf.maddpg.teams import Teams
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
 from maddpg_tf.system.devices import placed
+from maddpg_tf.teams.teams import Teams
 
 
 def family_of(settings: Settings) -> Family:
@@ -123,7 +126,11 @@ class Trained:
 
     def save(self, folder: RunFolder) -> None:
         """Its actors alone, as a frozen team needs them."""
-        actors = {name: array for name, array in self.arrays.items() if "/actor" in name}
+        actors = {
+            name: array
+            for name, array in self.arrays.items()
+            if (key := Key.of(name)) and (key.network, key.use) == ("actor", "weights")
+        }
         folder.checkpoints.save(Checkpoint(actors, {}), 0)
         folder.write_config(self.config)
         if self.opponent:

@@ -14,7 +14,8 @@ from maddpg_tf.analysis.published import comparable_scenario
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import AgentSpec, Architectures, Arrays, by_agent_and_team
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import Architectures, Arrays, by_agent_and_team
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.folder import RunFolder, runs_in
 from maddpg_tf.runs.pickles import read_curves
@@ -150,7 +151,9 @@ def _from_pickle(path: Path, scenario: str | None, save_rate: int) -> Curve:
 
 def _agents_of(scenario: str) -> Sequence[AgentSpec]:
     settings = resolve(scenario=scenario)
-    from maddpg_tf.envs.opening import open_env  # only here, as plots need no TensorFlow otherwise
+    from maddpg_tf.envs.loading.opening import (
+        open_env,  # only here, as plots need no TensorFlow otherwise
+    )
 
     return open_env(settings).agents
 

@@ -18,7 +18,7 @@ from maddpg_tf.analysis.recording import Moment, as_arrays, info_of
 from maddpg_tf.config.settings import check_play
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns, draw_sub_policies
-from maddpg_tf.envs.opening import Env
+from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.drawing import Painter

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.config.asynchronous import AsynchronousSettings
-from maddpg_tf.core.records import AgentSpec
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.errors import UserError
 
 MAX_CHOICES = 1000

@@ -15,11 +15,12 @@ from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import flattened, split
 from maddpg_tf.asynchronous.worker import Report, Task, WorkerDied, work
 from maddpg_tf.config.asynchronous import AsynchronousSettings
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import AgentSpec, Arrays, Checkpoint, Progress
-from maddpg_tf.envs.opening import for_another_process, is_instance
+from maddpg_tf.core.records import Arrays, Checkpoint, Progress
+from maddpg_tf.envs.loading.opening import for_another_process, is_instance
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.system.processes import ending_of, spawn
 from maddpg_tf.system.resources import check_memory, free_memory
@@ -113,7 +114,7 @@ class Loop:
         for name, array in arrays.items():
             if not np.isfinite(array).all():
                 raise Diverged(f"A weight in {name} is not finite after step {self.log.steps:,}.")
-        return Checkpoint(arrays, {"tally": self.log.state(), "updates": self.updates})
+        return Checkpoint(arrays, {"log": self.log.state(), "updates": self.updates})
 
     def load_weights(self, arrays: Arrays) -> None:
         for i in range(len(self.agents)):
@@ -124,7 +125,7 @@ class Loop:
     def load(self, checkpoint: Checkpoint) -> None:
         self.load_weights(checkpoint.arrays)
         self.updates = checkpoint.counters["updates"]
-        self.log.load(checkpoint.counters["tally"])
+        self.log.load(checkpoint.counters["log"])
         self.log.abandon_episodes()
 
 

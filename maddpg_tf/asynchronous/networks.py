@@ -8,8 +8,8 @@ import keras
 
 from maddpg_tf.asynchronous.heads import head_for
 from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
+from maddpg_tf.core.agents import AgentSpec, Image
 from maddpg_tf.core.models import seeded
-from maddpg_tf.core.records import AgentSpec, Image
 
 PIXEL_LAYERS, GRID_LAYERS = ((16, 8, 4), (32, 4, 2)), ((16, 3, 1),)  # filters, size and stride
 LAYOUT = "channels_last"  # whatever the user's keras.json says

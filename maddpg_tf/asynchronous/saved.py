@@ -11,8 +11,9 @@ from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened
 from maddpg_tf.asynchronous.worker import FINAL_EPSILONS
 from maddpg_tf.config.asynchronous import AsynchronousSettings
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.models import argmax, assign, bounded, raw_input, weights_in, without_illegal
-from maddpg_tf.core.records import AgentSpec, Arrays, Builders, Config, Normaliser
+from maddpg_tf.core.records import Arrays, Builders, Config, Normaliser
 from maddpg_tf.errors import UserError
 
 

@@ -22,7 +22,7 @@ from maddpg_tf.core.episode_log import Played
 from maddpg_tf.core.protocols import Step
 from maddpg_tf.core.records import Normaliser
 from maddpg_tf.envs.batches import batch_of
-from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.errors import Diverged, UserError
 
 FINAL_EPSILONS, THEIR_PROBABILITIES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)  # section 8

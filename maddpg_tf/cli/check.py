@@ -31,8 +31,8 @@ def settings_of(arguments: Sequence[str]) -> Settings:
 
 def main(arguments: Sequence[str]) -> None:
     settings = settings_of(arguments)
-    from maddpg_tf.envs.description import describe
-    from maddpg_tf.envs.opening import open_env
+    from maddpg_tf.envs.loading.opening import open_env
+    from maddpg_tf.envs.probing.description import describe
 
     with contextlib.closing(open_env(settings)) as env:
         facts, doubts = describe(env, settings.seed)

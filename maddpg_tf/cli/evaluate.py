@@ -12,7 +12,8 @@ from typing import Any
 
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
-from maddpg_tf.config.settings import TASK, check_play
+from maddpg_tf.config.settings import check_play
+from maddpg_tf.config.task import TASK
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.tables import aligned
 

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 from maddpg_tf.agents.names import is_rule
 from maddpg_tf.cli.flags import Flags, runs_named, say
 from maddpg_tf.config.resolving import expand, resolve
-from maddpg_tf.config.settings import RANDOM, TASK, Settings, check_play
+from maddpg_tf.config.settings import RANDOM, Settings, check_play
+from maddpg_tf.config.task import TASK
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     from maddpg_tf.agents.trained import Trained
     from maddpg_tf.analysis.episodes import Episodes
-    from maddpg_tf.envs.opening import Env
+    from maddpg_tf.envs.loading.opening import Env
 
 
 def define_checkpoint(flags: Flags) -> None:

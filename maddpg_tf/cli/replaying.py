@@ -7,7 +7,8 @@ from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import home_run, open_run
 from maddpg_tf.cli.render import EPISODES, gif_of, watch
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import TASK, Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.task import TASK
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.pickles import write_pickle

@@ -1,4 +1,4 @@
-"""One setting: its default, help and range, and what it was in runs that were saved without it."""
+"""One setting: its default, its help and its range."""
 
 import dataclasses
 import json
@@ -11,8 +11,6 @@ from typing import Any
 
 from maddpg_tf.errors import UserError, flag, unknown
 
-ALWAYS_SAVED: Any = object()
-
 
 def setting(
     default: Any,
@@ -20,15 +18,10 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     choices: tuple[str, ...] = (),
-    before: Any = ALWAYS_SAVED,
     read: Callable[[Any], Any] | None = None,
 ) -> Any:
-    """A new setting gives `before`, the value under which older runs go on as they were.
-
-    A setting that may be given in several forms gives `read`, which checks one and returns its own.
-    """
-    metadata = {"help": help, "low": low, "high": high, "choices": choices, "before": before}
-    metadata["read"] = read
+    """A setting that has several forms gives `read`, which checks one and returns its own."""
+    metadata = {"help": help, "low": low, "high": high, "choices": choices, "read": read}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=dict, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)

@@ -23,12 +23,9 @@ class Extensions:
     infer_policies: bool = setting(
         False,
         "Agents learn models of the others' policies, and use those (section 4.2).",
-        before=False,
     )
-    good_ensemble: int = setting(
-        1, "Sub-policies of each good agent (section 4.3).", 1, 16, before=1
-    )
-    adv_ensemble: int = setting(1, "Sub-policies of each adversary.", 1, 16, before=1)
+    good_ensemble: int = setting(1, "Sub-policies of each good agent (section 4.3).", 1, 16)
+    adv_ensemble: int = setting(1, "Sub-policies of each adversary.", 1, 16)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +41,6 @@ class Critics:
     critic_pooling: bool = setting(
         False,
         "A shared critic averages over the other agents, which is much cheaper if they are many.",
-        before=False,
     )
     copy_targets: bool = setting(True, "Targets start as copies, not from a draw of their own.")
 
@@ -55,22 +51,21 @@ class Exploration:
 
     logit_noise: float = setting(1.0, "Deviation of the noise before a tanh, when acting.", 0)
     update_noise: float | None = setting(
-        None, "The same in targets and in the actor loss. Unset: --logit-noise.", 0, before=None
+        None, "The same in targets and in the actor loss. Unset: --logit-noise.", 0
     )
     final_noise: float = setting(
         1.0,
         "The acting noise and the logit penalty fall linearly, to this share of themselves.",
         0,
         1,
-        before=1.0,
     )
     hard_choices: bool = setting(
-        True, "Critics learn from the discrete choice that was played, as a one-hot.", before=False
+        True, "Critics learn from the discrete choice that was played, as a one-hot."
     )
     action_noise: float = setting(0.0, "Deviation of the noise after a tanh, when acting.", 0)
     logit_penalty: float = setting(1e-3, "Weight of the mean squared logit in the actor loss.", 0)
     message_bonus: float = setting(
-        0.0, "Weight of a bonus for using all of a softmax's messages equally often.", 0, before=0.0
+        0.0, "Weight of a bonus for using all of a softmax's messages equally often.", 0
     )
 
 
@@ -79,10 +74,8 @@ class Updates:
     """MADDPG: the updates and the replay"""
 
     tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
-    n_step: int = setting(1, "Rewards that a target adds up before it asks Q'.", 1, 100, before=1)
-    minimax_step: float = setting(
-        1e-3, "How far m3ddpg moves an opponent's action.", 0, before=1e-3
-    )
+    n_step: int = setting(1, "Rewards that a target adds up before it asks Q'.", 1, 100)
+    minimax_step: float = setting(1e-3, "How far m3ddpg moves an opponent's action.", 0)
     reward_deviation: float = setting(
         0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
     )
@@ -100,7 +93,6 @@ class Updates:
         "α: replay steps in proportion to this power of their TD error. Try 0.6.",
         0,
         1,
-        before=0.0,
     )
     keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
 
@@ -109,11 +101,11 @@ class Updates:
 class OwnCode:
     """MADDPG: your own functions, each as file.py:name"""
 
-    actor: str | None = setting(None, "Builds the actor's Keras model.", before=None)
-    critic: str | None = setting(None, "Builds the critic's.", before=None)
-    td_target: str | None = setting(None, "Gives y, the critics' target.", before=None)
-    critic_loss: str | None = setting(None, "Gives the critics' loss.", before=None)
-    actor_loss: str | None = setting(None, "Gives the actors' loss.", before=None)
+    actor: str | None = setting(None, "Builds the actor's Keras model.")
+    critic: str | None = setting(None, "Builds the critic's.")
+    td_target: str | None = setting(None, "Gives y, the critics' target.")
+    critic_loss: str | None = setting(None, "Gives the critics' loss.")
+    actor_loss: str | None = setting(None, "Gives the actors' loss.")
 
 
 @dataclasses.dataclass(frozen=True)

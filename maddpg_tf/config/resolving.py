@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from maddpg_tf.config.asynchronous import AsynchronousSettings
-from maddpg_tf.config.fields import ALWAYS_SAVED, checked
+from maddpg_tf.config.fields import checked
 from maddpg_tf.config.maddpg import MaddpgSettings, OwnCode
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.config.settings import Recording, Run, Settings, Traits
@@ -47,12 +47,8 @@ def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
 def as_saved(saved: dict[str, Any]) -> Settings:
     """A saved run's settings. They depend on none of today's defaults or recipes."""
     check_known("setting", saved, FIELDS)
-    family, values = _family_of(saved.get("algorithm", FIELDS["algorithm"].metadata["before"])), {}
-    for field in dataclasses.fields(family):
-        values[field.name] = saved.get(field.name, field.metadata["before"])
-        if values[field.name] is ALWAYS_SAVED:
-            raise KeyError(field.name)
-    return family(**values)
+    family = _family_of(saved["algorithm"])
+    return family(**{field.name: saved[field.name] for field in dataclasses.fields(family)})
 
 
 def expand(given: dict[str, Any]) -> dict[str, Any]:

@@ -8,90 +8,12 @@ import math
 import numbers
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from maddpg_tf.config.actions import read_bounds, read_sizes
 from maddpg_tf.config.fields import checked, setting
+from maddpg_tf.config.task import BUILT_IN, Task
 from maddpg_tf.errors import UserError, unknown
 
-MAX_AGENTS = 100
-MAX_EPISODE_LEN = 100_000
 MAX_FRAMES = 2000  # in a GIF
-RELEASED = (
-    "simple", "simple_adversary", "simple_crypto", "simple_push", "simple_reference",
-    "simple_speaker_listener", "simple_spread", "simple_tag", "simple_world_comm",
-)  # fmt: skip
-BUILT_IN = (*RELEASED, "ensemble_adversary", "ensemble_push", "ensemble_tag")
-IN_MEMORY = "<python>"  # begins the saved name of an environment or function given as an object
 RANDOM = "random"  # in the place of a run, in cross-play
-TASK = ("scenario", "env", "options", "max_episode_len")  # what is played, not how it is learned
-
-
-@dataclasses.dataclass(frozen=True)
-class Task:
-    """The task"""
-
-    scenario: str = setting("simple", "A built-in scenario's name, or a scenario's .py file.")
-    env: str | None = setting(
-        None, "Your environment instead: module:callable, file.py:callable or a Gymnasium id."
-    )
-    options: dict[str, Any] = setting(
-        {}, "Keyword options of the scenario or environment, as in num_agents=6. May be repeated."
-    )
-    max_episode_len: int | None = setting(
-        None,
-        "Steps after which an episode is cut. Unset: 25 in a scenario, never in an --env.",
-        1,
-        MAX_EPISODE_LEN,
-    )
-    num_adversaries: int | None = setting(
-        None, "How many leading agents get --adv-policy. Unset: the scenario's adversaries.", 0
-    )
-    reset_outside_arena: bool = setting(
-        False, "Cut a scenario's episode when an agent that learns leaves [-1, 1]²."
-    )
-    done_is_timeout: bool = setting(
-        False, "Your environment's done means that time ran out, so learning looks past it."
-    )
-    action_size: str | int | None = setting(
-        None,
-        "Numbers in each agent's action, if your environment does not declare it. By agent: 1,2.",
-        read=read_sizes,
-    )
-    action_bounds: str | None = setting(
-        None,
-        "low,high of actions that declare none. By dimension: 0,90,-1,1. By agent: 0,90/-1,1.",
-        read=read_bounds,
-    )
-    action_space: str = setting(
-        "auto",
-        "What your environment's one action_space describes: its single agent, all agents' joint "
-        "action, or each agent's. Older runs have legacy.",
-        choices=("auto", "single", "joint", "each", "legacy"),
-        before="legacy",
-    )
-    action_masks: bool = setting(
-        True, "Obey the legal-action masks that your environment gives.", before=False
-    )
-    discrete_actions: str = setting(
-        "auto",
-        "How your environment's step() takes a Discrete action.",
-        choices=("auto", "integer", "vector"),
-    )
-    standardize_observations: bool = setting(
-        True, "Standardise your environment's observations, by statistics of random play."
-    )
-
-    @property
-    def task(self) -> str:
-        """The scenario or environment, by name."""
-        return self.env or self.scenario
-
-    @property
-    def is_the_users_task(self) -> bool:
-        return self.task not in BUILT_IN
-
-    @property
-    def episode_limit(self) -> int | None:
-        return self.max_episode_len or (None if self.env else 25)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,7 +23,6 @@ class Run:
     algorithm: str = setting(
         "maddpg",
         "MADDPG, a relative of it, PPO, or an asynchronous method of Mnih et al. 2016.",
-        before="maddpg",
     )
     recipe: str = setting(
         "layer_norm",
@@ -110,7 +31,7 @@ class Run:
     )
     seed: int = setting(0, "Seed of all randomness.", 0, 2**31 - 1)
     init_from: str | None = setting(
-        None, "Fine-tune: start from this run's networks, and take its settings.", before=None
+        None, "Fine-tune: start from this run's networks, and take its settings."
     )
     num_episodes: int = setting(60_000, "Length of the whole run, in episodes.", 1, 10**9)
     num_steps: int | None = setting(
@@ -151,11 +72,11 @@ class Recording:
     save_rate: int = setting(1000, "Episodes per row of the logs; steps with --num-steps.", 1)
     eval_every: int | None = setting(None, "Evaluate after each so many episodes (or steps).", 1)
     eval_episodes: int = setting(100, "Episodes in each such evaluation.", 1, 100_000)
-    eval_greedy: bool = setting(False, "Those evaluations play without noise.", before=False)
+    eval_greedy: bool = setting(False, "Those evaluations play without noise.")
     best_by: str | None = setting(
-        None, "max:METRIC or min:METRIC picks the best checkpoint. Unset: the return.", before=None
+        None, "max:METRIC or min:METRIC picks the best checkpoint. Unset: the return."
     )
-    label: str | None = setting(None, "This run's name in legends and tables.", before=None)
+    label: str | None = setting(None, "This run's name in legends and tables.")
     tensorboard: bool = setting(False, "Also write TensorBoard event files.")
 
 

@@ -26,20 +26,15 @@ class Teams:
     share_parameters: bool = setting(
         False, "Team-mates with the same spaces share one actor and one critic."
     )
-    agent_ids: bool = setting(
-        True, "Agents that share a network each keep their own first bias.", before=False
-    )
-    team_reward: bool = setting(
-        False, "Each agent learns from the sum of its team's rewards.", before=False
-    )
+    agent_ids: bool = setting(True, "Agents that share a network each keep their own first bias.")
+    team_reward: bool = setting(False, "Each agent learns from the sum of its team's rewards.")
     summed_reward: bool = setting(
         True,
         "Where a built-in scenario shares its rewards, each agent learns from their sum.",
-        before=True,
     )
     update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
     env_processes: bool = setting(
-        True, "The --num-envs copies of your environment each step in a process.", before=False
+        True, "The --num-envs copies of your environment each step in a process."
     )
 
 
@@ -48,12 +43,8 @@ class Networks:
     """MADDPG and PPO: the networks"""
 
     layer_norm: bool = setting(True, "Normalise each hidden layer.")
-    actor_norm: bool = setting(
-        False, "Normalise the actors' hidden layers in any case.", before=False
-    )
-    critic_state: bool = setting(
-        True, "Centralised critics also see your environment's state().", before=False
-    )
+    actor_norm: bool = setting(False, "Normalise the actors' hidden layers in any case.")
+    critic_state: bool = setting(True, "Centralised critics also see your environment's state().")
     movement: str = setting(
         "diamond",
         "A particle's control: the original's five slots, or two tanh outputs that reach the "

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import AgentSpec, Progress, Row, by_agent_and_team
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import Progress, Row, by_agent_and_team
 
 
 class Played(NamedTuple):

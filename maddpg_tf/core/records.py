@@ -1,14 +1,13 @@
 """The records that pass between environments, learners and analysis. No TensorFlow here."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.errors import check_known
+from maddpg_tf.core.agents import AgentSpec
 
-Kind = Literal["movement", "message", "choice", "box"]
 Arrays = dict[str, np.ndarray]
 Row = dict[str, float]
 Architectures = dict[str, dict[str, Any]]  # Keras's configuration, by role and then by sizes
@@ -16,70 +15,6 @@ Architectures = dict[str, dict[str, Any]]  # Keras's configuration, by role and 
 ActorBuilder = Callable[[int, int], Any]
 # (observation sizes, action sizes) -> a model from [observations, actions] to Q
 CriticBuilder = Callable[[Sequence[int], Sequence[int]], Any]
-
-
-class Part(NamedTuple):
-    """One independent piece of an agent's action, as its environment takes it.
-
-    movement  the original's five slots: (nothing, +x, -x, +y, -y)
-    message   a vector that sums to 1
-    choice    one of `size` alternatives, numbered from `low[0]`: the vector's largest entry
-    box       real numbers between `low` and `high`
-    """
-
-    kind: Kind
-    size: int
-    low: tuple[float, ...] = ()
-    high: tuple[float, ...] = ()
-
-
-class Image(NamedTuple):
-    """An observation that is a picture. It travels flattened, as any other does."""
-
-    shape: tuple[int, ...]  # three axes, with the channels first or last
-    brightest: float
-
-    @property
-    def channels_first(self) -> bool:
-        return self.shape[0] < min(self.shape[1:])
-
-    @property
-    def side(self) -> int:
-        """The shorter one."""
-        return min(self.shape[1:] if self.channels_first else self.shape[:2])
-
-
-class AgentSpec(NamedTuple):
-    """What a learner needs to know of one agent."""
-
-    name: str
-    observation_size: int
-    parts: tuple[Part, ...]
-    adversary: bool = False
-    image: Image | None = None
-    # Where its legal-action mask begins in its observation: a 0 or 1 for each discrete slot.
-    mask: int | None = None
-
-    @property
-    def action_size(self) -> int:
-        return sum(part.size for part in self.parts)
-
-    def to_json(self) -> dict[str, Any]:
-        parts = [part._asdict() for part in self.parts]
-        return self._asdict() | {"parts": parts, "image": self.image and self.image._asdict()}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "AgentSpec":
-        parts = tuple(
-            Part(part["kind"], part["size"], tuple(part["low"]), tuple(part["high"]))
-            for part in data["parts"]
-        )
-        check_known("kind of action", (part.kind for part in parts), get_args(Kind))
-        image = data.get("image") and Image(
-            tuple(data["image"]["shape"]), data["image"]["brightest"]
-        )
-        size, mask = data["observation_size"], data.get("mask")
-        return cls(data["name"], size, parts, data["adversary"], image, mask)
 
 
 class Normaliser(NamedTuple):
@@ -115,6 +50,7 @@ class Config(NamedTuple):
     architectures: Architectures | None = None  # of the user's own networks
     started_from: str | None = None  # the run or checkpoint that gave the first weights
     state: Normaliser | None = None  # of the environment's state(), where critics see it
+    files: dict[str, Any] | None = None  # what is known of the user's files that the settings name
 
     @property
     def state_size(self) -> int:

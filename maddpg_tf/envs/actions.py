@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maddpg_tf.core.records import Part
+from maddpg_tf.core.agents import Part
 from maddpg_tf.envs.observations import refuse_one_of
 from maddpg_tf.errors import UserError
 

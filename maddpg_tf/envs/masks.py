@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maddpg_tf.core.records import Part
+from maddpg_tf.core.agents import Part
 from maddpg_tf.envs.adapters import attribute
-from maddpg_tf.envs.calling import required
+from maddpg_tf.envs.loading.calling import required
 from maddpg_tf.envs.observations import flatten
 from maddpg_tf.errors import UserError
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.core.records import Image
+from maddpg_tf.core.agents import Image
 from maddpg_tf.errors import UserError
 
 MAX_OBSERVATION = 100_000  # numbers for one agent

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.core.records import Part
+from maddpg_tf.core.agents import Part
 from maddpg_tf.envs import masks
 from maddpg_tf.envs.observations import checked_flatten, observation_size
 from maddpg_tf.envs.shapes import Shape

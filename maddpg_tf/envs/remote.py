@@ -10,7 +10,7 @@ import cloudpickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from maddpg_tf.envs.opening import open_env
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.errors import UserError
 from maddpg_tf.system.processes import ending_of, spawn

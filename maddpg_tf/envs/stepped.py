@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maddpg_tf.config.settings import MAX_EPISODE_LEN, Settings
-from maddpg_tf.core.records import AgentSpec, Row
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.task import MAX_EPISODE_LEN
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import Row
 from maddpg_tf.envs.actions import action_codecs
 from maddpg_tf.envs.adapters import attribute
 from maddpg_tf.envs.dialects import Dialect

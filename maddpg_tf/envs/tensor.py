@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.settings import MAX_AGENTS
-from maddpg_tf.core.records import AgentSpec, Part
+from maddpg_tf.config.task import MAX_AGENTS
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.particles import physics
 from maddpg_tf.particles.scenario import Scenario

@@ -16,18 +16,19 @@ import tensorflow as tf
 
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.ensembles import ActorsWithTargets
 from maddpg_tf.maddpg.inference import InferredPolicies
-from maddpg_tf.maddpg.losses import mean_where_present
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
-from maddpg_tf.maddpg.replay import Replay, Transition
-from maddpg_tf.maddpg.stacked.forms import Joint
-from maddpg_tf.maddpg.stacked.layout import Layout
-from maddpg_tf.maddpg.stacked.network import Function, NetworkWithTarget
-from maddpg_tf.maddpg.stacked.rounds import Logged, Noise, Player, Round, Saved, UpdateRound
+from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.maddpg.twists import Losses
+from maddpg_tf.maddpg.update_round import UpdateRound
+from maddpg_tf.teams.ensembles import ActorsWithTargets
+from maddpg_tf.teams.rounds import Logged, Noise, Player, Round, Saved
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.stacked.network import Function, NetworkWithTarget
+from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 
 class Maddpg:

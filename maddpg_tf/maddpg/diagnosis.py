@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.settings import MAX_EPISODE_LEN
+from maddpg_tf.config.task import MAX_EPISODE_LEN
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.replay import Replay
 

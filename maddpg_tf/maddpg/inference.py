@@ -8,11 +8,10 @@ import tensorflow as tf
 
 from maddpg_tf.core.models import ILLEGAL
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.ensembles import ActorsWithTargets
-from maddpg_tf.maddpg.exploration import Heads
-from maddpg_tf.maddpg.losses import mean_where_present
-from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacked.layout import Layout
+from maddpg_tf.teams.ensembles import ActorsWithTargets
+from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 ENTROPY_WEIGHT = 1e-3  # λ in eq. 7
 

@@ -19,8 +19,3 @@ def actor_loss(q: tf.Tensor, penalty: tf.Tensor) -> tf.Tensor:
     The released code adds the penalty on squared logits, which keeps outputs from saturating.
     """
     return -q + penalty
-
-
-def mean_where_present(values: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
-    """Each learner's mean over the samples that it took part in: [learners]."""
-    return tf.reduce_sum(values * present, 1) / tf.maximum(tf.reduce_sum(present, 1), 1.0)

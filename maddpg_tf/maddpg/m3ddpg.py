@@ -4,9 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.maddpg.algorithm import Maddpg
-from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacked.forms import Joint
-from maddpg_tf.maddpg.stacked.network import Function
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.stacked.network import Function
+from maddpg_tf.teams.transitions import Transition
 
 OF_TEAM_MATES = 0.01  # their step, as a share of the opponents', as in the authors' code
 

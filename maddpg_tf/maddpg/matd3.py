@@ -7,11 +7,12 @@ import tensorflow as tf
 
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.algorithm import Maddpg
-from maddpg_tf.maddpg.replay import Replay, Transition
-from maddpg_tf.maddpg.stacked.forms import Joint
-from maddpg_tf.maddpg.stacked.layout import Layout
-from maddpg_tf.maddpg.stacked.network import NetworkWithTarget
-from maddpg_tf.maddpg.stacked.rounds import Logged
+from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.teams.rounds import Logged
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.stacked.network import NetworkWithTarget
+from maddpg_tf.teams.transitions import Transition
 
 DELAY = 2  # the critics' updates for each of the actors' and the targets'
 

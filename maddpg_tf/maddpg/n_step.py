@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from maddpg_tf.maddpg.replay import Replay, Transition
+from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.teams.transitions import Transition
 
 
 def n_step_transitions(

@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.teams import Teams
+from maddpg_tf.teams.teams import Teams
+from maddpg_tf.teams.transitions import Transition
 
 
 class RewardNormaliser:

@@ -2,48 +2,16 @@
 
 import itertools
 import math
-from typing import NamedTuple
 
 import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
-from maddpg_tf.maddpg.stacked.layout import Layout
 from maddpg_tf.system.resources import free_memory
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.transitions import Transition, fields_of
 
 DRAWS = 4  # per sample; one that hits a transition, not a closing row, counts
-
-
-class Transition(NamedTuple):
-    obs: tf.Tensor  # [agents, features, batch]
-    action: tf.Tensor  # [learners, slots, batch]
-    reward: tf.Tensor  # [learners, batch], as are the rest
-    discount: tf.Tensor  # 0 where the agent's episode really ended, else 1
-    present: tf.Tensor  # 0 where the agent took no part
-    next_obs: tf.Tensor  # as `obs`, and as seen before any reset
-    sub_policy: tf.Tensor = None  # picks which of an ensemble's played
-    acting: tf.Tensor = None  # 0 where the agent is absent, or waits for its turn
-    next_acting: tf.Tensor = None
-    importance: tf.Tensor = None  # [batch]: its weight in the critics' loss, if drawn by priority
-
-    def without_turns(self) -> "Transition":
-        """Everyone who is present acts, and acts again unless its episode has ended."""
-        return self._replace(acting=self.present, next_acting=self.present * self.discount)
-
-
-def fields_of(layout: Layout, is_stepped: bool) -> dict[str, tuple[int, ...]]:
-    """The shapes of what is kept of a step, but for its next observation."""
-    count = len(layout.learners)
-    fields: dict[str, tuple[int, ...]] = {
-        "obs": (layout.observed, layout.observation_size),
-        "action": (count, layout.action_size),
-        **dict.fromkeys(("reward", "discount", "present"), (count,)),
-    }
-    if layout.has_ensembles:
-        fields["sub_policy"] = (count,)
-    if is_stepped:
-        fields |= dict.fromkeys(("acting", "next_acting"), (count,))
-    return fields
 
 
 class Replay:
@@ -140,12 +108,6 @@ class Replay:
 
     def load(self, arrays: Arrays) -> None:
         rows = arrays["replay/rows"]
-        if rows.shape[1] < sum(self.widths):  # until format 3, agents took no turns
-            present, discount = (
-                rows[:, self.starts[name] :][:, : self.widths[-1]]
-                for name in ("present", "discount")
-            )
-            rows = tf.concat([rows, present, present * discount], 1)
         self.rows.assign(tf.pad(rows, [[0, self.rows.shape[0] - len(rows)], [0, 0]]))
         self.written.assign(arrays["replay/written"])
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.maddpg import losses
-from maddpg_tf.maddpg.replay import Transition
+from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 OURS = ("critic_loss", "actor_loss", "mean_q", "inference_loss")  # columns of learning.csv
 
@@ -38,7 +38,7 @@ class Losses:
                     raise UserError(
                         f"{role} cannot log {name!r}. Give a new name, such as td_error."
                     )
-                self._logged[name] = losses.mean_where_present(values, batch.present)
+                self._logged[name] = mean_where_present(values, batch.present)
 
             offered = {
                 name: getattr(batch, name) for name in ("obs", "action", "reward", "next_obs")

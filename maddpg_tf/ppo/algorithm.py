@@ -14,15 +14,14 @@ import tensorflow as tf
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.ensembles import Actors
-from maddpg_tf.maddpg.losses import mean_where_present
-from maddpg_tf.maddpg.replay import Transition
-from maddpg_tf.maddpg.stacked.network import Function, Network
-from maddpg_tf.maddpg.stacked.rounds import Logged, Noise, Player, Round, Saved
 from maddpg_tf.ppo.distributions import entropy_of, log_probability
 from maddpg_tf.ppo.parts import Deviations, ReturnNormaliser, ValueLayout
 from maddpg_tf.ppo.rollout import Rollout, mean_over_minibatches
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.ensembles import Actors
+from maddpg_tf.teams.rounds import Logged, Noise, Player, Round, Saved
+from maddpg_tf.teams.stacked.network import Function, Network
+from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 
 class Samples(NamedTuple):

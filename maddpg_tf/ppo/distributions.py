@@ -5,7 +5,7 @@ import math
 import tensorflow as tf
 
 from maddpg_tf.core.models import ILLEGAL
-from maddpg_tf.maddpg.exploration import Heads
+from maddpg_tf.teams.exploration import Heads
 
 SATURATED = 5.0  # Past this, a float32 tanh no longer tells well what its input was.
 

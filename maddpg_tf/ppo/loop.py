@@ -6,9 +6,9 @@ from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.errors import UserError, flag
-from maddpg_tf.maddpg.team_loop import TeamLoop, check_size
 from maddpg_tf.ppo.algorithm import Ppo
 from maddpg_tf.ppo.parts import ValueLayout
+from maddpg_tf.teams.loop import TeamLoop, check_size
 
 
 class Loop(TeamLoop):

@@ -4,9 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays
-from maddpg_tf.maddpg.stacked.adam import Adam
-from maddpg_tf.maddpg.stacked.layout import Layout
-from maddpg_tf.maddpg.teams import View
+from maddpg_tf.teams.stacked.adam import Adam
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.teams import View
 
 FIRST_LOG_DEVIATION = -0.5
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from maddpg_tf.maddpg.replay import Transition, fields_of
-from maddpg_tf.maddpg.stacked.layout import Layout
-from maddpg_tf.maddpg.stacked.rounds import Logged
+from maddpg_tf.teams.rounds import Logged
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.transitions import Transition, fields_of
 
 
 class Rollout:

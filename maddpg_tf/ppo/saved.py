@@ -5,9 +5,9 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.errors import UserError
-from maddpg_tf.maddpg import saved
-from maddpg_tf.maddpg.policies import ActorPolicy, FixedPolicy
 from maddpg_tf.ppo.parts import ValueLayout
+from maddpg_tf.teams import saved
+from maddpg_tf.teams.policies import ActorPolicy, FixedPolicy
 
 
 class SampledPolicy(ActorPolicy):

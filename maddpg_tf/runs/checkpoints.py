@@ -9,6 +9,7 @@ import numpy as np
 from maddpg_tf.core.records import Checkpoint
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.runs.files import discard, replacing
+from maddpg_tf.runs.migrations import FORMAT, todays_checkpoint
 
 
 class Checkpoints:
@@ -17,7 +18,8 @@ class Checkpoints:
 
     def save(self, checkpoint: Checkpoint, steps: int, keep_previous: bool = True) -> None:
         path = self.folder / f"{steps:013d}.npz"
-        arrays = checkpoint.arrays | {"counters": np.array(json.dumps(checkpoint.counters))}
+        counters = json.dumps(checkpoint.counters | {"format": FORMAT})
+        arrays = checkpoint.arrays | {"counters": np.array(counters)}
         with replacing(path) as file:
             np.savez(file, allow_pickle=False, **arrays)
         earlier = [each for each in self._paths() if each < path]
@@ -40,7 +42,7 @@ class Checkpoints:
                 continue
             if damage:
                 warn(f"{' '.join(damage)} Using the one before, {path.name}.")
-            return Checkpoint(arrays, counters)
+            return todays_checkpoint(Checkpoint(arrays, counters))
         raise UserError(" ".join([f"There is no usable checkpoint in {self.folder}.", *damage]))
 
     def _paths(self) -> list[Path]:

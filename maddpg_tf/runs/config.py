@@ -4,18 +4,21 @@ import dataclasses
 import importlib.metadata
 import json
 import platform
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from maddpg_tf import __version__
 from maddpg_tf.config.resolving import as_saved
-from maddpg_tf.core.records import AgentSpec, Config, Normaliser
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import Config, Normaliser
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.exact_json import tagged, untagged
 from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.migrations import FORMAT, todays_config
 
-FORMAT = 3
 PACKAGES = ("tensorflow", "keras", "numpy")
 
 
@@ -28,15 +31,17 @@ def write_config(path: Path, config: Config) -> None:
         "settings": tagged(dataclasses.asdict(config.settings)),
         "started_from": config.started_from,
         "agents": [agent.to_json() for agent in config.agents],
-        "standards": normalisers,
+        "normalisers": normalisers,
         "state": config.state and np.array(config.state).tolist(),
         "architectures": config.architectures,
+        "files": config.files or {},
     }
     with replacing(path) as file:
         file.write(json.dumps(data, indent=1).encode() + b"\n")
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, counters: Callable[[], dict[str, Any]]) -> Config:
+    """`counters` reads those of the newest checkpoint, which a migration may need."""
     try:
         data = json.loads(path.read_bytes(), object_hook=untagged)
         if not isinstance(data["format"], int):
@@ -46,14 +51,16 @@ def read_config(path: Path) -> Config:
                 f"Its format is {data['format']!r}, and this version of maddpg-tf reads formats "
                 f"1 to {FORMAT}. Upgrade maddpg-tf."
             )
-        pairs = data["standards"]
+        data = todays_config(data, counters)
+        pairs = data["normalisers"]
         return Config(
             as_saved(data["settings"]),
             tuple(AgentSpec.from_json(agent) for agent in data["agents"]),
             pairs and [Normaliser(*np.array(each, float)) for each in pairs],
             data["architectures"],
             data["started_from"],
-            data.get("state") and Normaliser(*np.array(data["state"], float)),
+            data["state"] and Normaliser(*np.array(data["state"], float)),
+            data["files"],
         )
     except KeyError as error:
         raise UserError(f"Cannot read {path}: it lacks {error}.") from None

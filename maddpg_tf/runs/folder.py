@@ -86,7 +86,7 @@ class RunFolder:
                 hint = " Its checkpoints cannot be read without that file, so put it back."
             fault = "has no config.json" if self.path.exists() else "does not exist"
             raise UserError(f"{self.path} is not a run: it {fault}.{hint}")
-        return read_config(self._config)
+        return read_config(self._config, lambda: self.checkpoints.load(False).counters)
 
     def write_config(self, config: Config) -> None:
         write_config(self._config, config)
@@ -122,7 +122,7 @@ class RunFolder:
             return False
         settings = self.read_config().settings
         counters = self.checkpoints.load(with_replay=False).counters
-        return "tally" in counters and counters["tally"][settings.unit] >= settings.length
+        return "log" in counters and counters["log"][settings.unit] >= settings.length
 
     def check_unused(self) -> None:
         check_writable(self.path)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from maddpg_tf import api
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.envs.importing import forgotten_afterwards
+from maddpg_tf.envs.loading.importing import forgotten_afterwards
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system import resources

@@ -13,7 +13,7 @@ from maddpg_tf.agents.trained import RuleTeam, Trained, family_of, load_trained,
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop, Policy, Setup
 from maddpg_tf.core.records import Builders, Checkpoint, Config
-from maddpg_tf.envs.opening import Env, is_instance
+from maddpg_tf.envs.loading.opening import Env, is_instance
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.devices import placed
@@ -106,8 +106,6 @@ def _restored_config(
     request: Request, given: dict[str, Any], env: Env, source: Any, before: Trained
 ) -> Config:
     before.check_fits(env.agents, request.settings.task)
-    if env.is_stepped:
-        given = given | _copies_it_had(RunFolder(Path(before.name)), before.config.settings)
     config = inherited(fitted(env, given, request.settings.recipe, source), before)
     return config._replace(started_from=before.config.started_from)
 
@@ -118,15 +116,6 @@ def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:
         return {}
     theirs = RunFolder(Path(settings.opponent_run)).read_config().settings
     return {name: getattr(theirs, name) for name in READING}
-
-
-def _copies_it_had(folder: RunFolder, settings: Settings) -> dict[str, int]:
-    """Until format 3, MADDPG played one copy of a stepped environment, whatever --num-envs said."""
-    if settings.asynchronous or settings.num_envs == 1:
-        return {}
-    return {
-        "num_envs": len(folder.checkpoints.load(with_replay=False).counters["tally"]["lengths"])
-    }
 
 
 def _check_needs(settings: Settings, source: Any) -> None:
@@ -151,7 +140,7 @@ def _opponent(
 
 
 def _check_belongs(checkpoint: Checkpoint, loop: Loop, source: RunFolder) -> None:
-    if "tally" not in checkpoint.counters:
+    if "log" not in checkpoint.counters:
         raise UserError(
             f"{source.path} holds only the actors of a frozen team, so it cannot be carried on. "
             "Restore the run that it was copied from."

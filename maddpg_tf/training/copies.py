@@ -9,7 +9,7 @@ import cloudpickle
 from maddpg_tf.agents.names import is_rule
 from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.core.records import Config
-from maddpg_tf.envs.opening import Env, for_another_process, open_env
+from maddpg_tf.envs.loading.opening import Env, for_another_process, open_env
 from maddpg_tf.envs.remote import PROCESS_BYTES, RemoteEnv
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import UserError

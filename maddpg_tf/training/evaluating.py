@@ -10,7 +10,7 @@ from maddpg_tf.analysis.episodes import means, play
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop
 from maddpg_tf.core.records import Arrays, Builders, Checkpoint, Row
-from maddpg_tf.envs.opening import Env
+from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import globals_kept
 from maddpg_tf.errors import unknown
 from maddpg_tf.runs.folder import RunFolder

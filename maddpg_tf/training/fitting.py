@@ -7,11 +7,12 @@ import numpy as np
 
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
-from maddpg_tf.core.records import AgentSpec, Config, Normaliser
-from maddpg_tf.envs.consequences import actions_have_consequences
-from maddpg_tf.envs.opening import Env, is_instance
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import Config, Normaliser
+from maddpg_tf.envs.loading.opening import Env, is_instance
+from maddpg_tf.envs.probing.consequences import actions_have_consequences
+from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.envs.trial import random_play
 from maddpg_tf.errors import warn
 
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary

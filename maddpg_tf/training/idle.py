@@ -3,7 +3,7 @@
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError, flag
-from maddpg_tf.maddpg.teams import Teams
+from maddpg_tf.teams.teams import Teams
 
 
 def refuse_idle_settings(config: Config) -> None:

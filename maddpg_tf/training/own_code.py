@@ -1,9 +1,10 @@
 """The user's networks, target and losses, where settings name them as file.py:name."""
 
 from maddpg_tf.config.maddpg import OwnCode
-from maddpg_tf.config.settings import IN_MEMORY, Settings
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.records import Builders
-from maddpg_tf.envs import importing
+from maddpg_tf.envs.loading import importing
 from maddpg_tf.errors import UserError, flag
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.analysis.episodes import play
 from maddpg_tf.analysis.intervals import interval
-from maddpg_tf.config.settings import MAX_EPISODE_LEN
+from maddpg_tf.config.task import MAX_EPISODE_LEN
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import teams
-from maddpg_tf.envs.opening import Env
+from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import warn
-from maddpg_tf.maddpg.policies import RandomPolicy
+from maddpg_tf.teams.policies import RandomPolicy
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
 REMEDY = (

@@ -1,0 +1,119 @@
+"""Makes the environment that a run's settings name. Only a scenario loads TensorFlow."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.task import IN_MEMORY
+from maddpg_tf.envs.loading import importing, old_gym, scenario_files, suites
+from maddpg_tf.envs.loading.calling import called
+from maddpg_tf.envs.probing.trial import settle_discrete_actions
+from maddpg_tf.envs.stepped import SteppedEnv, close, exited, seed_globals
+from maddpg_tf.errors import UserError, flag
+
+if TYPE_CHECKING:
+    from maddpg_tf.envs.tensor import TensorEnv
+
+Env = Union["TensorEnv", SteppedEnv]
+
+
+def name_of(source: Any) -> str:
+    """What a run stores of an environment that was given as an object."""
+    module, name = getattr(source, "__module__", None), getattr(source, "__qualname__", "")
+    if (
+        module
+        and module != "__main__"
+        and name
+        and "<" not in name
+        and not inspect.ismethod(source)
+    ):
+        return f"{module}:{name}"
+    return f"{IN_MEMORY} {name or type(source).__name__}"
+
+
+def is_instance(source: Any) -> bool:
+    return hasattr(source, "step") and not inspect.isclass(source)
+
+
+def for_another_process(settings: Settings, source: Any) -> Any:
+    """`source`, or else what makes an id that may be registered in this process alone."""
+    return suites.registered(settings.env) if source is None and settings.env else source
+
+
+def open_env(settings: Settings, source: Any = None, pictures: bool = False) -> Env:
+    """`source` is an environment, or a callable that makes one, in the place of `settings.env`.
+
+    The caller closes the result.
+    """
+    try:
+        try:
+            return _open(settings, source, pictures)
+        except ImportError as error:
+            if not old_gym.supply(error):
+                raise
+            return _open(settings, source, pictures)
+    except ImportError as error:
+        raise importing.failed(error) from error
+    except SystemExit as request:
+        raise exited("its import or constructor", request) from None
+
+
+def _open(settings: Settings, source: Any, pictures: bool) -> Env:
+    if not settings.env and not settings.scenario.endswith(".py"):
+        from maddpg_tf.envs.tensor import built_in
+
+        return _tensor_env(built_in(settings.scenario, settings.options), settings)
+    seed_globals(settings.seed)  # before the import: some environments draw their map there
+    if not settings.env:
+        kind = scenario_files.scenario_in(importing.module_from(Path(settings.scenario)))
+        if scenario_files.is_on_tensors(kind):
+            return _tensor_env(called(kind, settings.options), settings)
+        env, notes = scenario_files.environment_of(kind, settings.options)
+        return _stepped_env(env, settings, notes)
+    if source is None:
+        if settings.env.startswith(IN_MEMORY):
+            raise UserError(
+                f"This run's environment was a Python object ({settings.env}). Give it again: "
+                "--env file.py:NAME, or env=... in Python."
+            )
+        source = importing.factory(settings.env)
+    if is_instance(source):
+        return _stepped_env(source, settings, [], borrowed=True)
+    if not callable(source):
+        raise UserError(f"{settings.env} is {source!r:.80}, which does not make an environment.")
+    return _stepped_env(_made(source, settings.options, pictures), settings, [])
+
+
+def _made(source: Any, options: dict[str, Any], pictures: bool) -> Any:
+    if pictures and "render_mode" not in options:
+        try:
+            return source(**options, render_mode="rgb_array")
+        except (TypeError, UserError):
+            pass  # it has no such option, and may draw all the same
+    return called(source, options)
+
+
+def _tensor_env(scenario: Any, settings: Settings) -> "TensorEnv":
+    from maddpg_tf.envs.tensor import TensorEnv
+
+    for name in ("action_size", "action_bounds", "done_is_timeout"):
+        if getattr(settings, name):
+            raise UserError(f"{flag(name)} is for --env. A scenario says this itself.")
+    assert settings.episode_limit is not None
+    return TensorEnv(scenario, settings.episode_limit)
+
+
+def _stepped_env(
+    env: Any, settings: Settings, notes: list[str], borrowed: bool = False
+) -> SteppedEnv:
+    try:
+        if settings.reset_outside_arena:
+            raise UserError("--reset-outside-arena is for scenarios that are written on tensors.")
+        stepped = SteppedEnv(env, settings, scenario_files.whose_code(env) + notes, borrowed)
+        settle_discrete_actions(stepped)
+    except BaseException:
+        if not borrowed:
+            close(env)
+        raise
+    return stepped

@@ -1,0 +1,149 @@
+"""A scenario that was written for multiagent-particle-envs, made into its environment."""
+
+import importlib
+import importlib.util
+import inspect
+import re
+import sys
+import types
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from maddpg_tf.envs.adapters import attribute
+from maddpg_tf.envs.loading.calling import called, keywords, takes_any_keyword
+from maddpg_tf.envs.loading.importing import SUPPLIED
+from maddpg_tf.errors import UserError, check_known
+
+CALLED = (
+    "make_world", "reset_world", "reward", "observation", "done", "post_step", "benchmark_data",
+    "info",
+)  # fmt: skip
+
+
+def scenario_in(module: types.ModuleType) -> type:
+    kinds = [
+        each
+        for each in vars(module).values()
+        if inspect.isclass(each)
+        and (each.__module__ == module.__name__ or each.__name__ == "Scenario")
+        and (is_on_tensors(each) or hasattr(each, "make_world"))
+    ]
+    if not kinds:
+        raise UserError(
+            f"{module.__file__} defines no scenario: a class with make_world(), or a subclass of "
+            "maddpg_tf.particles.Scenario. For an environment, use --env file.py:NAME."
+        )
+    return ([each for each in kinds if each.__name__ == "Scenario"] or kinds)[-1]
+
+
+def is_on_tensors(kind: type) -> bool:
+    """Asked by name, since importing the base class loads TensorFlow."""
+    return any(base.__module__ == "maddpg_tf.particles.scenario" for base in kind.__mro__[1:])
+
+
+def environment_of(kind: Any, options: dict[str, Any]) -> tuple[Any, list[str]]:
+    """Returns notes too. Each option goes to the constructor, to make_world(), or to both."""
+    of_class, of_world = keywords(kind), keywords(kind.make_world)[1:]
+    if not (takes_any_keyword(kind) or takes_any_keyword(kind.make_world)):
+        check_known("option of the scenario", options, of_class + of_world)
+    if takes_any_keyword(kind.make_world):
+        of_world += options.keys() - of_class
+    scenario = called(
+        kind, {k: v for k, v in options.items() if k in of_class or k not in of_world}
+    )
+    world = called(scenario.make_world, {k: v for k, v in options.items() if k in of_world})
+
+    environment, notes = _environment_class(world), _not_called(kind)
+    callbacks = {"done_callback": scenario.done} if hasattr(scenario, "done") else {}
+    if info := _info_callback(scenario, world, notes):
+        callbacks["info_callback"] = info
+    if hasattr(scenario, "post_step"):
+        if "post_step_callback" in keywords(environment):
+            callbacks["post_step_callback"] = scenario.post_step
+        else:
+            world.step = _followed_by(world.step, lambda: scenario.post_step(world))
+            notes.append(
+                "post_step() runs after the physics and before the rewards. If your fork calls it "
+                "later, put that fork's `multiagent` package beside the scenario."
+            )
+    env = environment(
+        world, scenario.reset_world, scenario.reward, scenario.observation, **callbacks
+    )
+    return env, notes
+
+
+def whose_code(env: Any) -> list[str]:
+    """A note for an environment around a particle world, and none for any other."""
+    world, kind = attribute(env, "world"), type(getattr(env, "unwrapped", env))
+    environments = [base for base in kind.__mro__ if base.__name__ == "MultiAgentEnv"]
+    kinds_of_world = [base for base in type(world).__mro__ if "step" in vars(base)]
+    if not (environments and kinds_of_world and hasattr(world, "dim_p")):
+        return []
+    physics, environment = _whose(kinds_of_world[0]), _whose(environments[-1])
+    return [f"The physics is {physics}, stepped from Python. MultiAgentEnv is {environment}."]
+
+
+def _whose(kind: type) -> str:
+    file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__)
+    return "maddpg-tf's" if SUPPLIED in file.parents else f"yours, in {file}"
+
+
+def _environment_class(world: Any) -> type:
+    """The one beside the world's own class, since forks rename the package."""
+    for base in reversed(type(world).__mro__):
+        package = getattr(sys.modules.get(base.__module__), "__package__", None)
+        if package and not package.startswith("maddpg_tf"):
+            if importlib.util.find_spec(name := f"{package}.environment"):
+                if found := getattr(importlib.import_module(name), "MultiAgentEnv", None):
+                    return found
+    return importlib.import_module("multiagent.environment").MultiAgentEnv
+
+
+def _info_callback(scenario: Any, world: Any, notes: list[str]) -> Callable[..., Any] | None:
+    """benchmark_data() or info(), or both where they return dicts."""
+    working, dicts = [], True
+    for name in ("benchmark_data", "info"):
+        if callable(method := getattr(scenario, name, None)):
+            scenario.reset_world(world)
+            try:
+                results = [method(agent, world) for agent in world.policy_agents]
+            except Exception as error:  # as some of the original's do, which training never calls
+                notes.append(f"{name}() fails with {error!r}, so it gives no metrics.")
+                continue
+            working.append(method)
+            dicts &= all(isinstance(result, Mapping) for result in results)
+    if len(working) == 2 and dicts:
+        return lambda agent, world: {**working[0](agent, world), **working[1](agent, world)}
+    if len(working) == 2:
+        notes.append("info() gives metrics beside benchmark_data() only if both return dicts.")
+    return working[0] if working else None
+
+
+def _not_called(kind: type) -> list[str]:
+    """A public method that neither we nor the scenario's own code calls may hold its rules."""
+    files = {
+        name: Path(method.__code__.co_filename)
+        for name, method in inspect.getmembers(kind, inspect.isfunction)
+    }
+    source = b"".join(file.read_bytes() for file in set(files.values()) if file.is_file())
+    names = [
+        f"{name}()"
+        for name in files
+        if name not in CALLED and not name.startswith("_")
+        if not re.search(rb"\.%b\b" % name.encode(), source)
+    ]
+    if not names:
+        return []
+    return [
+        f"Nothing calls the scenario's {', '.join(names)}. If the game needs that, write a "
+        "function that builds the environment, and give --env file.py:FUNCTION."
+    ]
+
+
+def _followed_by(first: Callable[..., None], then: Callable[[], None]) -> Callable[..., None]:
+    def both(*arguments: Any) -> None:
+        first(*arguments)
+        then()
+
+    return both

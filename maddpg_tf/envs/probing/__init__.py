@@ -1,0 +1,1 @@
+"""Trying an environment out: the trial before training, and `check`."""

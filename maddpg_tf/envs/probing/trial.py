@@ -1,0 +1,212 @@
+"""Brief random play before training. It finds faults early, and the scale of what is observed."""
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.records import Normaliser, Row
+from maddpg_tf.envs.masks import slots
+from maddpg_tf.envs.stepped import SteppedEnv, never_ends
+from maddpg_tf.errors import UserError, warn
+
+STEPS = 1000
+RESETS = 20  # for what changes only between episodes
+PATIENCE = 10_000  # steps without an ending, before --max-episode-len is asked for
+MAX_STATE = 10_000  # numbers. The replay holds two states for each transition
+
+
+class Trial(NamedTuple):
+    normalisers: list[Normaliser]  # of each agent's observations
+    state: Normaliser | None  # None where the state is not worth following
+    episode_length: float  # the mean
+    returns: np.ndarray  # [episodes, agents], of whole episodes
+    lengths: np.ndarray  # [episodes]
+    real_endings: np.ndarray  # [episodes]: an agent terminated at the last step
+    step_rewards: np.ndarray  # [steps, agents]
+    waiting: bool  # at some step an agent was in the game and did not act
+    about_state: str  # why the state is followed or is not
+    reuses_arrays: bool  # step() overwrote an observation that it had returned before
+    blind: list[str]  # the agents whose observation never varied
+    metrics: list[str]  # the names that `info` gives
+    seconds_per_step: float
+
+
+def random_action(agent: AgentSpec, rng: np.random.Generator) -> np.ndarray:
+    """`SteppedEnv.step` holds it to the mask, which leaves the legal choices equally likely."""
+    return np.concatenate(
+        [
+            rng.uniform(part.low, part.high)
+            if part.kind == "box"
+            else rng.dirichlet(np.full(part.size, 0.3))
+            for part in agent.parts
+        ]
+    )
+
+
+def settle_discrete_actions(env: SteppedEnv) -> None:
+    """Takes a step, to find masks in its info, and whether it takes integers or vectors."""
+
+    def one_step() -> Any:
+        env.reset(env.settings.seed)
+        rngs = [np.random.default_rng(0) for _ in env.agents]
+        return env.step(list(map(random_action, env.agents, rngs))).info
+
+    if not any(slots(agent.parts) for agent in env.agents):
+        return
+    try:
+        info = one_step()
+    except UserError:
+        raise
+    except Exception as first:
+        if env.settings.discrete_actions != "auto":
+            raise
+        env.take_discrete_actions_as(not env.vectors)
+        try:
+            info = one_step()
+        except Exception:
+            raise first from None
+    env.find_masks(info)
+    kind = "vectors" if env.vectors else "integers"
+    env.notes.append(f"Discrete actions are given as {kind}; --discrete-actions changes that.")
+
+
+def random_play(env: SteppedEnv) -> Trial:
+    """Plays 1,000 steps and at least one whole episode. Raises what the environment does wrong.
+
+    What the user should know is added to `env.notes`.
+    """
+    rng, sample = np.random.default_rng([env.settings.seed, 2]), _Sample(env)
+    for reset in range(RESETS):
+        env.reset(None if reset else env.settings.seed)
+        sample.look()
+    rewards: list[np.ndarray] = []
+    ends: list[int] = []
+    real_endings: list[bool] = []
+    seconds, waiting, reuses_arrays = 0.0, False, False
+    metrics: Row = {}
+    # It takes a second real ending to tell whether the first was a time limit.
+    while len(rewards) < STEPS or not ends or (real_endings == [True] and len(rewards) < PATIENCE):
+        actions = [random_action(agent, rng) for agent in env.agents]
+        waiting |= env.present != env.in_game
+        arrays = [(obs, obs.copy()) for obs in env.observer.latest if isinstance(obs, np.ndarray)]
+        began = time.perf_counter()
+        outcome = env.step(actions)
+        seconds += time.perf_counter() - began
+        reuses_arrays |= not all(np.array_equal(*pair) for pair in arrays)
+        rewards.append(outcome.reward)
+        if outcome.ended:
+            ends.append(len(rewards))
+            real_endings.append(bool(outcome.terminated.any()))
+            metrics |= outcome.metrics or {}
+            env.reset()
+        if len(rewards) <= STEPS:
+            sample.look()
+        elif len(rewards) >= PATIENCE and not (ends or env.settings.episode_limit):
+            raise never_ends(len(rewards))
+
+    lengths = np.diff(ends, prepend=0)
+    returns = np.array([episode.sum(0) for episode in np.split(np.array(rewards), ends)[:-1]])
+    trial = Trial(
+        normalisers=sample.normalisers(),
+        state=sample.state_normaliser(),
+        episode_length=float(lengths.mean()),
+        returns=returns,
+        lengths=lengths,
+        real_endings=np.array(real_endings),
+        step_rewards=np.array(rewards),
+        waiting=waiting,
+        about_state=sample.about_state,
+        reuses_arrays=reuses_arrays,
+        blind=[name for i, name in enumerate(env.names) if not np.ptp(sample.seen_by(i), 0).any()],
+        metrics=[name for name in metrics if not name.endswith("_final")],
+        seconds_per_step=seconds / len(rewards),
+    )
+    if len(lengths) > 1 and all(real_endings) and lengths.min() == lengths.max() > 1:
+        warn(
+            f"All {len(lengths)} random episodes ended at step {lengths[0]:,}, and were reported "
+            "as real endings. If that is a time limit, give --done-is-timeout, so that learning "
+            "looks past it."
+        )
+    return trial
+
+
+class _Sample:
+    """The observations and states that random play has met."""
+
+    def __init__(self, env: SteppedEnv) -> None:
+        self.env = env
+        self.obs: list[np.ndarray] = []
+        self.present: list[list[bool]] = []
+        self.states: list[np.ndarray] = []
+        self.about_state = ""  # until there is a verdict
+
+    def look(self) -> None:
+        self.obs.append(self.env.obs.copy())
+        self.present.append(list(self.env.present))
+        if (state := self._read_state()) is not None:
+            self.states.append(state)
+
+    def _read_state(self) -> np.ndarray | None:
+        if self.about_state:
+            return None
+        try:
+            state = self.env.read_state()
+        except Exception as error:  # a method of that name may be meant for something else
+            self._give_up(f"reading it fails with {error!r:.200}")
+            return None
+        if state is None or not len(state):
+            self.about_state = "there is none"
+        elif len(state) > MAX_STATE:
+            self._give_up(f"it has {len(state):,} numbers, and the limit is {MAX_STATE:,}")
+        elif self.states and len(state) != len(self.states[0]):
+            self._give_up("its size varies")
+        elif not np.isfinite(state).all():
+            self._give_up("it is not always finite")
+        return None if self.about_state else state
+
+    def seen_by(self, agent: int) -> np.ndarray:
+        """[steps, size], of the steps at which it acted."""
+        size, pairs = (
+            self.env.agents[agent].observation_size,
+            zip(self.obs, self.present, strict=True),
+        )
+        seen = [obs[agent, :size] for obs, present in pairs if present[agent]]
+        return np.array(seen or [np.zeros(size)])
+
+    def normalisers(self) -> list[Normaliser]:
+        normalisers = []
+        for i, agent in enumerate(self.env.agents):
+            normalisers.append(normaliser := _normaliser(self.seen_by(i)))
+            if agent.mask is not None:
+                entries = slice(agent.mask, agent.mask + slots(agent.parts))
+                normaliser.mean[entries], normaliser.deviation[entries] = 0, 1
+        return normalisers
+
+    def state_normaliser(self) -> Normaliser | None:
+        if self.about_state:
+            return None
+        states = np.array(self.states)
+        observed = np.array(self.obs, np.float32).reshape(len(states), -1)
+        if _histories(states) <= _histories(observed):
+            self.about_state = "it only repeats the agents' observations"
+            return None
+        self.about_state = f"{states.shape[1]:,} numbers"
+        return _normaliser(states)
+
+    def _give_up(self, reason: str) -> None:
+        self.about_state = reason
+        self.env.notes.append(f"The environment's state is not used: {reason}.")
+
+
+def _histories(values: np.ndarray) -> set[bytes]:
+    """Each column of [time, numbers]. In float32, since either side may have been rounded."""
+    return {column.tobytes() for column in values.astype(np.float32).T}
+
+
+def _normaliser(obs: np.ndarray) -> Normaliser:
+    mean, spread = obs.mean(0), np.ptp(obs, 0)
+    deviation = np.maximum(obs.std(0), spread / 6)  # a rare flag must not become huge
+    constant = spread <= 1e-12 * np.abs(mean) + 1e-30
+    return Normaliser(mean, np.where(constant, np.maximum(np.abs(mean), 1), deviation))

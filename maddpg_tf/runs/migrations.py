@@ -1,0 +1,103 @@
+"""Turns a run of an older format into today's as it is read. No other file knows older formats.
+
+A checkpoint says its own format: carrying a run on writes config.json anew, and leaves the older
+checkpoint there until the next one is saved.
+"""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from maddpg_tf.core.keys import Key
+from maddpg_tf.core.records import Arrays, Checkpoint
+from maddpg_tf.errors import UserError
+
+FORMAT = 4
+# The settings that a run may have been saved without, and the value under which it goes on as it
+# was. A new setting needs only its line here, and no new format.
+ADDED: dict[str, Any] = {
+    "action_space": "legacy",
+    "action_masks": False,
+    "algorithm": "maddpg",
+    "init_from": None,
+    "eval_greedy": False,
+    "best_by": None,
+    "label": None,
+    "agent_ids": False,
+    "team_reward": False,
+    "summed_reward": True,
+    "env_processes": False,
+    "actor_norm": False,
+    "critic_state": False,
+    "infer_policies": False,
+    "good_ensemble": 1,
+    "adv_ensemble": 1,
+    "critic_pooling": False,
+    "update_noise": None,
+    "final_noise": 1.0,
+    "hard_choices": False,
+    "message_bonus": 0.0,
+    "n_step": 1,
+    "minimax_step": 0.001,
+    "prioritised_replay": 0.0,
+    "actor": None,
+    "critic": None,
+    "td_target": None,
+    "critic_loss": None,
+    "actor_loss": None,
+}
+
+
+def todays_config(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """`data` is a config.json. `counters` reads those of the run's newest checkpoint."""
+    data = data | {"settings": ADDED | data["settings"]}
+    if data["format"] < 3:
+        _config_to_3(data, counters)
+    if data["format"] < 4:
+        _config_to_4(data)
+    return data
+
+
+def _config_to_3(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) -> None:
+    data["agents"] = [{"image": None, "mask": None} | agent for agent in data["agents"]]
+    data.setdefault("state", None)
+    settings = data["settings"]
+    is_the_users = settings["env"] or settings["scenario"].endswith(".py")
+    if is_the_users and settings["algorithm"] == "maddpg" and settings["num_envs"] > 1:
+        # It played one copy of a stepped environment, whatever --num-envs said.
+        with contextlib.suppress(UserError, KeyError):  # only logs or networks were kept
+            settings["num_envs"] = len(counters()["log"]["lengths"])
+
+
+def _config_to_4(data: dict[str, Any]) -> None:
+    data["normalisers"] = data.pop("standards")
+    data["files"] = {}
+    if not any(agent["adversary"] for agent in data["agents"]):
+        for agent in data["agents"][: data["settings"]["num_adversaries"] or 0]:
+            agent["adversary"] = True
+
+
+def todays_checkpoint(checkpoint: Checkpoint) -> Checkpoint:
+    arrays, counters = checkpoint
+    if counters.pop("format", 3) < 4:
+        if "tally" in counters:
+            counters["log"] = counters.pop("tally")
+        renamed = {"player/lots": "player/sub_policy", "all/actor_run_left": "run_left"}
+        arrays = {renamed.get(name, name): array for name, array in arrays.items()}
+        if "updates" in arrays and "actor_adam_steps/0" not in arrays:
+            arrays |= _arrays_to_3(arrays)
+    return Checkpoint(arrays, counters)
+
+
+def _arrays_to_3(arrays: Arrays) -> Arrays:
+    """All of MADDPG's networks shared one count of updates, and agents took no turns."""
+    keys = [key for key in map(Key.of, arrays) if key and key.agent is not None]
+    added = {f"{key.network}_adam_steps/{key.member}": arrays["updates"] for key in keys}
+    if "replay/rows" in arrays and "player/position" not in arrays:  # a stepped environment's
+        rows, learners = arrays["replay/rows"], len({key.agent for key in keys})
+        end = rows.shape[1] - learners * any(key.member for key in keys)  # before sub-policies
+        discount, present = np.split(rows[:, end - 2 * learners : end], 2, 1)
+        added["replay/rows"] = np.hstack([rows, present, present * discount])
+    return added

@@ -1,0 +1,135 @@
+"""Plays a scenario that is written on tensors: acting, physics and storing compile together."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow as tf
+
+from maddpg_tf.core.episode_log import Played
+from maddpg_tf.core.protocols import Setup
+from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.particles.world import World
+from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.policies import FixedPolicy
+from maddpg_tf.teams.rounds import Learner
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.transitions import Transition
+
+
+def _with_goals_as(dtype: tf.DType, world: World) -> World:
+    return world._replace(goals=tf.cast(world.goals, dtype))
+
+
+class CompiledPlayer:
+    """Several episodes side by side, each of which resets on its own."""
+
+    is_restorable = True
+
+    def __init__(
+        self, setup: Setup, layout: Layout, learner: Learner, fixed: Mapping[int, FixedPolicy]
+    ) -> None:
+        env: TensorEnv = setup.env
+        settings = layout.settings
+        self.env, self.layout, self.learner, self.fixed = env, layout, learner, fixed
+        self.envs = settings.num_envs
+        self.time = settings.update_every // self.envs
+        first = env.scenario.reset(tf.constant([settings.seed, 0]), self.envs)
+        # TensorFlow keeps int32 variables on the CPU, where a GPU's compiled code cannot use them.
+        self.world = World(*map(tf.Variable, _with_goals_as(tf.int64, first)))
+        self.age = tf.Variable(tf.zeros([self.envs], tf.int64))
+        self.rounds = tf.Variable(0, dtype=tf.int64)
+        self.seed = tf.Variable(settings.seed, dtype=tf.int64)  # so that all seeds share one graph
+        self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
+        # They pick each episode's sub-policies.
+        self.draws = tf.Variable(self._fresh_draws(tf.constant([settings.seed, 0]))[0])
+
+        slots = max([layout.action_size, *(policy.heads.size for policy in fixed.values())])
+        self._noise_shape = (self.time, 2, len(layout.agents), slots, self.envs)
+        self._play = Compiled(self.play_round, xla=all(each.compiles for each in fixed.values()))
+        self.variables = {**self.world._asdict(), "age": self.age, "rounds": self.rounds}
+        if self.has_ensembles:
+            self.variables["sub_policy"] = self.draws
+
+    def play(self, rng: np.random.Generator, left: float) -> Played:
+        uniform = rng.random(self._noise_shape, np.float32)
+        reward, ended = self._play(uniform, np.array(left, np.float32))
+        return Played(reward.numpy(), ended.numpy())
+
+    def play_round(self, uniform: tf.Tensor, left: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Plays and stores a round of steps. Returns rewards and endings, as in `Played`.
+
+        A step of a few episodes is all overhead, so whatever the next step does not depend on is
+        worked out for the whole round at once, outside the loop.
+        """
+        env, learner, layout = self.env, self.learner, self.layout
+        seed = tf.cast(tf.stack([self.seed, self.rounds.assign_add(1)]), tf.int32)
+        fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.envs)))
+        own = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
+        before, after = learner.exploration(tf.transpose(own, [1, 0, 2, 3, 4]), left)
+        policy = learner.actors.current()
+
+        def step(previous: tuple, given: tuple) -> tuple:
+            (world, age, draws), (fresh, fresh_draws, uniform, before, after) = previous[0], given
+            obs = tf.transpose(env.observe(world), [1, 2, 0])
+            sub_policy = tf.gather(draws, layout.learners)
+            action = learner.select_actions(policy, obs, sub_policy, (before, after))
+            moved = env.move(world, self._all_actions(action, obs, draws, uniform))
+            ended = env.ended(moved, age)
+            world = moved.renewed(ended, fresh)
+            state = world, tf.where(ended, 0 * age, age + 1), tf.where(ended, fresh_draws, draws)
+            return state, obs, action, sub_policy, moved, ended
+
+        start = _with_goals_as(tf.int32, World(*map(tf.convert_to_tensor, self.world)))
+        initial = (
+            (start, tf.convert_to_tensor(self.age), tf.convert_to_tensor(self.draws)),
+            tf.zeros([len(layout.agents), layout.observation_size, self.envs]),
+            tf.zeros_like(before[0]),
+            tf.zeros([len(layout.learners), self.envs]),
+            start,
+            tf.zeros([self.envs], tf.bool),
+        )
+        (worlds, ages, draws), obs, action, sub_policy, moved, ended = tf.scan(
+            step, (fresh, self._fresh_draws(seed), uniform, before, after), initial
+        )
+        for variable, values in zip([*self.world, self.age], [*worlds, ages], strict=True):
+            variable.assign(tf.cast(values[-1], variable.dtype))
+        if self.has_ensembles:  # otherwise nothing reads the draws, and XLA drops them
+            self.draws.assign(draws[-1])
+
+        moved = World(*(tf.reshape(x, [self.time * self.envs, *x.shape[2:]]) for x in moved))
+        reward = self._by_time(env.reward(moved))
+        learned = env.reward if layout.settings.summed_reward else env.scenario.reward
+        own = tf.gather(self._by_time(learned(moved)), layout.learners, axis=2)
+        own = tf.transpose(own, [0, 2, 1])
+        going_on = tf.cast(~self._by_time(env.scenario.done(moved)), tf.float32)[:, None]
+        next_obs = tf.transpose(self._by_time(env.observe(moved)), [0, 2, 3, 1])
+        present = tf.ones_like(own)
+        learner.store(
+            Transition(obs, action, own, going_on * present, present, next_obs, sub_policy), ended
+        )
+        return reward, ended
+
+    def _fresh_draws(self, seed: tf.Tensor) -> tf.Tensor:
+        """For episodes that begin in a round: [time, agents, envs], equal within a team."""
+        own_seed = tf.bitwise.invert(seed)  # negative, and so unlike any reset's
+        draws = tf.random.stateless_uniform([self.time, 2, self.envs], own_seed)
+        return tf.gather(draws, [int(agent.adversary) for agent in self.env.agents], axis=1)
+
+    def _all_actions(
+        self, action: tf.Tensor, obs: tf.Tensor, draws: tf.Tensor, uniform: tf.Tensor
+    ) -> tf.Tensor:
+        """The learners' actions and the fixed agents', as the environment takes them."""
+        layout = self.layout
+        taken = tf.transpose(layout.heads.to_environment(action), [2, 0, 1])
+        if not self.fixed:
+            return taken
+        of_agent = dict(zip(layout.learners, tf.unstack(taken, axis=1), strict=True))
+        for i, policy in self.fixed.items():
+            own = tf.transpose(obs[i, : layout.agents[i].observation_size])
+            of_agent[i] = policy.in_units(own, draws[i], uniform[:, i, : policy.heads.size])
+        size = self.env.action_size
+        padded = [tf.pad(x, [[0, 0], [0, size - x.shape[1]]]) for _, x in sorted(of_agent.items())]
+        return tf.stack(padded, 1)
+
+    def _by_time(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(x, [self.time, self.envs, *x.shape[1:]])

@@ -1,0 +1,126 @@
+"""What a run of MADDPG and one of PPO have in common: a player, the logs and the checkpoint."""
+
+from collections.abc import Generator, Sequence
+
+import numpy as np
+
+from maddpg_tf.core.episode_log import EpisodeLog
+from maddpg_tf.core.protocols import Setup
+from maddpg_tf.core.records import Arrays, Checkpoint, Progress
+from maddpg_tf.errors import Diverged, UserError
+from maddpg_tf.system.resources import check_memory
+from maddpg_tf.teams.compiled_player import CompiledPlayer
+from maddpg_tf.teams.policies import FixedPolicy, RandomPolicy
+from maddpg_tf.teams.rounds import Learner, Player
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.stepwise_player import StepwisePlayer
+
+
+class TeamLoop:
+    def __init__(
+        self, setup: Setup, layout: Layout, learner: Learner, updates_per_round: int
+    ) -> None:
+        self.config, self.layout, self.settings = setup.config, layout, layout.settings
+        self.learner, self.updates_per_round = learner, updates_per_round
+        self.log = EpisodeLog(layout.agents, self.settings.num_envs, self.settings)
+        self.rng = np.random.default_rng([self.settings.seed, 1])
+        self.updates = 0
+        self.logged: dict[str, np.ndarray] = {}  # by the latest updates
+        player = StepwisePlayer if setup.env.is_stepped else CompiledPlayer
+        self.player: Player = player(setup, layout, learner, _fixed_policies(setup, layout))
+        # Saved beside the weights.
+        self.variables = {f"player/{k}": v for k, v in self.player.variables.items()}
+        # An error that comes out of someone's environment leaves everything here as it was.
+        self.whole_after_error = bool(setup.env.is_stepped)
+
+    def run(self) -> Generator[Progress, None, None]:
+        layout = self.layout
+        for played, logged in self.learner.train(self.player, self.log, self.rng):
+            self._check("reward", played.reward.sum((0, 1)), range(len(layout.agents)))
+            if logged:
+                self.logged = logged
+                self.updates += self.updates_per_round
+                self._check("loss", np.sum([*logged.values()], 0), layout.learners)
+            for name, values in logged.items():
+                of_agent = np.full(len(layout.agents), np.nan)
+                of_agent[layout.learners] = values
+                self.log.note(f"learning/{name}", of_agent)
+            yield self.log.progress(self.updates, self.log.add(played))
+
+    def summary(self) -> list[str]:
+        names = {"maddpg": self.settings.algorithm, "ddpg": self.settings.independent}
+        policies = [names.get(kind, kind) for kind in self.layout.policies]
+        kinds = [f"{policies.count(kind)} {kind}" for kind in dict.fromkeys(policies)]
+        return [f"Agents: {', '.join(kinds)}."]
+
+    def not_restored(self) -> list[str]:
+        if self.player.is_restorable:
+            return []
+        return ["Your environment's own state cannot be restored, so a new episode begins."]
+
+    def weights(self) -> Arrays:
+        return {k: v for each in self.learner.networks for k, v in each.state().items()}
+
+    def load_weights(self, arrays: Arrays) -> None:
+        for each in self.learner.networks:
+            each.load(arrays)
+
+    def state(self, finished: bool) -> Checkpoint:
+        arrays = self.weights()
+        for name, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise self._diverged(f"A weight in {name}")
+        arrays["updates"] = np.array(self.updates)
+        arrays |= {name: variable.numpy() for name, variable in self.variables.items()}
+        return Checkpoint(arrays, {"log": self.log.state(), "rng": self.rng.bit_generator.state})
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        arrays, counters = checkpoint
+        self.load_weights(arrays)
+        for name, variable in self.variables.items():
+            variable.assign(arrays[name])
+        self.updates = int(arrays["updates"])
+        self.log.load(counters["log"])
+        self.rng.bit_generator.state = counters["rng"]
+        if not self.player.is_restorable:
+            self.log.abandon_episodes()
+
+    def _check(self, what: str, values: np.ndarray, agents: Sequence[int]) -> None:
+        finite = np.isfinite(values)
+        if not finite.all():
+            name = self.layout.agents[agents[finite.argmin()]].name
+            raise self._diverged(f"The {what} of {name}")
+
+    def _diverged(self, what: str) -> Diverged:
+        steps = self.log.steps + (0 if self.settings.num_steps else self.log.lengths.sum())
+        return Diverged(f"{what} is not a finite number after step {steps:,}.")
+
+
+def check_size(layout: Layout, batch: int, flag: str) -> None:
+    """Each weight has a target, moments, a gradient, a Keras model's copy and a checkpoint's."""
+    units = layout.settings.num_units
+    weights = activations = 0
+    for k, members in enumerate(layout.sub_policies):
+        inputs = members * layout.observation_size + sum(map(sum, layout.critic_sizes(k)))
+        weights += (inputs + (members + 1) * units) * units if k in layout.owners else 0
+        activations += (members + 1) * units * batch
+    check_memory(
+        4 * (12 * weights + 8 * activations),
+        f"Training networks of {weights:,} weights",
+        f"Give fewer --num-units, fewer agents or a smaller {flag}.",
+    )
+
+
+def _fixed_policies(setup: Setup, layout: Layout) -> dict[int, FixedPolicy]:
+    """Of the agents that do not learn."""
+    fixed: dict[int, FixedPolicy] = {}
+    for i, kind in enumerate(layout.policies):
+        if kind == "random":
+            fixed[i] = RandomPolicy(layout.agents[i])
+        elif kind == "frozen" and setup.opponent:
+            if not isinstance(policy := setup.opponent(i), FixedPolicy):
+                raise UserError(
+                    f"--opponent must be a run of MADDPG or PPO. {layout.settings.opponent} is not."
+                )
+            fixed[i] = policy
+    return fixed

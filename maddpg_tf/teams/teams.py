@@ -1,0 +1,125 @@
+"""Who learns, who shares weights, and what each critic sees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.config.task import MAX_AGENTS
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.errors import UserError
+from maddpg_tf.teams.exploration import Heads
+
+
+class View(NamedTuple):
+    """What one critic takes, in the order that it takes it."""
+
+    observed: list[int]  # agents
+    acting: list[int]  # learners
+    state: bool = False  # the environment's, after the observations
+
+
+class Teams:
+    """Agents that do not learn are part of the environment.
+
+    Critics see what those agents observe, but not what they do.
+    """
+
+    def __init__(
+        self, agents: Sequence[AgentSpec], settings: MaddpgSettings, state_size: int = 0
+    ) -> None:
+        if len(agents) > MAX_AGENTS:
+            raise UserError(f"There are {len(agents)} agents; the limit is {MAX_AGENTS}.")
+        count = settings.num_adversaries
+        if count is not None and count > len(agents):
+            raise UserError(
+                f"--num-adversaries is {count}, but there are only {len(agents)} agents."
+            )
+        self.agents, self.settings, self.state_size = tuple(agents), settings, state_size
+        self.is_adversary = [
+            agent.adversary if count is None else i < count for i, agent in enumerate(agents)
+        ]
+        self._check_adversaries_exist()
+        self.policies = [
+            settings.adv_policy if side else settings.good_policy for side in self.is_adversary
+        ]
+        if settings.algorithm == settings.independent:
+            self.policies = [name.replace("maddpg", "ddpg") for name in self.policies]
+        self.learners = [i for i, name in enumerate(self.policies) if name in ("maddpg", "ddpg")]
+        if not self.learners:
+            raise UserError(
+                f"No agent of {settings.task} would learn: all are {self.policies[0]} or fixed. "
+                "Set --good-policy or --adv-policy to maddpg."
+            )
+        self.sub_policies = [
+            settings.adv_ensemble if self.is_adversary[i] else settings.good_ensemble
+            for i in self.learners
+        ]
+        sides = np.array(self.is_adversary)[self.learners]
+        self.team_mates = np.equal.outer(sides, sides).astype(np.float32)  # [learners, learners]
+        self.has_ensembles = max(self.sub_policies) > 1
+        self.heads = Heads(
+            [agents[i] for i in self.learners], settings.movement, settings.hard_kinds
+        )
+
+        kinds = [
+            (self.is_adversary[i], agents[i][1:]) if settings.share_parameters else i
+            for i in self.learners
+        ]
+        # For each learner, the first learner with the same weights. That one owns them.
+        self.owner_of = [kinds.index(kind) for kind in kinds]
+        self.owners = sorted(set(self.owner_of))
+        self.shares = len(self.owners) < len(self.learners)
+        # A bias of one's own in the first layer does what a one-hot of one's index would do there.
+        self.has_ids = self.shares and settings.agent_ids
+        self.pools = isinstance(settings, MaddpgSettings) and settings.critic_pooling
+        if self.pools and not (self.shares and self._is_one_team_of_alike_agents()):
+            raise UserError(
+                "--critic-pooling is for one team of agents with the same spaces, all of which "
+                f"learn with a MADDPG critic. {settings.task} has other agents, or only one."
+            )
+
+    def view(self, learner: int) -> View:
+        """A MADDPG critic sees everyone, and a DDPG critic only its own agent."""
+        agent, everyone = self.learners[learner], self.everyone(learner)
+        if self.policies[agent] == "ddpg":
+            return View([agent], [learner])
+        if self.settings.critic_observations == "own":
+            return View([agent], everyone.acting)
+        return everyone
+
+    def everyone(self, learner: int) -> View:
+        """All agents and all learners in order, but with this one and its owner swapped.
+
+        A shared critic knows whose value it gives by finding that agent in the owner's place.
+        """
+        own, owner = learner, self.owner_of[learner]
+        acting, observed = list(range(len(self.learners))), list(range(len(self.agents)))
+        acting[own], acting[owner] = owner, own
+        own, owner = self.learners[own], self.learners[owner]
+        observed[own], observed[owner] = owner, own
+        return View(observed, acting, self.state_size > 0)
+
+    def observation_size_of(self, learner: int) -> int:
+        return self.agents[self.learners[learner]].observation_size
+
+    def critic_sizes(self, learner: int) -> tuple[list[int], list[int]]:
+        """The sizes of the observations, and of the actions, that a critic takes."""
+        view = self.view(learner)
+        observations = [self.agents[i].observation_size for i in view.observed]
+        if view.state:
+            observations.append(self.state_size)
+        return observations, [self.heads.sizes[k] for k in view.acting]
+
+    def _is_one_team_of_alike_agents(self) -> bool:
+        return len(self.owners) == 1 and set(self.policies) == {"maddpg"}
+
+    def _check_adversaries_exist(self) -> None:
+        for what, unset in (("policy", "maddpg"), ("ensemble", 1)):
+            theirs, good = (getattr(self.settings, f"{side}_{what}") for side in ("adv", "good"))
+            if theirs not in (unset, good) and not any(self.is_adversary):
+                raise UserError(
+                    f"--adv-{what} {theirs} would apply to nobody: there are no adversaries. "
+                    f"Use --good-{what}, or give --num-adversaries."
+                )

@@ -1,0 +1,44 @@
+"""A step as the learners keep it."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from maddpg_tf.teams.stacked.layout import Layout
+
+
+class Transition(NamedTuple):
+    obs: tf.Tensor  # [agents, features, batch]
+    action: tf.Tensor  # [learners, slots, batch]
+    reward: tf.Tensor  # [learners, batch], as are the rest
+    discount: tf.Tensor  # 0 where the agent's episode really ended, else 1
+    present: tf.Tensor  # 0 where the agent took no part
+    next_obs: tf.Tensor  # as `obs`, and as seen before any reset
+    sub_policy: tf.Tensor = None  # picks which of an ensemble's played
+    acting: tf.Tensor = None  # 0 where the agent is absent, or waits for its turn
+    next_acting: tf.Tensor = None
+    importance: tf.Tensor = None  # [batch]: its weight in the critics' loss, if drawn by priority
+
+    def without_turns(self) -> "Transition":
+        """Everyone who is present acts, and acts again unless its episode has ended."""
+        return self._replace(acting=self.present, next_acting=self.present * self.discount)
+
+
+def fields_of(layout: Layout, is_stepped: bool) -> dict[str, tuple[int, ...]]:
+    """The shapes of what is kept of a step, but for its next observation."""
+    count = len(layout.learners)
+    fields: dict[str, tuple[int, ...]] = {
+        "obs": (layout.observed, layout.observation_size),
+        "action": (count, layout.action_size),
+        **dict.fromkeys(("reward", "discount", "present"), (count,)),
+    }
+    if layout.has_ensembles:
+        fields["sub_policy"] = (count,)
+    if is_stepped:
+        fields |= dict.fromkeys(("acting", "next_acting"), (count,))
+    return fields
+
+
+def mean_where_present(values: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+    """Each learner's mean over the samples that it took part in: [learners]."""
+    return tf.reduce_sum(values * present, 1) / tf.maximum(tf.reduce_sum(present, 1), 1.0)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.envs.probing.trial import random_play
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
@@ -215,8 +215,8 @@ def test_terminated_and_truncated_together_are_an_ending(rest, ending):
 def test_sizes_and_bounds_for_each_agent(size, bounds):
     env = opened(known_best.Ranges, action_size=size, action_bounds=bounds)
     assert [agent.parts for agent in env.agents] == [
-        (("box", 1, (0,), (90,)),),
-        (("box", 2, (-0.1, -0.1), (0.1, 0.1)),),
+        (Part("box", 1, (0,), (90,)),),
+        (Part("box", 2, (-0.1, -0.1), (0.1, 0.1)),),
     ]
     env.reset()
     assert env.step([[30, 0], [0.05, -0.02]]).reward == pytest.approx([0, 0])

@@ -1,11 +1,11 @@
 """What a learner knows of an agent: what it observes, and the parts of its action."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from maddpg_tf.errors import check_known
+from maddpg_tf.errors import UserError, check_known
 
-Kind = Literal["movement", "message", "choice", "box"]
+Kind = Literal["movement", "message", "slots", "choice", "box"]
 
 
 class Part(NamedTuple):
@@ -13,14 +13,35 @@ class Part(NamedTuple):
 
     movement  the original's five slots: (nothing, +x, -x, +y, -y)
     message   a vector that sums to 1
+    slots     such a vector that tells nobody anything, as the movement in a scenario file
     choice    one of `size` alternatives, numbered from `low[0]`: the vector's largest entry
-    box       real numbers between `low` and `high`
+    box       real numbers between `low` and `high`, which are rounded if it is `whole`
     """
 
     kind: Kind
     size: int
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+    whole: bool = False
+
+
+class Packing(NamedTuple):
+    """How the values of consecutive parts make an action, or a member of one, as step() takes it.
+
+    With a `dtype`, that many `parts` make an array of `shape`. Otherwise the `members` make a tuple,
+    or a dict if they have `keys`.
+    """
+
+    parts: int = 0
+    shape: tuple[int, ...] = ()
+    dtype: str = ""
+    members: tuple[Any, ...] = ()  # each a Packing
+    keys: tuple[Any, ...] = ()
+
+    @classmethod
+    def from_json(cls, data: Sequence[Any]) -> "Packing":
+        parts, shape, dtype, members, keys = data
+        return cls(parts, tuple(shape), dtype, tuple(map(cls.from_json, members)), tuple(keys))
 
 
 class Image(NamedTuple):
@@ -49,6 +70,10 @@ class AgentSpec(NamedTuple):
     image: Image | None = None
     # Where its legal-action mask begins in its observation: a 0 or 1 for each discrete slot.
     mask: int | None = None
+    # The rest lets a saved run read and answer as its environment does. No network depends on it.
+    packing: Packing | None = None
+    one_hots: tuple[tuple[int, ...], ...] = ()  # place, size and first value of each Discrete seen
+    hidden: str | None = None  # the key of its observation that is for critics alone
 
     @property
     def action_size(self) -> int:
@@ -61,10 +86,29 @@ class AgentSpec(NamedTuple):
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "AgentSpec":
         parts = tuple(
-            Part(part["kind"], part["size"], tuple(part["low"]), tuple(part["high"]))
+            Part(**part | {"low": tuple(part["low"]), "high": tuple(part["high"])})
             for part in data["parts"]
         )
         check_known("kind of action", (part.kind for part in parts), get_args(Kind))
         image = data["image"] and Image(tuple(data["image"]["shape"]), data["image"]["brightest"])
-        size, mask = data["observation_size"], data["mask"]
-        return cls(data["name"], size, parts, data["adversary"], image, mask)
+        return cls(
+            data["name"],
+            data["observation_size"],
+            parts,
+            data["adversary"],
+            image,
+            data["mask"],
+            data["packing"] and Packing.from_json(data["packing"]),
+            tuple(map(tuple, data["one_hots"])),
+            data["hidden"],
+        )
+
+
+def with_sides(agents: Sequence[AgentSpec], num_adversaries: int | None) -> tuple[AgentSpec, ...]:
+    """The adversaries are those whom the environment marks, or else the first few."""
+    count = num_adversaries or 0
+    if count > len(agents):
+        raise UserError(f"--num-adversaries is {count}, but there are only {len(agents)} agents.")
+    if any(agent.adversary for agent in agents):
+        return tuple(agents)
+    return tuple(agent._replace(adversary=i < count) for i, agent in enumerate(agents))

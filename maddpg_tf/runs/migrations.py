@@ -74,6 +74,8 @@ def _config_to_3(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) -
 def _config_to_4(data: dict[str, Any]) -> None:
     data["normalisers"] = data.pop("standards")
     data["files"] = {}
+    for agent in data["agents"]:
+        agent.update(packing=None, one_hots=[], hidden=None)
     if not any(agent["adversary"] for agent in data["agents"]):
         for agent in data["agents"][: data["settings"]["num_adversaries"] or 0]:
             agent["adversary"] = True

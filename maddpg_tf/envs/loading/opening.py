@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import IN_MEMORY
+from maddpg_tf.core.agents import with_sides
 from maddpg_tf.envs.loading import importing, old_gym, scenario_files, suites
 from maddpg_tf.envs.loading.calling import called
 from maddpg_tf.envs.probing.trial import settle_discrete_actions
@@ -101,7 +102,9 @@ def _tensor_env(scenario: Any, settings: Settings) -> "TensorEnv":
         if getattr(settings, name):
             raise UserError(f"{flag(name)} is for --env. A scenario says this itself.")
     assert settings.episode_limit is not None
-    return TensorEnv(scenario, settings.episode_limit)
+    env = TensorEnv(scenario, settings.episode_limit)
+    env.agents = with_sides(env.agents, settings.num_adversaries)
+    return env
 
 
 def _stepped_env(

@@ -10,7 +10,7 @@ import tensorflow as tf
 from test_environment_shapes import Gym
 
 from maddpg_tf.asynchronous import losses
-from maddpg_tf.asynchronous.heads import LEAST_VARIANCE, Categorical, EpsilonGreedy, Gaussian
+from maddpg_tf.asynchronous.heads import LEAST_VARIANCE, Policy
 from maddpg_tf.asynchronous.learner import rmsprop
 from maddpg_tf.asynchronous.loop import Loop
 from maddpg_tf.asynchronous.memory import zeros
@@ -23,11 +23,16 @@ from maddpg_tf.core.agents import AgentSpec, Image, Part
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Builders, Config
 from maddpg_tf.envs.loading.opening import open_env
+from maddpg_tf.teams.distributions import standard_noise
 from maddpg_tf.training.fitting import fitted
 
 TWO_CHOICES = AgentSpec("a", 3, (Part("choice", 2, (0,)),))
 BOX = AgentSpec("a", 3, (Part("box", 1, (0.0,), (90.0,)),))
 PIXELS = AgentSpec("a", 4 * 84 * 84, (Part("choice", 6, (0,)),), image=Image((4, 84, 84), 255.0))
+
+
+def policy_of(agent, algorithm="a3c"):
+    return Policy(agent, resolve(algorithm=algorithm))
 
 
 def column(*values):
@@ -36,11 +41,11 @@ def column(*values):
 
 def rollout(discount=(0.5, 0.5, 0.5), present=(1, 1, 1)):
     """Three steps with rewards 1, 2 and 4, in which action 0 is taken, and then action 1."""
-    action = column(0, 0, 0, 1)[..., None]
-    return losses.Rollout(None, action, column(1, 2, 4), column(*discount), column(*present), None)
+    action, present = tf.one_hot([0, 0, 0, 1], 2)[..., None], column(*present)
+    return losses.Rollout(None, action, column(1, 2, 4), column(*discount), present, present, None)
 
 
-TARGET_Q = tf.constant([[[0.0, 0]], [[10, 20]], [[30, 40]], [[80, 60]]])
+TARGET_Q = tf.constant([[0.0, 0], [10, 20], [30, 40], [80, 60]])[..., None]
 
 
 @pytest.mark.parametrize(
@@ -60,11 +65,11 @@ def test_the_value_methods_targets(algorithm, steps, expected):
 
 
 def test_a_value_methods_gradient_reaches_only_the_q_of_the_action_taken():
-    q, target_q = tf.Variable(tf.ones([4, 1, 2])), tf.Variable(TARGET_Q)
+    q, target_q = tf.Variable(tf.ones([4, 2, 1])), tf.Variable(TARGET_Q)
     with tf.GradientTape() as tape:
         loss = losses.q_terms("one_step_q", rollout(), q, target_q).loss
     to_q, to_target = tape.gradient(loss, [q, target_q])
-    assert to_q[:, 0].numpy().tolist() == [
+    assert to_q[..., 0].numpy().tolist() == [
         [2 * (1 - 11), 0],
         [2 * (1 - 22), 0],
         [2 * (1 - 44), 0],
@@ -74,9 +79,10 @@ def test_a_value_methods_gradient_reaches_only_the_q_of_the_action_taken():
 
 
 def test_a3cs_gradients():
-    logits, value = tf.Variable(tf.zeros([4, 1, 2])), tf.Variable(column(3, 4, 4, 8))
+    logits, value = tf.Variable(tf.zeros([4, 2, 1])), tf.Variable(column(3, 4, 4, 8))
     with tf.GradientTape() as tape:
-        terms = losses.actor_critic_terms(Categorical(TWO_CHOICES), rollout(), logits, value, 0.1)
+        policy = policy_of(TWO_CHOICES)(tf.convert_to_tensor(logits), None)
+        terms = losses.actor_critic_terms(rollout(), policy, value, 0.1)
     to_logits, to_value = tape.gradient(terms.loss, [logits, value])
     advantage = np.array([1 + 2 / 2 + 4 / 4 + 8 / 8 - 3, 2 + 4 / 2 + 8 / 4 - 4, 4 + 8 / 2 - 4])
     # Nothing comes to V from the policy's term, nor to the V that closes the return.
@@ -86,24 +92,30 @@ def test_a3cs_gradients():
     np.testing.assert_allclose(terms.loss[:, 0], expected, rtol=1e-6)
 
 
-def test_the_gaussian_heads_second_output_is_its_variance():
-    head, output = Gaussian(BOX), np.array([[0.5, math.log(math.exp(4 - LEAST_VARIANCE) - 1)]], "f")
-    draws = head.sample(np.repeat(output, 20_000, 0), np.random.default_rng(0), 0)
+def samples(policy, outputs, obs=None):
+    noise = standard_noise(
+        policy.heads, np.random.default_rng(0).random((2, 1, policy.heads.size, 20_000), "f")
+    )
+    return policy(np.float32(outputs)[None, :, None], obs, 0.2).sample(*noise)[0]
+
+
+def test_the_gaussians_second_output_is_its_variance():
+    policy, outputs = policy_of(BOX), [0.5, math.log(math.exp(4 - LEAST_VARIANCE) - 1)]
+    draws = samples(policy, outputs)
     assert [draws.mean(), draws.std()] == pytest.approx([0.5, 2], abs=0.04)
-    density = head.log_probability(tf.constant(output), tf.constant([[2.5]])).numpy()
+    gaussian = policy(tf.constant(outputs)[None, :, None], None)
+    density = gaussian.log_prob(tf.constant([[[2.5]]])).numpy()
     assert density == pytest.approx(-0.5 - math.log(2 * math.sqrt(2 * math.pi)))
-    assert head.entropy(tf.constant(output)).numpy() == pytest.approx(
-        math.log(8 * math.pi * math.e) / 2
-    )
-    assert head.to_environment(np.array([[-3], [0], [1]])).ravel().tolist() == [0, 45, 90]
+    assert gaussian.entropy().numpy() == pytest.approx(math.log(8 * math.pi * math.e) / 2)
+    assert policy.heads.to_environment(np.array([[[-3, 0, 1]]])).ravel().tolist() == [0, 45, 90]
 
 
-def test_the_discrete_heads_sample_as_they_should():
-    output, rng = np.tile(np.log([1.0, 3.0]), (20_000, 1)), np.random.default_rng(0)
-    assert Categorical(TWO_CHOICES).sample(output, rng, 0.2).mean() == pytest.approx(0.75, abs=0.01)
-    assert EpsilonGreedy(TWO_CHOICES).sample(output, rng, 0.2).mean() == pytest.approx(
-        0.9, abs=0.01
-    )
+@pytest.mark.parametrize(("algorithm", "best"), [("a3c", 0.75), ("n_step_q", 0.9)])
+def test_choices_are_sampled_among_the_legal_ones_and_targets_see_only_those(algorithm, best):
+    policy = policy_of(AgentSpec("a", 4, (Part("choice", 3, (0,)),), mask=1), algorithm)
+    outputs, obs = np.log([99.0, 1.0, 3.0]), np.float32([7, 0, 1, 1])[None, :, None]
+    assert samples(policy, outputs, obs).mean(1) == pytest.approx([0, 1 - best, best], abs=0.01)
+    assert policy(outputs[None, :, None], obs).logits.max() == pytest.approx(math.log(3))
 
 
 def test_rmsprop_has_its_epsilon_inside_the_root():
@@ -135,12 +147,13 @@ def test_acting_step_by_step_equals_the_keras_model_and_what_learning_sees(given
     flat[:] = flattened(weights)  # after the replica was made, as another worker would
     for variable, weight in zip(model.trainable_weights, weights, strict=True):
         variable.assign(weight)
-    memory = tf.constant(replica.memory.copy())
+    memory = tf.constant(carried := replica.memory.copy())
     learned = unrolled(model, tf.constant(flat), tf.constant(obs), memory)
     for t in range(3):
         expected, memory = model([tf.constant(obs[t]), memory])
         np.testing.assert_allclose(learned[t], expected, atol=1e-5)
-        np.testing.assert_allclose(replica(obs[t]), expected[:, :2], atol=1e-5)
+        outputs, carried = replica(obs[t], carried)
+        np.testing.assert_allclose(outputs[:, :2], expected[:, :2], atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(4, 84, 84), (60, 80, 3), (7, 7, 20)])
@@ -152,7 +165,9 @@ def test_acting_on_pictures_equals_the_keras_model(shape):
     flat[:] = weights
     expected = model([obs, obs[:, :0]])[0].numpy()[:, :6]
     assert np.abs(expected).max() > 1e-3
-    np.testing.assert_allclose(Replica(model, flat, envs=2)(obs), expected, atol=1e-6)
+    replica = Replica(model, flat, envs=2)
+    assert replica._layers, "NumPy was not trusted"
+    np.testing.assert_allclose(replica(obs, None)[0], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("algorithm", ["a3c", "maddpg"])
@@ -201,7 +216,7 @@ def test_sarsa_takes_the_action_that_it_learned_from_and_a_time_limit_is_no_endi
     [worker] = workers(env := Recorder(ends), algorithm="one_step_sarsa")
     steps, env.taken = worker.learners[0].rollout, []
     worker.play()
-    planned = steps.action.ravel().tolist()
+    planned = steps.action.argmax(1).ravel().tolist()
     worker.play()
     assert planned == env.taken[:6]
     assert steps.obs.ravel()[:3].tolist() == [5, 6, 7] and steps.present.ravel().tolist() == [

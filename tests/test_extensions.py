@@ -10,10 +10,10 @@ from test_learner import BATCH, random_batch
 
 import maddpg_tf
 from maddpg_tf.core.agents import AgentSpec, Part
-from maddpg_tf.maddpg.inference import entropy, log_likelihood
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.compiling import Compiled
-from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.distributions import Distribution, log_slope, standard_noise
+from maddpg_tf.teams.heads import Heads
 from maddpg_tf.teams.transitions import Transition
 
 MOVES_AND_SPEAKS = AgentSpec("a", 1, (Part("movement", 5), Part("message", 3)))
@@ -22,14 +22,16 @@ BOTH = {"ensemble": 3, "infer_policies": True, "batch_size": 16, "num_units": 8,
 
 @pytest.mark.parametrize("movement", ["softmax", "diamond"])
 def test_the_true_logits_are_the_likeliest(movement):
-    heads, rng = Heads([MOVES_AND_SPEAKS], movement), np.random.default_rng(0)
+    heads, rng = Heads.of([MOVES_AND_SPEAKS], movement), np.random.default_rng(0)
     true = tf.constant(rng.normal(size=(1, heads.size, 1)), "float32")
-    action = heads.squash(true + heads.noise(rng.random((1, heads.size, 50_000), "f"), 1.0))
+    action = Distribution(heads, true).sample(
+        standard_noise(heads, rng.random((1, heads.size, 50_000), "f"))
+    )
 
     def slope(logits):
         with tf.GradientTape() as tape:
             tape.watch(logits)
-            mean = tf.reduce_mean(log_likelihood(heads, logits + 0 * action, action, 1.0))
+            mean = tf.reduce_mean(Distribution(heads, logits + 0 * action).log_prob(action))
         return np.abs(tape.gradient(mean, logits)).max()
 
     assert slope(true) < 0.02 and slope(true / 2) > 0.06
@@ -37,8 +39,10 @@ def test_the_true_logits_are_the_likeliest(movement):
 
 def test_the_entropy_of_both_kinds_of_head():
     logits = tf.constant([[[0.0], [1.0], [4.0], [4.0], [4.0]]])
-    expected = np.log(1 - np.tanh(1.0) ** 2) + np.log(3)
-    assert entropy(Heads([MOVES_AND_SPEAKS], "diamond"), logits).numpy() == pytest.approx(expected)
+    expected = np.log(1 - np.tanh(1.0) ** 2) + np.log(3) + np.log(2 * np.pi * np.e)
+    heads = Heads.of([MOVES_AND_SPEAKS], "diamond")
+    entropy = Distribution(heads, logits).entropy() + log_slope(heads, logits)
+    assert entropy.numpy() == pytest.approx(expected)
 
 
 def test_with_inference_a_critics_target_takes_no_other_agents_actor():
@@ -63,11 +67,11 @@ def test_the_models_learn_the_actors():
     layout = layout_of("simple_reference", num_units=16, infer_policies=True, output_init=1.0)
     learner = learner_of(layout)
     batch, models = random_batch(layout, np.random.default_rng(0)), learner.inferred
-    action = layout.heads.squash(learner.actors.current()(batch.obs) / 3)
+    action = Distribution(layout.heads, learner.actors.current()(batch.obs) / 3).mode()
     fit = Compiled(lambda pace: models.update(batch._replace(action=action), pace))
 
     def error():
-        return np.abs(layout.heads.squash(models.current()(batch.obs)) - action).max()
+        return np.abs(Distribution(layout.heads, models.current()(batch.obs)).mode() - action).max()
 
     assert error() > 0.3
     for _ in range(300):

@@ -10,8 +10,10 @@ from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg import losses
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.replay import DRAWS
+from maddpg_tf.teams.acting import Carry, act
 from maddpg_tf.teams.builders import build
-from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.distributions import Distribution
+from maddpg_tf.teams.heads import Heads
 from maddpg_tf.teams.networks import build_actor, build_critic
 from maddpg_tf.teams.policies import RandomPolicy
 from maddpg_tf.teams.stacked.forms import Joint, Stacked
@@ -74,7 +76,7 @@ def test_stacked_networks_equal_the_keras_models_in_outputs_and_gradients(case, 
     ]
     batch, own = random_batch(layout, rng), random_batch(layout, rng).action
     results = []
-    for stack in (Stacked(models, layout), Separate(models, layout)):
+    for stack in (Stacked(models, layout), Separate(models, layout, role == "critic")):
         weights = [tf.constant(array) for array in stack.pack(slots)]
         with tf.GradientTape() as tape:
             tape.watch([weights, own])
@@ -129,13 +131,15 @@ def test_the_actor_step_leaves_the_critics_alone():
 def test_acting_in_numpy_equals_acting_in_tensorflow(recipe):
     layout = layout_of("simple_reference", recipe=recipe, output_init=1.0, action_noise=0.1)
     learner, rng = learner_of(layout), np.random.default_rng(0)
-    [actors], heads = learner.actors.members, layout.heads
-    stack, weights = actors.form, actors.current().weights
-    obs = random_batch(layout, rng).obs[..., :1]
-    noise = heads.exploration(rng.random((2, 2, heads.size, 1), "f"), layout.settings, 1.0)
-    logits = stack.in_numpy([x.numpy() for x in stack.prepared(weights)], obs.numpy())
-    quick = heads.explore_in_numpy(logits, *(x.numpy() for x in noise))
-    np.testing.assert_allclose(quick, heads.explore(stack(weights, obs), *noise), atol=1e-5)
+    actors, heads, spread = learner.actors, layout.heads, learner.exploration(1.0)
+    obs, uniform = random_batch(layout, rng).obs, rng.random((2, 2, heads.size, BATCH), "f")
+    weights = tf.nest.map_structure(np.array, actors.for_numpy())
+    in_numpy = spread.about(heads, lambda *inputs: actors.in_numpy(weights, *inputs))
+    quick = act(in_numpy, Carry(), obs.numpy(), spread.draws(heads, uniform)).action
+    draws = spread.draws(heads, tf.constant(uniform))
+    plain = act(spread.about(heads, actors.current()), Carry(), obs, draws).action
+    assert isinstance(quick, np.ndarray) and tf.is_tensor(plain)
+    np.testing.assert_allclose(quick, plain, atol=1e-5)
 
 
 def test_the_networks_of_the_default_recipe():
@@ -145,9 +149,9 @@ def test_the_networks_of_the_default_recipe():
     def kinds(model):
         return [kind for x in model.layers if (kind := type(x).__name__) != "InputLayer"]
 
-    actor = build_actor(4, layout_of("simple").heads.of_agent[0], settings)
-    assert kinds(actor) == [*hidden, *hidden, "Dense", "Activation"]
-    assert actor.layers[-1].activation.__name__ == "tanh"
+    actor = build_actor(4, 2, settings)
+    assert kinds(actor) == [*hidden, *hidden, "Dense"]
+    assert layout_of("simple").heads.kinds == {"tanh"}
     critic = build_critic([4], [2], settings)
     assert kinds(critic) == [*hidden, "Concatenate", *hidden, "Dense"]
     assert 0 < np.abs(critic.get_weights()[-2]).max() <= 3e-3
@@ -156,10 +160,10 @@ def test_the_networks_of_the_default_recipe():
 def test_each_head_is_normalised_alone_and_the_diamond_is_the_originals():
     agent = AgentSpec("a", 1, (Part("movement", 5), Part("message", 3)))
     logits = np.random.default_rng(0).normal(0, 9, (1, 8, 2000)).astype("f")
-    action = Heads([agent], "softmax").squash(logits).numpy()[0]
+    action = Distribution(Heads.of([agent], "softmax"), logits).mode()[0]
     np.testing.assert_allclose([action[:5].sum(0), action[5:].sum(0)], 1, atol=1e-5)
-    heads = Heads([agent], "diamond")
-    slots = heads.to_environment(heads.squash(logits[:, :5]).numpy())[0]
+    heads = Heads.of([agent], "diamond")
+    slots = heads.to_environment(Distribution(heads, logits[:, :5]).mode())[0]
     reach = np.abs(slots[1] - slots[2]) + np.abs(slots[3] - slots[4])
     assert reach.max() == pytest.approx(1) and slots.min() >= 0
 

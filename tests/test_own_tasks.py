@@ -10,6 +10,8 @@ import tensorflow as tf
 from cases.known_best import Hidden, Late, Masked, Ratio, Task, box
 from gymnasium import spaces
 from helpers import layout_of, small_replay
+from maddpg_tf.teams.discrete import straight_through
+from maddpg_tf.teams.exploration import Heads
 
 import maddpg_tf
 from maddpg_tf import UserError
@@ -27,8 +29,6 @@ from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
 from maddpg_tf.maddpg.loop import Loop
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.replay import Replay
-from maddpg_tf.teams.discrete import straight_through
-from maddpg_tf.teams.exploration import Heads
 from maddpg_tf.teams.transitions import Transition
 from maddpg_tf.training.fitting import usual_length
 

@@ -10,15 +10,15 @@ from helpers import ROOT, assert_same, weights
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.config.resolving import resolve
 from maddpg_tf.core.agents import AgentSpec, Part
-from maddpg_tf.ppo.algorithm import advantages, clipped_gain
-from maddpg_tf.ppo.distributions import entropy_of, log_probability
-from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.ppo.algorithm import Ppo, clipped_gain
+from maddpg_tf.ppo.parts import ValueLayout
+from maddpg_tf.teams.transitions import Transition
 
 KNOWN = f"{ROOT}/tests/cases/known_best.py"
 SHORT = {"algorithm": "mappo", "num_episodes": 48, "save_rate": 8, "num_units": 8}
 SHORT |= {"num_envs": 4, "update_every": 60}  # so that rounds and episodes do not end together
-ONE_BOX = Heads([AgentSpec("a", 1, (Part("box", 1, (-1.0,), (1.0,)),))], "softmax")
 
 
 @pytest.fixture(scope="module")
@@ -26,26 +26,32 @@ def tag(tmp_path_factory):
     return maddpg_tf.train("simple_tag", save_dir=tmp_path_factory.mktemp("mappo"), **SHORT)
 
 
-def test_advantages_do_not_reach_back_over_the_end_of_an_episode():
-    delta, carry = tf.constant([1.0, 2.0, 4.0, 8.0]), tf.constant([0.5, 0.0, 0.5, 0.5])
-    assert advantages(delta, carry).numpy().tolist() == [1 + 1, 2, 4 + 4, 8]
+def returns_of(discount, ended):
+    """Of four steps that pay 1, 2, 4 and 8, with γ = 1/2, λ = 1 and V = 16 everywhere."""
+    given = {"gamma": 0.5, "gae_lambda": 1.0, "num_envs": 1, "update_every": 4, "minibatches": 1}
+    settings = resolve(algorithm="mappo", num_units=2, **given)
+    ppo = Ppo(
+        ValueLayout([AgentSpec("a", 1, (Part("choice", 2, (0,)),))], settings), settings, False
+    )
+    ppo.critics.flat.assign(0 * ppo.critics.flat)
+    ppo.returns.add(tf.constant([[15.0, 17.0]]), tf.ones([1, 2]))
+    reward, discount = np.float32([[1, 2, 4, 8], discount]).reshape(2, 4, 1, 1)
+    obs, action = tf.zeros([4, 1, 1, 1]), tf.zeros([4, 1, 2, 1])
+    steps = Transition(obs, action, reward, discount, np.ones_like(reward), obs)
+    ppo.store(steps, tf.constant(ended)[:, None] > 0)
+    return ppo.returns.undo(ppo.samples()[0].target).numpy().ravel()
+
+
+def test_returns_stop_at_an_ending_and_look_past_a_time_limit_without_crossing_it():
+    later = [4 + 8 / 2 + 16 / 4, 8 + 16 / 2]
+    assert returns_of([1, 0, 1, 1], [0, 1, 0, 0]) == pytest.approx([1 + 2 / 2, 2, *later])
+    cut = returns_of([1, 1, 1, 1], [0, 1, 0, 0])
+    assert cut == pytest.approx([1 + 2 / 2 + 16 / 4, 2 + 16 / 2, *later])
 
 
 def test_clipping_limits_a_gain_but_never_a_loss():
     ratio, advantage = tf.constant([1.5, 1.5, 0.5, 0.5]), tf.constant([2.0, -2.0, 2.0, -2.0])
     assert clipped_gain(ratio, advantage, 0.2).numpy() == pytest.approx([2.4, -3, 1, -1.6])
-
-
-@pytest.mark.parametrize("side", [1.0, -1.0])
-def test_an_action_on_its_bound_is_as_likely_as_the_whole_tail(side):
-    means, bound = side * tf.constant([[[4.0, 5.0, 50.0]]]), tf.fill([1, 1, 3], side)
-    log_p = log_probability(ONE_BOX, means, tf.zeros([1, 1, 1]), bound)
-    assert np.exp(log_p[0]) == pytest.approx([0.158655, 0.5, 1], rel=1e-3)
-
-
-def test_the_entropy_bonus_does_not_widen_a_gaussian_for_ever():
-    entropy = entropy_of(ONE_BOX, tf.zeros([1, 1, 3]), tf.constant([[[-1.0, 0, 9]]]))
-    assert entropy[0].numpy() == pytest.approx([0.41894, 1.41894, 1.41894], rel=1e-4)
 
 
 def test_ippo_learns_a_scenario():

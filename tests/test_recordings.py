@@ -12,6 +12,7 @@ from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.builders import ROLES
+from maddpg_tf.teams.distributions import Distribution
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.transitions import Transition
 
@@ -144,7 +145,7 @@ def test_the_layer_norm_networks_match_as_keras_models_and_as_trained():
         )
 
     action, q = recorded["actor_output"], recorded["critic_output"]
-    stacked_action = layout.heads.squash(learner.actors.current()(joint_obs))
+    stacked_action = Distribution(layout.heads, learner.actors.current()(joint_obs)).mode()
     stacked_q = learner.critics.current()(joint_obs, Joint(joint_action))
     np.testing.assert_allclose(np.tanh(learner.actors.members[0].models[0](obs)), action, atol=1e-5)
     np.testing.assert_allclose(learner.critics.models[0]([obs, actions]), q, atol=1e-5)

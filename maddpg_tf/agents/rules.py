@@ -13,7 +13,8 @@ from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.envs.loading import importing
 from maddpg_tf.errors import UserError, warn
-from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.acting import Carry
+from maddpg_tf.teams.heads import Heads
 from maddpg_tf.teams.policies import FixedPolicy
 
 Rule = Callable[..., Any] | str  # the function, or file.py:function
@@ -26,7 +27,7 @@ class RulePolicy(FixedPolicy):
 
     def __init__(self, rule: Rule, agents: Sequence[AgentSpec], index: int) -> None:
         self.name, self.agent, self.index = name_of_rule(rule), agents[index], index
-        self.heads, self.function = Heads([self.agent], "softmax"), _function(rule)
+        self.heads, self.function = Heads.of([self.agent], "softmax"), _function(rule)
         parameters = inspect.signature(self.function).parameters
         self.keywords = {"agent": self.agent.name} if "agent" in parameters else {}
         self.envs: Sequence[Any] = ()  # the stepped ones that it plays in: see `in_envs`
@@ -43,11 +44,11 @@ class RulePolicy(FixedPolicy):
                 )
         return actions
 
-    def in_units(
-        self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None = None
-    ) -> tf.Tensor:
+    def step(
+        self, obs: tf.Tensor, carry: Carry, uniform: tf.Tensor | None
+    ) -> tuple[tf.Tensor, Carry]:
         action = tf.numpy_function(lambda x: self(x, None).astype("f"), [obs], tf.float32)
-        return tf.ensure_shape(action, [obs.shape[0], self.agent.action_size])
+        return tf.ensure_shape(action, [obs.shape[0], self.agent.action_size]), carry
 
     def _action(self, observation: Any, space: Any) -> np.ndarray:
         """As a policy gives it: one vector, with a one-hot for each choice."""

@@ -15,7 +15,6 @@ from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.pictures import MAX_FRAMES, picture_of
 from maddpg_tf.analysis.recording import Moment, as_arrays, info_of
-from maddpg_tf.config.settings import check_play
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns, draw_sub_policies
 from maddpg_tf.envs.loading.opening import Env
@@ -74,7 +73,6 @@ class Episodes(abc.ABC):
 
 
 def play(env: Env, policies: Sequence[Policy], count: int, seed: int, greedy: bool) -> Episodes:
-    check_play(count, seed)
     kind = TensorEpisodes if isinstance(env, TensorEnv) else SteppedEpisodes
     return kind(env, [in_envs(policy, [env]) for policy in policies], count, seed, greedy)
 
@@ -140,7 +138,8 @@ class TensorEpisodes(Episodes):
         scenario = self.env.scenario
         size = max(1, min(BATCH, 100 * BATCH // len(scenario.entities) ** 2))
         for k, start in enumerate(range(0, self.count, size)):
-            world = scenario.reset(tf.constant([self.seed, -1 - k]), min(size, self.count - start))
+            key = tf.constant(np.array([self.seed, -1 - k]).astype(np.int32))  # it may wrap
+            world = scenario.reset(key, min(size, self.count - start))
             self._begin(k, len(world.position))
             yield self._frames(world, rng)
 

@@ -1,108 +1,79 @@
-"""From a network's outputs to actions: in NumPy for acting, and in TensorFlow for learning.
+"""From a network's outputs to the distribution of its agent's actions.
 
-Outputs are [..., outputs] and actions [..., size].
+Outputs and observations are [any, size, any], as in teams/heads.py.
 """
 
 import itertools
 import math
 
 import numpy as np
-import tensorflow as tf
 
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.errors import UserError
+from maddpg_tf.teams.distributions import Distribution, largest
+from maddpg_tf.teams.heads import ILLEGAL, Array, Head, Heads, head_for, ops_of
 
 MAX_CHOICES = 1000
 LEAST_VARIANCE = 1e-4  # of an action in [-1, 1]. The gradient of log π grows as 1 / variance
 
 
-class Categorical:
-    """A softmax over the choices. An action of several parts has a choice per combination."""
+class EpsilonGreedy(Distribution):
+    """The logits are Q values, and the scale is ε."""
 
-    size = 1
-
-    def __init__(self, agent: AgentSpec) -> None:
-        self.outputs = math.prod(part.size for part in agent.parts)
-        if self.outputs > MAX_CHOICES:
-            raise UserError(
-                f"{agent.name} has {self.outputs:,} different actions; the limit of the "
-                f"asynchronous methods is {MAX_CHOICES:,}."
-            )
-        one_hots = [np.eye(part.size, dtype=np.float32) for part in agent.parts]
-        self.table = np.array([np.concatenate(each) for each in itertools.product(*one_hots)])
-
-    def greedy(self, output: np.ndarray) -> np.ndarray:
-        return output.argmax(-1, keepdims=True)
-
-    def sample(self, output: np.ndarray, rng: np.random.Generator, epsilon: float) -> np.ndarray:
-        return self.greedy(output + rng.gumbel(size=output.shape))
-
-    def to_environment(self, action: np.ndarray) -> np.ndarray:
-        return self.table[action[:, 0]]
-
-    def log_probability(self, output: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
-        chosen = tf.one_hot(tf.cast(action[..., 0], tf.int32), self.outputs)
-        return tf.reduce_sum(chosen * tf.nn.log_softmax(output), -1)
-
-    def entropy(self, output: tf.Tensor) -> tf.Tensor:
-        return -tf.reduce_sum(tf.nn.softmax(output) * tf.nn.log_softmax(output), -1)
+    def sample(self, noise: Array, further: Array = None) -> Array:
+        ops = ops_of(noise)
+        explores = ops.exp(-ops.exp(-further[:, :1])) < self.scale  # a Gumbel draw, made uniform
+        return largest(ops.where(explores & (self.logits > ILLEGAL), noise, self.logits))
 
 
-class EpsilonGreedy(Categorical):
-    """The outputs are Q values."""
+class Policy:
+    """A softmax or Q values, with a choice for each combination of an action's parts; or a
+    Gaussian with a linear mean and a softplus variance (section 9), whose [-1, 1] is the bounds.
+    """
 
-    def sample(self, output: np.ndarray, rng: np.random.Generator, epsilon: float) -> np.ndarray:
-        whether, which = rng.random((2, len(output), 1))
-        return np.where(whether < epsilon, (which * self.outputs).astype(int), self.greedy(output))
+    def __init__(self, agent: AgentSpec, settings: AsynchronousSettings) -> None:
+        self.is_gaussian, self.is_q = _is_continuous(agent, settings), settings.algorithm != "a3c"
+        if self.is_gaussian:
+            heads = [head_for(part, "", ())._replace(kind="linear") for part in agent.parts]
+        else:
+            heads = [Head("hard", _combinations(agent))]
+        self.heads = Heads([agent], [heads])
+        self.outputs = self.heads.size * (2 if self.is_gaussian else 1)
 
-
-class Gaussian:
-    """A linear mean and a softplus variance (section 9). [-1, 1] maps onto the action's bounds."""
-
-    def __init__(self, agent: AgentSpec) -> None:
-        self.size, self.outputs = agent.action_size, 2 * agent.action_size
-        self.low = np.concatenate([part.low for part in agent.parts])
-        self.high = np.concatenate([part.high for part in agent.parts])
-
-    def greedy(self, output: np.ndarray) -> np.ndarray:
-        return output[..., : self.size]
-
-    def sample(self, output: np.ndarray, rng: np.random.Generator, epsilon: float) -> np.ndarray:
-        variance = np.logaddexp(0, output[..., self.size :]) + LEAST_VARIANCE
-        return self.greedy(output) + np.sqrt(variance) * rng.standard_normal(variance.shape)
-
-    def to_environment(self, action: np.ndarray) -> np.ndarray:
-        share = np.minimum(np.maximum((action + 1) / 2, 0), 1)
-        return self.low + share * (self.high - self.low)
-
-    def log_probability(self, output: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
-        variance, error = self._variance(output), action - self.greedy(output)
-        terms = tf.square(error) / variance + tf.math.log(2 * math.pi * variance)
-        return -tf.reduce_sum(terms, -1) / 2
-
-    def entropy(self, output: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(tf.math.log(2 * math.pi * self._variance(output)) + 1, -1) / 2
-
-    def _variance(self, output: tf.Tensor) -> tf.Tensor:
-        return tf.nn.softplus(output[..., self.size :]) + LEAST_VARIANCE
+    def __call__(self, outputs: Array, obs: Array, epsilon: float = 0.0) -> Distribution:
+        heads, size = self.heads, self.heads.size
+        if self.is_gaussian:
+            ops, raw = ops_of(outputs), outputs[:, size : 2 * size]
+            variance = (np.logaddexp(0, raw) if ops is np else ops.softplus(raw)) + LEAST_VARIANCE
+            return Distribution(heads, outputs[:, :size], ops.sqrt(variance))
+        logits = heads.masked(outputs[:, :size], obs)
+        return EpsilonGreedy(heads, logits, epsilon) if self.is_q else Distribution(heads, logits)
 
 
-Head = Categorical | Gaussian
+def _combinations(agent: AgentSpec) -> np.ndarray:
+    """Each column is one action, with a one-hot for each part."""
+    if (count := math.prod(part.size for part in agent.parts)) > MAX_CHOICES:
+        raise UserError(
+            f"{agent.name} has {count:,} different actions; the limit of the "
+            f"asynchronous methods is {MAX_CHOICES:,}."
+        )
+    one_hots = [np.eye(part.size) for part in agent.parts]
+    return np.array([np.concatenate(each) for each in itertools.product(*one_hots)]).T
 
 
-def head_for(agent: AgentSpec, settings: AsynchronousSettings) -> Head:
-    boxes = [part.kind == "box" for part in agent.parts]
-    if not any(boxes):
-        return Categorical(agent) if settings.algorithm == "a3c" else EpsilonGreedy(agent)
-    if not all(boxes):
+def _is_continuous(agent: AgentSpec, settings: AsynchronousSettings) -> bool:
+    kinds = {part.kind for part in agent.parts}
+    if "split" in kinds:
+        raise UserError("--action-split is for MADDPG and PPO.")
+    if "box" in kinds and len(kinds) > 1:
         raise UserError(
             f"The action of {agent.name} is partly discrete and partly continuous. Only "
             "--algorithm maddpg learns those."
         )
-    if settings.algorithm != "a3c":
+    if "box" in kinds and settings.algorithm != "a3c":
         raise UserError(
             f"--algorithm {settings.algorithm} needs discrete actions, and those of {agent.name} "
             "are continuous. Use --algorithm a3c."
         )
-    return Gaussian(agent)
+    return "box" in kinds

@@ -4,12 +4,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.asynchronous.heads import Head
+from maddpg_tf.asynchronous.heads import Policy
 from maddpg_tf.asynchronous.losses import Rollout, actor_critic_terms, q_terms
 from maddpg_tf.asynchronous.memory import as_tensor, zeros
 from maddpg_tf.asynchronous.replica import Replica, unrolled
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.acting import Carry, Draws, act
+from maddpg_tf.teams.distributions import Distribution
 
 DECAY = 0.99  # α in eq. S2
 BLOCK = 2**15  # weights that stay in the processor's cache through a whole update
@@ -39,12 +41,12 @@ class Learner:
     def __init__(
         self,
         model: keras.Model,
-        head: Head,
+        policy: Policy,
         shared: list[np.ndarray],
         envs: int,
         settings: AsynchronousSettings,
     ) -> None:
-        self.model, self.head, self.settings = model, head, settings
+        self.model, self.policy, self.settings = model, policy, settings
         self.weights, self.target, self.mean_square = shared
         # The one-step methods act with θ itself, and the others with a copy of it, θ′.
         is_one_step = settings.algorithm.startswith("one_step")
@@ -53,12 +55,14 @@ class Learner:
         time, (obs, memory) = settings.rollout_steps, (each.shape[1] for each in model.inputs)
         self.rollout = Rollout(
             zeros(time + 1, envs, obs),
-            zeros(time + 1, envs, head.size),
+            zeros(time + 1, policy.heads.size, envs),
             reward=zeros(time, envs),
             discount=zeros(time, envs),
             present=zeros(time, envs),
+            acting=zeros(time, envs),
             memory=zeros(envs, memory),
         )
+        self.carry = Carry(memory=zeros(envs, memory))
         self._inputs = [as_tensor(array) for array in (self.own, self.target, *self.rollout)]
         self._gradient = Compiled(
             lambda own, target, *steps: self.gradient(own, target, Rollout(*steps))
@@ -68,10 +72,17 @@ class Learner:
         if self.own is not self.weights:
             self.own[:] = self.weights
         self.rollout.present[:] = 0
-        self.rollout.memory[:] = self.replica.memory
+        self.rollout.memory[:] = self.carry.memory
 
-    def choose(self, obs: np.ndarray, rng: np.random.Generator, epsilon: float) -> np.ndarray:
-        return self.head.sample(self.replica(obs), rng, epsilon)
+    def choose(self, obs: np.ndarray, draws: Draws, epsilon: float) -> np.ndarray:
+        """From [envs, size] to [envs, slots, 1]."""
+
+        def networks(obs: np.ndarray, carry: Carry) -> tuple[Distribution, Carry]:
+            outputs, memory = self.replica(obs, carry.memory)
+            return self.policy(outputs[..., None], obs[..., None], epsilon), Carry(memory=memory)
+
+        action, self.carry, _ = act(networks, self.carry, obs, draws)
+        return action
 
     def gradient(self, own: tf.Tensor, target: tf.Tensor, rollout: Rollout) -> tf.Tensor:
         """dθ, summed over the steps and clipped; then the means of the `Terms`."""
@@ -81,17 +92,19 @@ class Learner:
         rollout = rollout._replace(
             reward=settings.reward_scale * reward, discount=settings.gamma * rollout.discount
         )
+
+        def under(weights: tf.Tensor) -> tuple[Distribution, tf.Tensor]:
+            outputs = unrolled(self.model, weights, rollout.obs, rollout.memory)
+            outputs, obs = (tf.transpose(x, [0, 2, 1]) for x in (outputs, rollout.obs))
+            return self.policy(outputs, obs), outputs[:, -1]
+
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(own)
-            outputs = unrolled(self.model, own, rollout.obs, rollout.memory)
+            policy, value = under(own)
             if settings.algorithm == "a3c":
-                policy, value = outputs[..., :-1], outputs[..., -1]
-                terms = actor_critic_terms(
-                    self.head, rollout, policy, value, settings.entropy_weight
-                )
+                terms = actor_critic_terms(rollout, policy, value, settings.entropy_weight)
             else:
-                target_q = unrolled(self.model, target, rollout.obs, rollout.memory)
-                terms = q_terms(settings.algorithm, rollout, outputs, target_q)
+                terms = q_terms(settings.algorithm, rollout, policy.logits, under(target)[0].logits)
             sums = [tf.reduce_sum(term * rollout.present) for term in terms if term is not None]
         gradient = tape.gradient(sums[0], own)
         if settings.clip_norm:

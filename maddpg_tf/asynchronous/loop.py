@@ -14,7 +14,7 @@ from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import flattened, split
 from maddpg_tf.asynchronous.worker import Report, Task, WorkerDied, work
-from maddpg_tf.config.asynchronous import AsynchronousSettings
+from maddpg_tf.config.asynchronous import ONE_COPY, AsynchronousSettings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
@@ -44,8 +44,8 @@ class Loop:
             raise UserError(
                 f"A worker takes {WORKER_BYTES / 1e9} GB, so the limit here is --workers {most}."
             )
-        if settings.num_envs > 1 and env.is_stepped:
-            raise UserError("--num-envs is for scenarios on tensors. Give more --workers instead.")
+        if settings.num_envs > 1 and env.is_stepped:  # a scenario file, which settings cannot tell
+            raise UserError(ONE_COPY)
         _check_size(env.agents, settings)
         self.settings, self.agents = settings, env.agents
         source = for_another_process(settings, setup.source)

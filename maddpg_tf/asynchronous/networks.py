@@ -6,7 +6,7 @@ policy's, then V. The memory is the state of its LSTMs, and is empty without any
 
 import keras
 
-from maddpg_tf.asynchronous.heads import head_for
+from maddpg_tf.asynchronous.heads import Policy
 from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
 from maddpg_tf.core.agents import AgentSpec, Image
 from maddpg_tf.core.models import seeded
@@ -37,7 +37,7 @@ def build_network(
                 x, state = keras.layers.LSTMCell(cells)(x, state)
                 states += state
             features.append(x)
-        size = head_for(agent, settings).outputs
+        size = Policy(agent, settings).outputs
         small = keras.initializers.VarianceScaling(0.01)  # so that the first policy is near uniform
         outputs = keras.layers.Dense(size, kernel_initializer=small, name=POLICY)(features[0])
         if is_a3c:

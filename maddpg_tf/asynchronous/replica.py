@@ -1,5 +1,6 @@
 """A Keras model as a function of a flat vector of weights, such as the shared one."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import tensorflow as tf
 
 from maddpg_tf.asynchronous.memory import ALIGNMENT, as_tensor, zeros
 from maddpg_tf.asynchronous.networks import POLICY
-from maddpg_tf.asynchronous.numpy_layers import in_numpy
+from maddpg_tf.asynchronous.numpy_layers import Layer, in_numpy
 from maddpg_tf.system.compiling import Compiled
 
 
@@ -58,26 +59,37 @@ class Replica:
 
     def __init__(self, model: keras.Model, flat: np.ndarray, envs: int) -> None:
         self.obs, self.memory = (zeros(envs, each.shape[1]) for each in model.inputs)
-        self.size = model.get_layer(POLICY).units
         weights = split(flat, model)  # one by one, as slicing a tensor would copy it at each step
         self._inputs = [as_tensor(array) for array in (self.obs, self.memory, *weights)]
         self._step = Compiled(lambda obs, memory, *weights: _step(model, [*weights], obs, memory))
 
-        views = dict(zip(map(id, model.trainable_weights), weights, strict=True))
-        self._layers = []
-        if not self.memory.size:
-            self._layers = [each for x in model.layers if (each := in_numpy(x, views))]
+        self._layers = _in_numpy(model, weights) if not self.memory.size and _agree(model) else []
 
-    def __call__(self, obs: np.ndarray) -> np.ndarray:
+    def __call__(self, obs: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Without an LSTM it runs in NumPy, in a fraction of the time of a call to TensorFlow."""
         if not self._layers:
-            return self.in_tensorflow(obs)
+            self.obs[:], self.memory[:] = obs, memory
+            outputs, following = self._step(*self._inputs)
+            return outputs.numpy(), following.numpy()
         for layer in self._layers:
             obs = layer(obs)
-        return obs
+        return obs, memory
 
-    def in_tensorflow(self, obs: np.ndarray) -> np.ndarray:
-        self.obs[:] = obs
-        outputs, memory = self._step(*self._inputs)
-        self.memory[:] = memory.numpy()
-        return outputs.numpy()[:, : self.size]
+
+def _in_numpy(model: keras.Model, weights: list[np.ndarray]) -> list[Layer]:
+    views = dict(zip(map(id, model.trainable_weights), weights, strict=True))
+    return [each for layer in model.layers if (each := in_numpy(layer, views))]
+
+
+def _agree(model: keras.Model) -> bool:
+    """Whether NumPy gives the policy's outputs, which an edit to networks.py may change."""
+    rng, shapes = np.random.default_rng(0), [w.shape for w in model.trainable_weights]
+    weights = [rng.normal(0, math.prod(x[:-1]) ** -0.5, x).astype(np.float32) for x in shapes]
+    obs = rng.normal(size=(2, model.inputs[0].shape[1])).astype(np.float32)
+    right = _step(model, [*map(tf.constant, weights)], obs, obs[:, :0])[0].numpy()
+    right = right[:, : model.get_layer(POLICY).units]
+    try:
+        quick = functools.reduce(lambda x, layer: layer(x), _in_numpy(model, weights), obs)
+    except (AttributeError, KeyError, ValueError):  # it has other layers, activations or shapes
+        return False
+    return quick.shape == right.shape and np.abs(quick - right).max() <= 1e-3 * np.abs(right).max()

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from threadpoolctl import threadpool_limits
 
-from maddpg_tf.asynchronous.heads import head_for
+from maddpg_tf.asynchronous.heads import Policy
 from maddpg_tf.asynchronous.learner import Learner
 from maddpg_tf.asynchronous.losses import Terms
 from maddpg_tf.asynchronous.memory import Shared
@@ -24,6 +24,9 @@ from maddpg_tf.core.records import Normaliser
 from maddpg_tf.envs.batches import batch_of
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.errors import Diverged, UserError
+from maddpg_tf.teams.acting import Draws
+from maddpg_tf.teams.distributions import standard_noise
+from maddpg_tf.teams.heads import Heads
 
 FINAL_EPSILONS, THEIR_PROBABILITIES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)  # section 8
 REPORT_STEPS, REPORT_SECONDS = 100, 0.1  # a report ends by steps, and those so far go by the clock
@@ -55,13 +58,14 @@ class Worker:
         self.learners = [
             Learner(
                 build_network(env.agents, i, settings),
-                head_for(agent, settings),
+                Policy(agent, settings),
                 shared.vectors(i),
                 self.envs.count,
                 settings,
             )
             for i, agent in enumerate(env.agents)
         ]
+        self.draws = [self._draws(learner.policy.heads) for learner in self.learners]
         self.chosen: list[np.ndarray] = []  # Sarsa's a′, which it is then bound to take
         self.final_epsilon = self.rng.choice(FINAL_EPSILONS, p=THEIR_PROBABILITIES)
         self.steps = self.episodes = 0  # of all workers, as last seen: the paper's T
@@ -102,15 +106,16 @@ class Worker:
         for learner in learners:
             learner.begin_rollout()
         for t in range(self.settings.rollout_steps):
-            actions, present = self.chosen or self._choose(), envs.present
+            actions, in_game, acting = self.chosen or self._choose(), envs.in_game, envs.present
             self._record(t, actions)
             self.chosen = []
             pairs = zip(learners, actions, strict=True)
-            steps.append(step := envs.step([each.head.to_environment(a) for each, a in pairs]))
+            taken = [each.policy.heads.to_environment(a)[..., 0] for each, a in pairs]
+            steps.append(step := envs.step(taken))
             for i, learner in enumerate(learners):
                 learner.rollout.reward[t] = step.reward[:, i]
                 learner.rollout.discount[t] = ~step.terminated[:, i]
-                learner.rollout.present[t] = present[:, i]
+                learner.rollout.present[t], learner.rollout.acting[t] = in_game[:, i], acting[:, i]
             if step.ended.any():
                 break
         if self.settings.algorithm == "one_step_sarsa":
@@ -133,24 +138,32 @@ class Worker:
     def _choose(self) -> list[np.ndarray]:
         obs, epsilon = self.envs.obs, self.epsilon
         return [
-            learner.choose(obs[:, i, : self.agents[i].observation_size], self.rng, epsilon)
+            learner.choose(
+                obs[:, i, : self.agents[i].observation_size], next(self.draws[i]), epsilon
+            )
             for i, learner in enumerate(self.learners)
         ]
+
+    def _draws(self, heads: Heads) -> Iterator[Draws]:
+        """They are made for many steps at once, which is quicker."""
+        while True:
+            shape = (2, REPORT_STEPS, self.envs.count, heads.size, 1)
+            yield from map(Draws, *standard_noise(heads, self.rng.random(shape, np.float32)))
 
     def _record(self, t: int, actions: list[np.ndarray]) -> None:
         for i, learner in enumerate(self.learners):
             learner.rollout.obs[t] = self.envs.obs[:, i, : self.agents[i].observation_size]
             if actions:
-                learner.rollout.action[t] = actions[i]
+                learner.rollout.action[t] = actions[i][..., 0].T
 
     def _reset(self, ended: np.ndarray) -> None:
         self.envs.reset(ended)
         for learner in self.learners:
-            learner.replica.memory[ended] = 0
+            learner.carry.memory[ended] = 0
         self.final_epsilon = self.rng.choice(FINAL_EPSILONS, p=THEIR_PROBABILITIES)
         if self.chosen:
             pairs = zip(self._choose(), self.chosen, strict=True)
-            self.chosen = [np.where(ended[:, None], new, old) for new, old in pairs]
+            self.chosen = [np.where(ended[:, None, None], new, old) for new, old in pairs]
 
     def _count(self, steps: int, episodes: int) -> None:
         """Whoever takes T past a multiple of --target-every copies θ to θ⁻."""

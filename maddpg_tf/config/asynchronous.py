@@ -8,6 +8,7 @@ from maddpg_tf.config.settings import Entropy, Recording, Settings, Traits, rate
 from maddpg_tf.errors import UserError
 
 LEAST_PIXELS = 36  # the paper's convolutions need 20, and lose too much of fewer than this
+ONE_COPY = "--num-envs is for scenarios on tensors. Give more --workers instead."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,6 +108,8 @@ class AsynchronousSettings(Workers, Entropy, Settings):
             )
         if self.actor_lr != self.critic_lr:
             raise UserError(f"--algorithm {self.algorithm} has one learning rate. Give --lr.")
+        if self.num_envs > 1 and self.env:
+            raise UserError(ONE_COPY)
         if self.lstm and self.algorithm != "a3c":
             raise UserError("--lstm is for --algorithm a3c, as in Mnih et al.")
 

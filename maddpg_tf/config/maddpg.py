@@ -12,7 +12,7 @@ from maddpg_tf.config.recipes import (
     replay_that_fits,
 )
 from maddpg_tf.config.settings import Traits
-from maddpg_tf.config.teams import TeamSettings
+from maddpg_tf.config.teams import CriticDesign, TeamSettings
 from maddpg_tf.errors import UserError
 
 
@@ -168,8 +168,14 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
         return self.logit_noise if self.update_noise is None else self.update_noise
 
     @property
-    def uses_state(self) -> bool:
-        return super().uses_state and self.critic_observations == "all" and not self.critic_pooling
+    def critics(self) -> CriticDesign:
+        return CriticDesign(
+            self.critic_join, self.critic_observations == "all", self.critic_pooling
+        )
+
+    @property
+    def ensembles(self) -> tuple[int, int]:
+        return self.good_ensemble, self.adv_ensemble
 
     @property
     def hard_kinds(self) -> tuple[str, ...]:

@@ -83,4 +83,4 @@ class PpoSettings(Epochs, Entropy, TeamSettings):
 
     @property
     def hard_kinds(self) -> tuple[str, ...]:
-        return ("choice", "message", "movement")
+        return ("choice", "message", "slots", "movement")

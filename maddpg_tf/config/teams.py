@@ -1,7 +1,7 @@
 """The settings that MADDPG and PPO have in common. Both give each agent an actor and a critic."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from maddpg_tf.config.fields import setting
 from maddpg_tf.config.settings import Settings
@@ -54,6 +54,12 @@ class Networks:
     output_init: float = setting(3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0)
 
 
+class CriticDesign(NamedTuple):
+    join: str = "first"  # the layer that takes the actions
+    sees_all: bool = True  # agents' observations, if it is centralised
+    pools: bool = False
+
+
 @dataclasses.dataclass(frozen=True)
 class TeamSettings(Networks, Teams, Settings):
     independent: ClassVar[str]  # the family's algorithm in which each critic sees its own agent
@@ -93,9 +99,20 @@ class TeamSettings(Networks, Teams, Settings):
         raise NotImplementedError
 
     @property
+    def critics(self) -> CriticDesign:
+        return CriticDesign()
+
+    @property
+    def ensembles(self) -> tuple[int, int]:
+        """Sub-policies of each good agent, and of each adversary."""
+        return 1, 1
+
+    @property
     def uses_state(self) -> bool:
         is_centralised = "maddpg" in (self.good_policy, self.adv_policy)
-        return self.critic_state and is_centralised and self.algorithm != self.independent
+        is_centralised &= self.algorithm != self.independent
+        has_room = self.critics.sees_all and not self.critics.pools
+        return self.critic_state and is_centralised and has_room
 
     @property
     def opponent_run(self) -> str | None:

@@ -1,4 +1,4 @@
-"""What both families of learners do with their Keras models."""
+"""What all families of learners do with their Keras models."""
 
 import contextlib
 import random
@@ -10,7 +10,6 @@ import numpy as np
 from maddpg_tf.core.records import Arrays, Normaliser
 from maddpg_tf.errors import UserError
 
-ILLEGAL = -1e9  # the logit of an action that a mask forbids
 FLOAT32_DEVIATIONS = 1000  # this far from 0, float32 is still right to 1e-4 of a deviation
 
 
@@ -77,31 +76,3 @@ def raw_input(
     scaled = keras.ops.cast(scale(obs), "float32")
     scale.set_weights([1 / normaliser.deviation, -normaliser.mean / normaliser.deviation])
     return obs, scaled
-
-
-def argmax(x: keras.KerasTensor, keepdims: bool = False) -> keras.KerasTensor:
-    """Keras's own has a bitwise operation in it that TFLite lacks."""
-    _, place = keras.ops.top_k(x, 1)
-    return place if keepdims else place[:, 0]
-
-
-def bounded(
-    x: keras.KerasTensor, matrix: np.ndarray, offset: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> keras.KerasTensor:
-    """clip(matrix @ x + offset), with the bounds rounded inwards to float32."""
-    dense = keras.layers.Dense(len(matrix), trainable=False)
-    y = dense(x)
-    dense.set_weights([matrix.T, offset])
-    floor, ceiling = low.astype("f"), high.astype("f")
-    y = keras.ops.maximum(y, np.where(floor < low, np.nextafter(floor, ceiling), floor))
-    return keras.ops.minimum(y, np.where(ceiling > high, np.nextafter(ceiling, floor), ceiling))
-
-
-def without_illegal(
-    scores: keras.KerasTensor, obs: keras.KerasTensor, needs: np.ndarray
-) -> keras.KerasTensor:
-    """`needs` is [observation, scores], with a 1 where a score needs that entry of the mask."""
-    dense = keras.layers.Dense(needs.shape[1], trainable=False, name="illegal")
-    lacking = dense(obs)
-    dense.set_weights([-1.0 * needs, needs.sum(0)])
-    return scores + ILLEGAL * lacking

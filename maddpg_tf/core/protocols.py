@@ -41,6 +41,7 @@ class EnvBatch(Protocol):
     count: int
     obs: np.ndarray  # [envs, agents, size], normalised and padded. After `step`, before any reset
     present: np.ndarray  # [envs, agents]: who acts next
+    in_game: np.ndarray  # [envs, agents]: who has joined and is not done, though it may be waiting
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         """Takes each agent's [envs, size] actions, in the environment's units."""

@@ -1,1 +1,1 @@
-"""MADDPG (Lowe et al. 2017): networks, action heads, losses, replay, learner and loop."""
+"""MADDPG (Lowe et al. 2017) and its variants."""

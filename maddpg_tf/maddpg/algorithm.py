@@ -14,25 +14,29 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
+from maddpg_tf.maddpg.exploration import penalty, spread_of
 from maddpg_tf.maddpg.inference import InferredPolicies
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.maddpg.targets import ActorsWithTargets, NetworkWithTarget
 from maddpg_tf.maddpg.twists import Losses
 from maddpg_tf.maddpg.update_round import UpdateRound
-from maddpg_tf.teams.ensembles import ActorsWithTargets
-from maddpg_tf.teams.rounds import Logged, Noise, Player, Round, Saved
+from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
+from maddpg_tf.teams.distributions import Distribution, scale_of, standard_noise
+from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
-from maddpg_tf.teams.stacked.network import Function, NetworkWithTarget
 from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 
 class Maddpg:
-    def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
+    def __init__(self, layout: Layout[MaddpgSettings], builders: Builders, replay: Replay) -> None:
         self.settings, self.heads = layout.settings, layout.heads
         self.team_mates = layout.team_mates
         self.losses = Losses(builders)  # those of losses.py, unless the user gives others
@@ -63,15 +67,13 @@ class Maddpg:
                 logged = self.update_round(rng, left)  # which calls `sample_and_update`
             yield Round(played, logged)
 
-    def exploration(self, uniform: tf.Tensor, left: tf.Tensor) -> Noise:
+    def exploration(self, left: tf.Tensor) -> Spread:
         """N, the random process for exploration."""
-        return self.heads.exploration(uniform, self.settings, left)
+        return spread_of(self.heads, self.settings, left)
 
-    def select_actions(
-        self, policy: Function, obs: tf.Tensor, sub_policy: tf.Tensor, noise: Noise
-    ) -> tf.Tensor:
-        """a_i = μ_i(o_i) + N, for each agent i. `policy` is `actors.current()`."""
-        return self.heads.explore(policy(obs, sub_policy), *noise)
+    def select_actions(self, actors: Networks, carry: Carry, obs: Array, draws: Draws) -> Acted:
+        """a_i = μ_i(o_i) + N, for each agent i. A user's environment gives NumPy's arrays here."""
+        return act(actors, carry, obs, draws)
 
     def store(self, steps: Transition, ended: tf.Tensor) -> None:
         """Store (x, a, r, x') in the replay D."""
@@ -117,7 +119,7 @@ class Maddpg:
 
         def by(actors: ActorsWithTargets) -> tf.Tensor:
             logits = actors.target()(batch.next_obs, batch.sub_policy)
-            actions = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
+            actions = self.sample(logits, uniform)
             return actions * batch.next_acting[:, None]
 
         if self.inferred:
@@ -150,10 +152,10 @@ class Maddpg:
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(policy.weights)
             logits = policy(batch.obs, batch.sub_policy)
-            own = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
+            own = self.sample(logits, uniform)
             q = self.value_of_own_actions(batch, Joint(self.others(batch, own, uniform), own))
-            penalty = self.heads.penalty(logits, self.settings, left)
-            costs = self.losses.actor_loss(batch, q=q, penalty=penalty, own_action=own)
+            extra = penalty(self.heads, logits, self.settings, left)
+            costs = self.losses.actor_loss(batch, q=q, penalty=extra, own_action=own)
             loss = mean_where_present(costs, batch.acting) + policy.regularisation(batch.obs)
         gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
         self.actors.descend(gradients, self.settings.actor_rate(left))
@@ -165,12 +167,17 @@ class Maddpg:
             return batch.action
         if self.inferred:
             logits = self.inferred.current()(batch.obs)
-            current = self.heads.sample(logits, uniform, self.settings.noise_in_updates)
+            current = self.sample(logits, uniform)
         return tf.stop_gradient(current * batch.acting[:, None])
 
     def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
         """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""
         return self.critics.current()(batch.obs, actions)
+
+    def sample(self, logits: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+        """μ(o) in an update. As in the released code it has noise, and the gradient passes it."""
+        scale = scale_of(self.heads, self.settings.noise_in_updates)
+        return Distribution(self.heads, logits, scale).sample(standard_noise(self.heads, uniform))
 
     def update_targets(self) -> None:
         """θ'_i ← τ θ_i + (1 - τ) θ'_i"""

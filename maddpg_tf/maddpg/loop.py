@@ -13,9 +13,9 @@ from maddpg_tf.maddpg.m3ddpg import M3ddpg
 from maddpg_tf.maddpg.matd3 import Matd3
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.maddpg.saved import RUN_LEFT
 from maddpg_tf.teams.builders import architectures, or_saved
 from maddpg_tf.teams.loop import TeamLoop, check_size
-from maddpg_tf.teams.saved import RUN_LEFT
 from maddpg_tf.teams.stacked.layout import Layout
 
 LEARNERS = {"maddpg": Maddpg, "ddpg": Maddpg, "matd3": Matd3, "m3ddpg": M3ddpg}

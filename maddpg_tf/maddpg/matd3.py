@@ -8,10 +8,10 @@ import tensorflow as tf
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.maddpg.targets import NetworkWithTarget
 from maddpg_tf.teams.rounds import Logged
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
-from maddpg_tf.teams.stacked.network import NetworkWithTarget
 from maddpg_tf.teams.transitions import Transition
 
 DELAY = 2  # the critics' updates for each of the actors' and the targets'

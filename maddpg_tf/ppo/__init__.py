@@ -1,1 +1,1 @@
-"""MAPPO and IPPO, on the networks, the teams and the players of the folder `maddpg`."""
+"""MAPPO and IPPO (Yu et al. 2022)."""

@@ -14,13 +14,15 @@ import tensorflow as tf
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.ppo.distributions import entropy_of, log_probability
 from maddpg_tf.ppo.parts import Deviations, ReturnNormaliser, ValueLayout
 from maddpg_tf.ppo.rollout import Rollout, mean_over_minibatches
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
+from maddpg_tf.teams.distributions import Distribution, scale_of
 from maddpg_tf.teams.ensembles import Actors
-from maddpg_tf.teams.rounds import Logged, Noise, Player, Round, Saved
-from maddpg_tf.teams.stacked.network import Function, Network
+from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
+from maddpg_tf.teams.stacked.network import Network
 from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 
@@ -68,15 +70,16 @@ class Ppo:
                 logged = self.update_round(np.array(order, np.int32), np.array(left, np.float32))
             yield Round(played, {name: values.numpy() for name, values in logged.items()})
 
-    def exploration(self, uniform: tf.Tensor, left: tf.Tensor) -> Noise:
+    def exploration(self, left: tf.Tensor) -> Spread:
         """Gumbel noise makes the largest logit a sample of the softmax."""
-        before = self.heads.noise(uniform[0], tf.exp(self.deviations.current()))
-        return before, tf.zeros_like(before)
+        return Spread(scale_of(self.heads, tf.exp(self.deviations.current())))
 
-    def select_actions(
-        self, policy: Function, obs: tf.Tensor, sub_policy: tf.Tensor, noise: Noise
-    ) -> tf.Tensor:
-        return self.heads.explore(policy(obs), *noise)
+    def select_actions(self, actors: Networks, carry: Carry, obs: Array, draws: Draws) -> Acted:
+        return act(actors, carry, obs, draws)
+
+    def policy(self, logits: tf.Tensor, log_deviation: tf.Tensor) -> Distribution:
+        """π(· | o)"""
+        return Distribution(self.heads, logits, scale_of(self.heads, tf.exp(log_deviation)))
 
     def store(self, steps: Transition, ended: tf.Tensor) -> None:
         if self.settings.team_reward:
@@ -104,15 +107,17 @@ class Ppo:
         advantage = rollout.flattened(advantages(rollout.by_time(delta), rollout.by_time(carry)))
 
         self.returns.add(value + advantage, steps.present)
+        target = self.returns(value + advantage)
+        advantage = self.returns.scaled(advantage)  # so that its square fits float32 in any units
         centred = advantage - mean_where_present(advantage, steps.acting)[:, None]
         variance = mean_where_present(tf.square(centred), steps.acting)[:, None]
         logits = self.actors.current()(steps.obs)
         samples = Samples(
             steps.obs,
             steps.action,
-            log_probability(self.heads, logits, self.deviations.current(), steps.action),
+            self.policy(logits, self.deviations.current()).log_prob(steps.action),
             centred / (tf.sqrt(variance) + 1e-8),
-            self.returns(value + advantage),
+            target,
             steps.present,
             steps.acting,
         )
@@ -124,10 +129,11 @@ class Ppo:
         with tf.GradientTape() as tape:
             tape.watch(weights)
             logits = policy(batch.obs)
-            log_p = log_probability(self.heads, logits, weights[1], batch.action)
+            log_p = self.policy(logits, weights[1]).log_prob(batch.action)
             change = (log_p - batch.old_log_p) * batch.acting  # an agent that waits has no action
             ratio = tf.exp(tf.minimum(change, 20.0))  # so that one sample cannot overflow
-            entropy = entropy_of(self.heads, logits, weights[1])
+            # A σ above 1 earns nothing more, because it only heaps the actions on their bounds.
+            entropy = self.policy(logits, tf.minimum(weights[1], 0.0)).entropy()
             gain = clipped_gain(ratio, batch.advantage, settings.clip_ratio)
             loss = mean_where_present(-gain - settings.entropy_weight * entropy, batch.acting)
         gradients = tape.gradient(loss, weights, unconnected_gradients="zero")

@@ -2,7 +2,6 @@
 
 from typing import cast
 
-from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.errors import UserError, flag
@@ -17,8 +16,7 @@ class Loop(TeamLoop):
         own = [name for name, given in setup.builders._asdict().items() if given and name != "rule"]
         if own:
             raise UserError(f"{flag(own[0])} is not a setting of --algorithm {settings.algorithm}.")
-        # A setting that PPO lacks reads as its default, which gives each agent one policy.
-        layout = ValueLayout(config.agents, cast(MaddpgSettings, settings), config.state_size)
+        layout = ValueLayout(config.agents, settings, config.state_size)
         check_size(layout, settings.update_every, "--update-every")
         learner = Ppo(layout, settings, setup.env.is_stepped)
         super().__init__(setup, layout, learner, settings.epochs * settings.minibatches)

@@ -1,4 +1,4 @@
-"""What PPO has beside MADDPG's networks."""
+"""What PPO has beside its actors and critics."""
 
 import numpy as np
 import tensorflow as tf
@@ -79,6 +79,9 @@ class ReturnNormaliser(OfEachLearner):
         mean, deviation = self._moments()
         return (returns - mean) / deviation
 
+    def scaled(self, difference: tf.Tensor) -> tf.Tensor:
+        return difference / self._moments()[1]
+
     def undo(self, value: tf.Tensor) -> tf.Tensor:
         mean, deviation = self._moments()
         return mean + deviation * value
@@ -87,5 +90,5 @@ class ReturnNormaliser(OfEachLearner):
         """Before the first returns the deviation is tiny, so that V is 0 in any reward's units."""
         count, total, squares = tf.unstack(self.sums[..., None], axis=1)
         mean, mean_square = total / tf.maximum(count, 1), squares / tf.maximum(count, 1)
-        variance = tf.maximum(mean_square - tf.square(mean), 1e-8 * mean_square + 1e-40)
+        variance = tf.maximum(mean_square - tf.square(mean), 1e-8 * mean_square + 1e-70)
         return tf.cast(mean, tf.float32), tf.cast(tf.sqrt(variance), tf.float32)

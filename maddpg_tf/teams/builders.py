@@ -31,8 +31,7 @@ def build(
             return (build_pooling_critic if teams.pools else build_critic)(*sizes, settings)
         if builders.actor:
             return _checked("actor", builders.actor(*sizes), [sizes[0]], sizes[1])
-        actor = build_actor(sizes[0], teams.heads.of_agent[learner], settings)
-        return keras.Model(actor.input, actor.output["logits"], name="actor")
+        return build_actor(*sizes, settings)
 
 
 def architectures(builders: Builders, teams: Teams) -> Architectures | None:

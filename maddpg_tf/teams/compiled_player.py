@@ -10,6 +10,7 @@ from maddpg_tf.core.protocols import Setup
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.world import World
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.acting import Carry, Draws
 from maddpg_tf.teams.policies import FixedPolicy
 from maddpg_tf.teams.rounds import Learner
 from maddpg_tf.teams.stacked.layout import Layout
@@ -39,16 +40,22 @@ class CompiledPlayer:
         self.age = tf.Variable(tf.zeros([self.envs], tf.int64))
         self.rounds = tf.Variable(0, dtype=tf.int64)
         self.seed = tf.Variable(settings.seed, dtype=tf.int64)  # so that all seeds share one graph
-        self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
-        # They pick each episode's sub-policies.
-        self.draws = tf.Variable(self._fresh_draws(tf.constant([settings.seed, 0]))[0])
+        self.carry = {
+            "sub_policy": tf.Variable(self._sub_policies(tf.constant([settings.seed, 0]))[0])
+        }
+        if learner.exploration(1.0).persistence is not None:
+            shape = (len(layout.learners), layout.action_size, self.envs)
+            self.carry["noise"] = tf.Variable(tf.zeros(shape))
+            self.carry["hold"] = tf.Variable(tf.zeros([1, 1, self.envs]))
 
         slots = max([layout.action_size, *(policy.heads.size for policy in fixed.values())])
         self._noise_shape = (self.time, 2, len(layout.agents), slots, self.envs)
         self._play = Compiled(self.play_round, xla=all(each.compiles for each in fixed.values()))
         self.variables = {**self.world._asdict(), "age": self.age, "rounds": self.rounds}
-        if self.has_ensembles:
-            self.variables["sub_policy"] = self.draws
+        has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
+        # Without ensembles nothing reads the sub-policy. It is then not kept, and XLA drops it.
+        self._kept = [name for name in self.carry if has_ensembles or name != "sub_policy"]
+        self.variables |= {name: self.carry[name] for name in self._kept}
 
     def play(self, rng: np.random.Generator, left: float) -> Played:
         uniform = rng.random(self._noise_shape, np.float32)
@@ -65,36 +72,38 @@ class CompiledPlayer:
         seed = tf.cast(tf.stack([self.seed, self.rounds.assign_add(1)]), tf.int32)
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.envs)))
         own = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
-        before, after = learner.exploration(tf.transpose(own, [1, 0, 2, 3, 4]), left)
-        policy = learner.actors.current()
+        spread = learner.exploration(left)
+        actors = spread.about(layout.heads, learner.actors.current().__call__)
+        drawn = spread.draws(layout.heads, tf.transpose(own, [1, 0, 2, 3, 4]))
+        draws = {name: each for name, each in drawn._asdict().items() if each is not None}
 
         def step(previous: tuple, given: tuple) -> tuple:
-            (world, age, draws), (fresh, fresh_draws, uniform, before, after) = previous[0], given
+            (world, age, carried), (fresh, next_sub_policy, uniform, draws) = previous[0], given
             obs = tf.transpose(env.observe(world), [1, 2, 0])
-            sub_policy = tf.gather(draws, layout.learners)
-            action = learner.select_actions(policy, obs, sub_policy, (before, after))
-            moved = env.move(world, self._all_actions(action, obs, draws, uniform))
+            action, carry, _ = learner.select_actions(actors, Carry(**carried), obs, Draws(**draws))
+            moved = env.move(world, self._all_actions(action, obs, carry.sub_policy, uniform))
             ended = env.ended(moved, age)
-            world = moved.renewed(ended, fresh)
-            state = world, tf.where(ended, 0 * age, age + 1), tf.where(ended, fresh_draws, draws)
-            return state, obs, action, sub_policy, moved, ended
+            first = dict.fromkeys(carried, 0.0) | {"sub_policy": next_sub_policy}
+            carried = {name: tf.where(ended, first[name], getattr(carry, name)) for name in carried}
+            state = moved.renewed(ended, fresh), tf.where(ended, 0 * age, age + 1), carried
+            return state, obs, action, tf.gather(carry.sub_policy, layout.learners), moved, ended
 
         start = _with_goals_as(tf.int32, World(*map(tf.convert_to_tensor, self.world)))
         initial = (
-            (start, tf.convert_to_tensor(self.age), tf.convert_to_tensor(self.draws)),
+            (start, *tf.nest.map_structure(tf.convert_to_tensor, (self.age, self.carry))),
             tf.zeros([len(layout.agents), layout.observation_size, self.envs]),
-            tf.zeros_like(before[0]),
+            tf.zeros_like(draws["noise"][0]),
             tf.zeros([len(layout.learners), self.envs]),
             start,
             tf.zeros([self.envs], tf.bool),
         )
-        (worlds, ages, draws), obs, action, sub_policy, moved, ended = tf.scan(
-            step, (fresh, self._fresh_draws(seed), uniform, before, after), initial
+        (worlds, ages, carried), obs, action, sub_policy, moved, ended = tf.scan(
+            step, (fresh, self._sub_policies(seed), uniform, draws), initial
         )
         for variable, values in zip([*self.world, self.age], [*worlds, ages], strict=True):
             variable.assign(tf.cast(values[-1], variable.dtype))
-        if self.has_ensembles:  # otherwise nothing reads the draws, and XLA drops them
-            self.draws.assign(draws[-1])
+        for name in self._kept:
+            self.carry[name].assign(carried[name][-1])
 
         moved = World(*(tf.reshape(x, [self.time * self.envs, *x.shape[2:]]) for x in moved))
         reward = self._by_time(env.reward(moved))
@@ -109,14 +118,14 @@ class CompiledPlayer:
         )
         return reward, ended
 
-    def _fresh_draws(self, seed: tf.Tensor) -> tf.Tensor:
+    def _sub_policies(self, seed: tf.Tensor) -> tf.Tensor:
         """For episodes that begin in a round: [time, agents, envs], equal within a team."""
         own_seed = tf.bitwise.invert(seed)  # negative, and so unlike any reset's
         draws = tf.random.stateless_uniform([self.time, 2, self.envs], own_seed)
         return tf.gather(draws, [int(agent.adversary) for agent in self.env.agents], axis=1)
 
     def _all_actions(
-        self, action: tf.Tensor, obs: tf.Tensor, draws: tf.Tensor, uniform: tf.Tensor
+        self, action: tf.Tensor, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor
     ) -> tf.Tensor:
         """The learners' actions and the fixed agents', as the environment takes them."""
         layout = self.layout
@@ -126,7 +135,9 @@ class CompiledPlayer:
         of_agent = dict(zip(layout.learners, tf.unstack(taken, axis=1), strict=True))
         for i, policy in self.fixed.items():
             own = tf.transpose(obs[i, : layout.agents[i].observation_size])
-            of_agent[i] = policy.in_units(own, draws[i], uniform[:, i, : policy.heads.size])
+            of_agent[i], _ = policy.step(
+                own, Carry(sub_policy[i]), uniform[:, i, : policy.heads.size]
+            )
         size = self.env.action_size
         padded = [tf.pad(x, [[0, 0], [0, size - x.shape[1]]]) for _, x in sorted(of_agent.items())]
         return tf.stack(padded, 1)

@@ -6,14 +6,16 @@ A sample's gradient reaches only the sub-policy that played it, and a minibatch'
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays, Builders
+from maddpg_tf.teams.heads import ops_of
+from maddpg_tf.teams.stacked.forms import Stacked
 from maddpg_tf.teams.stacked.layout import Layout
-from maddpg_tf.teams.stacked.network import Function, Network, NetworkWithTarget
+from maddpg_tf.teams.stacked.network import Function, Network
 
 Weights = Sequence[Sequence[tf.Tensor]]  # per member
 
@@ -23,7 +25,7 @@ def picked(outputs: Sequence[Any], sub_policy: Any, sizes: np.ndarray) -> Any:
 
     Outputs are [learners, slots, batch], `sub_policy` [learners, batch], and `sizes` each one's K.
     """
-    ops, result = np if isinstance(outputs[0], np.ndarray) else tf, outputs[0]
+    ops, result = ops_of(outputs[0]), outputs[0]
     for k, output in enumerate(outputs[1:], 1):
         result = ops.where((sub_policy * sizes[:, None] >= k)[:, None], output, result)
     return result
@@ -44,19 +46,35 @@ class Actors:
         weights = [member.current().weights for member in self.members]
         return Function(self._logits, weights, self._regularisation)
 
+    def for_numpy(self) -> list[list[tf.Tensor]] | None:
+        """The weights that `in_numpy` takes, if the actors have that form."""
+        forms = [member.form for member in self.members if isinstance(member.form, Stacked)]
+        pairs = zip(forms, self.current().weights, strict=False)
+        return [form.prepared(weights) for form, weights in pairs] or None
+
+    def in_numpy(self, weights: Weights, obs: np.ndarray, sub_policy: Any) -> np.ndarray:
+        """For a few episodes, this takes less time than a call to TensorFlow alone."""
+        form, obs = cast(Stacked, self.members[0].form), self._own(obs)
+        return self._picked([form.in_numpy(own, obs) for own in weights], obs, sub_policy)
+
     def _logits(self, weights: Weights, obs: tf.Tensor, sub_policy: Any = None) -> tf.Tensor:
         obs, pairs = self._own(obs), zip(self.members, weights, strict=True)
-        logits = picked([member.form(own, obs) for member, own in pairs], sub_policy, self.sizes)
+        return self._picked([member.form(own, obs) for member, own in pairs], obs, sub_policy)
+
+    def _picked(self, outputs: list[Any], obs: Any, sub_policy: Any) -> Any:
+        logits = picked(outputs, self._own(sub_policy), self.sizes) if outputs[1:] else outputs[0]
         return self.layout.heads.masked(logits, obs)
 
     def _regularisation(self, weights: Weights, obs: tf.Tensor) -> tf.Tensor | float:
         pairs = zip(self.members, weights, strict=True)
         return sum(member.form.regularisation(own, self._own(obs)) for member, own in pairs)
 
-    def _own(self, obs: tf.Tensor) -> tf.Tensor:
-        """The learners' share of all agents' observations."""
+    def _own(self, values: Any) -> Any:
+        """The learners' share of all agents' values."""
         learners = self.layout.learners
-        return obs if len(learners) == obs.shape[0] else tf.gather(obs, learners)
+        if len(learners) == values.shape[0]:
+            return values
+        return values[learners] if isinstance(values, np.ndarray) else tf.gather(values, learners)
 
     def descend(self, gradients: Weights, rate: tf.Tensor) -> None:
         for member, own in zip(self.members, gradients, strict=True):
@@ -68,16 +86,3 @@ class Actors:
     def load(self, arrays: Arrays) -> None:
         for member in self.members:
             member.load(arrays)
-
-
-class ActorsWithTargets(Actors):
-    kind = NetworkWithTarget
-    members: Sequence[NetworkWithTarget]
-
-    def target(self) -> Function:
-        weights = [member.target().weights for member in self.members]
-        return Function(self._logits, weights, self._regularisation)
-
-    def move_target(self) -> None:
-        for member in self.members:
-            member.move_target()

@@ -1,6 +1,7 @@
 """What a run of MADDPG and one of PPO have in common: a player, the logs and the checkpoint."""
 
 from collections.abc import Generator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -118,9 +119,7 @@ def _fixed_policies(setup: Setup, layout: Layout) -> dict[int, FixedPolicy]:
         if kind == "random":
             fixed[i] = RandomPolicy(layout.agents[i])
         elif kind == "frozen" and setup.opponent:
-            if not isinstance(policy := setup.opponent(i), FixedPolicy):
-                raise UserError(
-                    f"--opponent must be a run of MADDPG or PPO. {layout.settings.opponent} is not."
-                )
-            fixed[i] = policy
+            fixed[i] = cast(FixedPolicy, setup.opponent(i))
+            if fixed[i].memory_size:
+                raise UserError(f"--opponent cannot be {layout.settings.opponent}: it has an LSTM.")
     return fixed

@@ -1,38 +1,26 @@
-"""The actor and the critic as Keras models. Training derives its faster form from these."""
+"""The actor and the critic as Keras models. They are what trains, edited or not."""
 
 from collections.abc import Sequence
 
 import keras
 from keras import layers
 
-from maddpg_tf.config.maddpg import MaddpgSettings
-from maddpg_tf.teams.exploration import Head
+from maddpg_tf.config.teams import TeamSettings
 
 
-def build_actor(size: int, heads: Sequence[Head], settings: MaddpgSettings) -> keras.Model:
-    """μ(o) of Lowe et al., with two hidden layers. It returns the logits and the action.
+def build_actor(observation_size: int, action_size: int, settings: TeamSettings) -> keras.Model:
+    """μ(o) of Lowe et al., with two hidden layers.
 
-    Training adds its noise to the logits, and takes the action from those.
+    It returns logits. distributions.py adds the noise to them, and then takes the tanh or softmax.
     """
-    obs = keras.Input((size,), name="observation")
+    obs = keras.Input((observation_size,), name="observation")
     width, norm = settings.num_units, settings.layer_norm or settings.actor_norm
     hidden = hidden_layer(hidden_layer(obs, width, norm), width, norm)
-    logits = output_layer(hidden, sum(head.size for head in heads), settings)
-    return keras.Model(obs, {"logits": logits, "action": action_parts(logits, heads)}, name="actor")
-
-
-def action_parts(logits: keras.KerasTensor, heads: Sequence[Head]) -> list[keras.KerasTensor]:
-    """A tanh for each continuous part of the action, and a softmax for each discrete part."""
-    parts, start = [], 0
-    for head in heads:
-        own = logits[:, start : start + head.size] if len(heads) > 1 else logits
-        parts.append(layers.Activation("softmax" if head.softmax else "tanh")(own))
-        start += head.size
-    return parts
+    return keras.Model(obs, output_layer(hidden, action_size, settings), name="actor")
 
 
 def build_critic(
-    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: MaddpgSettings
+    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: TeamSettings
 ) -> keras.Model:
     """Q(x, a_1, ..., a_N) of section 4.1, with two hidden layers. Without actions it is V(x)."""
     obs = keras.Input((sum(observation_sizes),), name="observations")
@@ -41,7 +29,7 @@ def build_critic(
         hidden = hidden_layer(hidden_layer(obs, width, norm), width, norm)
         return keras.Model(obs, output_layer(hidden, 1, settings), name="critic")
     actions = keras.Input((sum(action_sizes),), name="actions")
-    if settings.critic_join == "first":
+    if settings.critics.join == "first":
         hidden = hidden_layer(layers.Concatenate()([obs, actions]), width, norm)
     else:
         hidden = layers.Concatenate()([hidden_layer(obs, width, norm), actions])
@@ -50,7 +38,7 @@ def build_critic(
 
 
 def build_pooling_critic(
-    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: MaddpgSettings
+    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: TeamSettings
 ) -> keras.Model:
     """Q of the first agent, for any order of the others, after Liu et al. 2019 (arXiv 1911.00025).
 
@@ -74,7 +62,7 @@ def hidden_layer(x: keras.KerasTensor, width: int, norm: bool) -> keras.KerasTen
     return layers.ReLU()(x)
 
 
-def output_layer(x: keras.KerasTensor, size: int, settings: MaddpgSettings) -> keras.KerasTensor:
+def output_layer(x: keras.KerasTensor, size: int, settings: TeamSettings) -> keras.KerasTensor:
     limit = settings.output_init
     initializer = keras.initializers.RandomUniform(-limit, limit) if limit else "glorot_uniform"
     return layers.Dense(size, kernel_initializer=initializer)(x)

@@ -1,18 +1,17 @@
 """Agents that do not learn: a trained actor, and one that acts at random."""
 
 import functools
-from collections.abc import Sequence
+import zlib
 
-import keras
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.records import Normaliser
 from maddpg_tf.system.compiling import Compiled
-from maddpg_tf.teams.ensembles import picked
-from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.acting import Carry, Networks, Spread, act
+from maddpg_tf.teams.distributions import Distribution, standard_noise
+from maddpg_tf.teams.heads import Heads
 
 
 class FixedPolicy:
@@ -21,30 +20,33 @@ class FixedPolicy:
     heads: Heads
     compiles = True  # with XLA, which cannot call Python
     members = 1  # its sub-policies
-    _sub_policy: np.ndarray | None = None
+    memory_size = 0
+    _carry: Carry | None = None
 
-    def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
-        """From [batch, size], [batch] and draws [2, slots, batch], an action [1, slots, batch]."""
+    def step(
+        self, obs: tf.Tensor, carry: Carry, uniform: tf.Tensor | None
+    ) -> tuple[tf.Tensor, Carry]:
+        """From [batch, size] and draws [2, slots, batch] to the environment's [batch, size]."""
         raise NotImplementedError
 
-    def in_units(
-        self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        """The same as the environment takes it: [batch, size]."""
-        return tf.transpose(self.heads.to_environment(self.act(obs, sub_policy, uniform))[0])
-
     def begin(self, sub_policy: np.ndarray) -> None:
-        self._sub_policy = sub_policy
+        self._carry = Carry(sub_policy, np.zeros((len(sub_policy), self.memory_size), np.float32))
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        sub_policy = (
-            np.zeros(len(obs), np.float32) if self._sub_policy is None else self._sub_policy
-        )
+        if self._carry is None or len(self._carry.sub_policy) != len(obs):
+            self.begin(np.zeros(len(obs), np.float32))
+        assert self._carry
         uniform = [] if rng is None else [rng.random((2, self.heads.size, len(obs)), np.float32)]
         key = (len(obs), rng is None)
         if key not in self._traced:
-            self._traced[key] = Compiled(self.in_units, xla=False)  # too few calls to repay XLA
-        return self._traced[key](np.asarray(obs, np.float64), sub_policy, *uniform).numpy()
+            self._traced[key] = Compiled(self._on_arrays, xla=False)  # too few calls to repay XLA
+        action, memory = self._traced[key](np.asarray(obs, np.float64), *self._carry[:2], *uniform)
+        self._carry = self._carry._replace(memory=memory)
+        return action.numpy()
+
+    def _on_arrays(self, obs: tf.Tensor, *rest: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        action, carry = self.step(obs, Carry(*rest[:2]), rest[2] if rest[2:] else None)
+        return action, carry.memory
 
     @functools.cached_property
     def _traced(self) -> dict[tuple[int, bool], Compiled]:
@@ -52,48 +54,61 @@ class FixedPolicy:
 
 
 class ActorPolicy(FixedPolicy):
-    """An actor's logits through its heads, with the exploration that it had reached."""
+    """One agent's networks, which take standardised observations as [batch, size, 1]."""
 
     def __init__(
         self,
-        actors: Sequence[keras.Model],
-        agent: AgentSpec,
-        settings: MaddpgSettings,
+        networks: Networks,
+        heads: Heads,
         normaliser: Normaliser | None,
-        left: float,
+        members: int = 1,
+        memory_size: int = 0,
     ) -> None:
-        self.actors, self.settings, self.normaliser = actors, settings, normaliser
-        self.heads = Heads([agent], settings.movement, settings.hard_kinds)
-        self.members, self.left = len(actors), left
+        self.networks, self.heads, self.normaliser = networks, heads, normaliser
+        self.members, self.memory_size = members, memory_size
 
-    def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
+    def step(
+        self, obs: tf.Tensor, carry: Carry, uniform: tf.Tensor | None
+    ) -> tuple[tf.Tensor, Carry]:
         if self.normaliser:
             obs = self.normaliser(tf.cast(obs, tf.float64))
-        obs = tf.cast(obs, tf.float32)
-        each = [tf.transpose(actor(obs))[None] for actor in self.actors]
-        logits = picked(each, sub_policy[None], np.array([self.members], np.float32))
-        logits = self.heads.masked(logits, tf.transpose(obs)[None])
-        return self.from_logits(logits, uniform)
-
-    def from_logits(self, logits: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
-        if uniform is None:
-            return self.heads.squash(logits)
-        noise = self.heads.exploration(uniform[:, None], self.settings, self.left)
-        return self.heads.explore(logits, *noise)
+        draws = None
+        if uniform is not None:
+            draws = Spread(blur=1.0).draws(self.heads, tf.transpose(uniform, [0, 2, 1])[..., None])
+        action, carry, _ = act(self.networks, carry, tf.cast(obs, tf.float32)[..., None], draws)
+        return self.heads.to_environment(action)[..., 0], carry
 
 
 class RandomPolicy(FixedPolicy):
-    """Uniform over a box, over the choices, and over a particle's controls in [-1, 1]²."""
+    """Uniform over a box, a split, the choices, and a particle's controls in [-1, 1]²."""
 
     def __init__(self, agent: AgentSpec) -> None:
-        self.heads = Heads([agent], "square")
-        self._rng = np.random.default_rng(0)
+        self.heads, self._name = Heads.of([agent], "square"), zlib.crc32(agent.name.encode())
+        # A whole number's range reaches half a step past each bound, or those would be the rarer.
+        self._reach = np.ones((1, self.heads.size, 1), np.float32)
+        starts = np.cumsum([0, *(part.size for part in agent.parts)])
+        for start, part in zip(starts, agent.parts, strict=False):
+            if part.whole:
+                steps = np.maximum(np.subtract(part.high, part.low), 1)
+                self._reach[0, start : start + part.size, 0] += 1 / steps
 
-    def act(self, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor | None) -> tf.Tensor:
-        assert uniform is not None
-        obs = tf.transpose(tf.cast(obs, tf.float32))[None]
-        softmaxes = self.heads.squash(self.heads.masked(self.heads.noise(uniform[:1], 0.0), obs))
-        return softmaxes + self.heads.tanh_slots * (2 * uniform[:1] - 1)
+    def begin(self, sub_policy: np.ndarray) -> None:
+        """There is no greedy way to be random, so each agent has draws of its own for that."""
+        super().begin(sub_policy)
+        self._rng = np.random.default_rng([self._name, *sub_policy.view(np.uint32)])
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return super().__call__(obs, rng or self._rng)  # there is no greedy way to be random
+        if self._carry is None:
+            self.begin(np.zeros(len(obs), np.float32))
+        return super().__call__(obs, rng or self._rng)
+
+    def step(
+        self, obs: tf.Tensor, carry: Carry, uniform: tf.Tensor | None
+    ) -> tuple[tf.Tensor, Carry]:
+        assert uniform is not None
+        heads, uniform = self.heads, tf.transpose(uniform[0])[..., None]
+        flat = tf.math.log(-tf.math.log(tf.clip_by_value(uniform, 1e-7, 1 - 1e-7)))  # over a split
+        logits = heads.gumbel_slots * standard_noise(heads, uniform) + heads.split_slots * flat
+        logits = heads.masked(logits, tf.cast(obs, tf.float32)[..., None])
+        boxes = heads.tanh_slots * self._reach * (2 * uniform - 1)
+        return heads.to_environment(Distribution(heads, logits).mode() + boxes)[..., 0], carry

@@ -8,11 +8,11 @@ import tensorflow as tf
 
 from maddpg_tf.core.episode_log import EpisodeLog, Played
 from maddpg_tf.core.records import Arrays
+from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread
 from maddpg_tf.teams.ensembles import Actors
-from maddpg_tf.teams.stacked.network import Function
+from maddpg_tf.teams.heads import Array
 from maddpg_tf.teams.transitions import Transition
 
-Noise = tuple[tf.Tensor, tf.Tensor]  # before the tanh or softmax, and after it
 Logged = dict[str, tf.Tensor]  # columns of learning.csv, each with a number per learner
 
 
@@ -48,8 +48,6 @@ class Learner(Protocol):
     def train(
         self, player: Player, log: EpisodeLog, rng: np.random.Generator
     ) -> Iterator[Round]: ...
-    def exploration(self, uniform: tf.Tensor, left: tf.Tensor) -> Noise: ...
-    def select_actions(
-        self, policy: Function, obs: tf.Tensor, sub_policy: tf.Tensor, noise: Noise
-    ) -> tf.Tensor: ...
+    def exploration(self, left: tf.Tensor) -> Spread: ...
+    def select_actions(self, actors: Networks, carry: Carry, obs: Array, draws: Draws) -> Acted: ...
     def store(self, steps: Transition, ended: tf.Tensor) -> None: ...

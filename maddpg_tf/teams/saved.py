@@ -1,30 +1,31 @@
-"""MADDPG's agents as a checkpoint holds them: as Keras models, and as policies."""
+"""Actors and critics as a checkpoint holds them: as Keras models, and as policies."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import keras
 import numpy as np
 
-from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.core.models import assign, weights_in
 from maddpg_tf.core.records import Arrays, Builders, Config, Normaliser
 from maddpg_tf.errors import UserError
+from maddpg_tf.teams.acting import Spread
 from maddpg_tf.teams.builders import build, or_saved, owner_name
+from maddpg_tf.teams.ensembles import picked
+from maddpg_tf.teams.heads import Array, Heads
 from maddpg_tf.teams.policies import ActorPolicy, FixedPolicy, RandomPolicy
 from maddpg_tf.teams.standalone import greedy_actor, raw_critic
 from maddpg_tf.teams.teams import Teams
 
-RUN_LEFT = "run_left"  # the share of the run that was to come, which sets the noise
 
-
-class SavedAgents:
+class SavedTeams:
     layout: type[Teams] = Teams
-    plays_one_hots = False  # as its greedy movement or message
 
     def __init__(self, name: str, config: Config, arrays: Arrays, builders: Builders) -> None:
         self.name, self.normalisers, self.arrays = name, config.normalisers, arrays
         self.teams = teams = self.layout(
-            config.agents, cast(MaddpgSettings, config.settings), config.state_size
+            config.agents, cast(TeamSettings, config.settings), config.state_size
         )
         self.state = config.state
         self.builders = or_saved(builders, config.architectures)
@@ -42,19 +43,31 @@ class SavedAgents:
         saved += weights_in(self.arrays, f"{owner}/{role.removeprefix('target_')}_fixed")
         return assign(model, saved, f"{role} of {who}", self.name)
 
+    def spread(self, agent: int, heads: Heads) -> Spread:
+        """The exploration that training had reached."""
+        raise NotImplementedError
+
     def policy(self, agent: int) -> FixedPolicy:
-        spec = self.teams.agents[agent]
         if self.teams.policies[agent] == "random":
-            return RandomPolicy(spec)
-        actors = [self.network("actor", agent, k) for k in range(self.sub_policies.get(agent, 1))]
-        left = float(self.arrays.get(RUN_LEFT, 1))
-        return ActorPolicy(actors, spec, self.teams.settings, self._normaliser(agent), left)
+            return RandomPolicy(self.teams.agents[agent])
+        return self._policy("actor", agent, range(self.sub_policies.get(agent, 1)))
 
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
-        logits = self.network("target_actor" if target else "actor", agent, member)
-        spec, movement = self.teams.agents[agent], self.teams.settings.movement
-        normaliser = self._normaliser(agent)
-        return greedy_actor(logits, spec, movement, normaliser, in_units, self.plays_one_hots)
+        policy = self._policy("target_actor" if target else "actor", agent, [member])
+        return greedy_actor(policy, self.teams.agents[agent], in_units)
+
+    def _policy(self, role: str, agent: int, members: Sequence[int]) -> ActorPolicy:
+        actors, settings = [self.network(role, agent, k) for k in members], self.teams.settings
+        heads = Heads.of([self.teams.agents[agent]], settings.movement, settings.hard_kinds)
+
+        def logits(obs: Array, sub_policy: Array) -> Array:
+            each = [keras.ops.expand_dims(actor(obs[:, :, 0]), -1) for actor in actors]
+            if len(each) > 1:
+                each[0] = picked(each, sub_policy[:, None], np.array([len(each)], "f"))
+            return heads.masked(each[0], obs)
+
+        networks = self.spread(agent, heads).about(heads, logits)
+        return ActorPolicy(networks, heads, self._normaliser(agent), len(actors))
 
     def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
         critic, teams = self.network("target_critic" if target else "critic", agent), self.teams

@@ -1,6 +1,8 @@
 """Plays an environment that is stepped from Python, or several copies of it in turn."""
 
+import itertools
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -10,10 +12,9 @@ from maddpg_tf.core.protocols import Setup, Step
 from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs.batches import SteppedBatch
 from maddpg_tf.system.compiling import Compiled
-from maddpg_tf.teams.ensembles import picked
+from maddpg_tf.teams.acting import Carry, Draws
 from maddpg_tf.teams.policies import FixedPolicy
 from maddpg_tf.teams.rounds import Learner
-from maddpg_tf.teams.stacked.forms import Stacked
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition, fields_of
 
@@ -34,7 +35,11 @@ class StepwisePlayer:
         self.envs = SteppedBatch(copies, config.normalisers, config.state)
         self.time = layout.settings.update_every // len(copies)
         self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
-        self.draws = np.zeros((len(layout.agents), len(copies)), np.float32)  # of sub-policies
+        self.carry = Carry(
+            sub_policy=np.zeros((len(layout.agents), len(copies)), np.float32),
+            noise=np.zeros((len(layout.learners), layout.action_size, len(copies)), np.float32),
+            hold=np.zeros((1, 1, len(copies)), np.float32),
+        )
         self.learners = np.array(layout.learners)
 
         shapes = fields_of(layout, is_stepped=True)
@@ -43,8 +48,9 @@ class StepwisePlayer:
         self.ended = np.zeros((self.time, len(copies)), bool)
         self.filled = 0
         self.beginning: np.ndarray | None = None  # the copies whose episodes are about to begin
-        self._store, self._act = Compiled(self._stored), Compiled(self._acted)
-        self._prepare = Compiled(self._noise_and_weights)
+        self._store, self._prepare = Compiled(self._stored), Compiled(self._prepared)
+        self._nest: Any = None  # the form of what `_prepared` gives, which may hold None
+        self._logits = Compiled(lambda *inputs: learner.actors.current()(*inputs))
 
     def play(self, rng: np.random.Generator, left: float) -> Played:
         """Plays until the round or an episode ends."""
@@ -52,14 +58,9 @@ class StepwisePlayer:
             self.envs.start(int(rng.integers(2**31)))
             self.beginning = np.ones(self.envs.count, bool)
         if self.filled == 0:
-            uniform = rng.random((2, *self.steps["action"].shape), np.float32)
-            prepared = self._prepare(uniform, np.array(left, np.float32))
-            self.before, self.after, self.weights = tf.nest.map_structure(np.array, prepared)
-        if self.has_ensembles and self.beginning.any():
-            fresh = draw_sub_policies(self.layout.agents, self.envs.count, rng)
-            self.draws = np.where(self.beginning, fresh, self.draws)
-            for i, policy in self.fixed.items():
-                policy.begin(self.draws[i])
+            self._begin_round(rng, left)
+        if self.beginning.any():
+            self._begin_episodes(self.beginning, rng)
 
         start, rewards = self.filled, []
         for t in range(start, min(start + max(REPORT_EVERY // self.envs.count, 1), self.time)):
@@ -70,18 +71,44 @@ class StepwisePlayer:
                 break
         self.beginning, self.filled = step.ended, (t + 1) % self.time
         if self.layout.has_ensembles:
-            self.steps["sub_policy"][start : t + 1] = self.draws[self.learners]
+            self.steps["sub_policy"][start : t + 1] = self.carry.sub_policy[self.learners]
         if self.filled == 0:
             self.steps["action"] *= self.steps["acting"][:, :, None]
             self._store(self.ended.copy(), *(field.copy() for field in self.steps.values()))
         return Played(np.array(rewards), self.ended[start : t + 1].copy(), step.metrics)
 
+    def _begin_round(self, rng: np.random.Generator, left: float) -> None:
+        """The weights stay as they are for a round, so all that follows from them is done once."""
+        uniform = rng.random((2, *self.steps["action"].shape), np.float32)
+        tensors = iter(self._prepare(uniform, np.array(left, np.float32)))
+        spread, draws, weights = tf.nest.map_structure(
+            lambda each: None if each is None else np.asarray(next(tensors)), self._nest
+        )
+        by_step = (itertools.repeat(None) if each is None else each for each in draws)
+        self.draws = [*map(Draws, *by_step)]
+
+        def logits(obs: np.ndarray, sub_policy: np.ndarray) -> np.ndarray:
+            if weights:
+                return self.learner.actors.in_numpy(weights, obs, sub_policy)
+            return self._logits(obs, sub_policy).numpy()
+
+        self.actors = spread.about(self.layout.heads, logits)
+
+    def _begin_episodes(self, which: np.ndarray, rng: np.random.Generator) -> None:
+        self.carry = self.carry._replace(hold=self.carry.hold * ~which)
+        if self.has_ensembles:
+            fresh = draw_sub_policies(self.layout.agents, self.envs.count, rng)
+            self.carry.sub_policy[:, which] = fresh[:, which]
+            for i, policy in self.fixed.items():
+                policy.begin(self.carry.sub_policy[i].copy())
+
     def _step(self, t: int, rng: np.random.Generator) -> Step:
         envs, steps, learners, acting = self.envs, self.steps, self.learners, self.envs.present
         steps["obs"][t] = envs.obs.transpose(1, 2, 0)
         steps["present"][t], steps["acting"][t] = envs.in_game.T[learners], acting.T[learners]
-        steps["action"][t] = action = self._action(steps["obs"][t], self.before[t], self.after[t])
-        taken = list(self.layout.heads.to_environment(action).transpose(0, 2, 1))
+        acted = self.learner.select_actions(self.actors, self.carry, steps["obs"][t], self.draws[t])
+        steps["action"][t], self.carry = acted.action, acted.carry
+        taken = list(self.layout.heads.to_environment(steps["action"][t]).transpose(0, 2, 1))
         for i, policy in sorted(self.fixed.items()):
             taken.insert(i, policy(envs.raw_observations(i), rng))
         step = envs.step(taken)
@@ -93,26 +120,10 @@ class StepwisePlayer:
         self.ended[t] = step.ended
         return step
 
-    def _action(self, obs: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """Stock actors run in NumPy, which takes less time than a call to TensorFlow alone."""
-        actors, heads, draws = self.learner.actors, self.layout.heads, self.draws[self.learners]
-        if not isinstance(form := actors.members[0].form, Stacked):
-            return self._act(obs, draws, before, after).numpy()
-        own = obs[self.learners]
-        logits = picked([form.in_numpy(each, own) for each in self.weights], draws, actors.sizes)
-        return heads.explore_in_numpy(heads.masked(logits, own), before, after)
-
-    def _acted(self, obs: tf.Tensor, draws: tf.Tensor, *noise: tf.Tensor) -> tf.Tensor:
-        policy = self.learner.actors.current()
-        return self.learner.select_actions(policy, obs, draws, (noise[0], noise[1]))
-
     def _stored(self, ended: tf.Tensor, *fields: tf.Tensor) -> None:
         self.learner.store(Transition(**dict(zip(self.steps, fields, strict=True))), ended)
 
-    def _noise_and_weights(self, uniform: tf.Tensor, left: tf.Tensor) -> tuple:
-        weights = [
-            member.form.prepared(member.current().weights)
-            for member in self.learner.actors.members
-            if isinstance(member.form, Stacked)
-        ]
-        return *self.learner.exploration(uniform, left), weights
+    def _prepared(self, uniform: tf.Tensor, left: tf.Tensor) -> list[tf.Tensor]:
+        spread, actors = self.learner.exploration(left), self.learner.actors
+        self._nest = spread, spread.draws(self.layout.heads, uniform), actors.for_numpy()
+        return [each for each in tf.nest.flatten(self._nest) if each is not None]

@@ -1,15 +1,17 @@
 """Who learns, who shares weights, and what each critic sees."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.task import MAX_AGENTS
+from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.errors import UserError
-from maddpg_tf.teams.exploration import Heads
+from maddpg_tf.teams.heads import Heads
+
+S = TypeVar("S", bound=TeamSettings)
 
 
 class View(NamedTuple):
@@ -20,30 +22,24 @@ class View(NamedTuple):
     state: bool = False  # the environment's, after the observations
 
 
-class Teams:
+class Teams(Generic[S]):
     """Agents that do not learn are part of the environment.
 
     Critics see what those agents observe, but not what they do.
     """
 
-    def __init__(
-        self, agents: Sequence[AgentSpec], settings: MaddpgSettings, state_size: int = 0
-    ) -> None:
+    def __init__(self, agents: Sequence[AgentSpec], settings: S, state_size: int = 0) -> None:
         if len(agents) > MAX_AGENTS:
             raise UserError(f"There are {len(agents)} agents; the limit is {MAX_AGENTS}.")
         count = settings.num_adversaries
-        if count is not None and count > len(agents):
-            raise UserError(
-                f"--num-adversaries is {count}, but there are only {len(agents)} agents."
-            )
         self.agents, self.settings, self.state_size = tuple(agents), settings, state_size
-        self.is_adversary = [
+        # Sides are the agents' own. --num-adversaries says only who gets the adversaries' flags.
+        as_adversary = [
             agent.adversary if count is None else i < count for i, agent in enumerate(agents)
         ]
-        self._check_adversaries_exist()
-        self.policies = [
-            settings.adv_policy if side else settings.good_policy for side in self.is_adversary
-        ]
+        if not any(as_adversary):
+            _refuse_adversaries_flags(settings)
+        self.policies = [settings.adv_policy if x else settings.good_policy for x in as_adversary]
         if settings.algorithm == settings.independent:
             self.policies = [name.replace("maddpg", "ddpg") for name in self.policies]
         self.learners = [i for i, name in enumerate(self.policies) if name in ("maddpg", "ddpg")]
@@ -52,19 +48,16 @@ class Teams:
                 f"No agent of {settings.task} would learn: all are {self.policies[0]} or fixed. "
                 "Set --good-policy or --adv-policy to maddpg."
             )
-        self.sub_policies = [
-            settings.adv_ensemble if self.is_adversary[i] else settings.good_ensemble
-            for i in self.learners
-        ]
-        sides = np.array(self.is_adversary)[self.learners]
+        self.sub_policies = [settings.ensembles[as_adversary[i]] for i in self.learners]
+        sides = [agents[i].adversary for i in self.learners]
         self.team_mates = np.equal.outer(sides, sides).astype(np.float32)  # [learners, learners]
         self.has_ensembles = max(self.sub_policies) > 1
-        self.heads = Heads(
+        self.heads = Heads.of(
             [agents[i] for i in self.learners], settings.movement, settings.hard_kinds
         )
 
         kinds = [
-            (self.is_adversary[i], agents[i][1:]) if settings.share_parameters else i
+            (as_adversary[i], agents[i][1:6]) if settings.share_parameters else i
             for i in self.learners
         ]
         # For each learner, the first learner with the same weights. That one owns them.
@@ -73,7 +66,7 @@ class Teams:
         self.shares = len(self.owners) < len(self.learners)
         # A bias of one's own in the first layer does what a one-hot of one's index would do there.
         self.has_ids = self.shares and settings.agent_ids
-        self.pools = isinstance(settings, MaddpgSettings) and settings.critic_pooling
+        self.pools = settings.critics.pools
         if self.pools and not (self.shares and self._is_one_team_of_alike_agents()):
             raise UserError(
                 "--critic-pooling is for one team of agents with the same spaces, all of which "
@@ -85,7 +78,7 @@ class Teams:
         agent, everyone = self.learners[learner], self.everyone(learner)
         if self.policies[agent] == "ddpg":
             return View([agent], [learner])
-        if self.settings.critic_observations == "own":
+        if not self.settings.critics.sees_all:
             return View([agent], everyone.acting)
         return everyone
 
@@ -115,11 +108,12 @@ class Teams:
     def _is_one_team_of_alike_agents(self) -> bool:
         return len(self.owners) == 1 and set(self.policies) == {"maddpg"}
 
-    def _check_adversaries_exist(self) -> None:
-        for what, unset in (("policy", "maddpg"), ("ensemble", 1)):
-            theirs, good = (getattr(self.settings, f"{side}_{what}") for side in ("adv", "good"))
-            if theirs not in (unset, good) and not any(self.is_adversary):
-                raise UserError(
-                    f"--adv-{what} {theirs} would apply to nobody: there are no adversaries. "
-                    f"Use --good-{what}, or give --num-adversaries."
-                )
+
+def _refuse_adversaries_flags(settings: TeamSettings) -> None:
+    policies = "policy", "maddpg", settings.good_policy, settings.adv_policy
+    for what, unset, good, theirs in policies, ("ensemble", 1, *settings.ensembles):
+        if theirs not in (unset, good):
+            raise UserError(
+                f"--adv-{what} {theirs} would apply to nobody: there are no adversaries. "
+                f"Use --good-{what}, or give --num-adversaries."
+            )

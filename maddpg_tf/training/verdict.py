@@ -36,7 +36,7 @@ def beside_random_play(trained: Trained, env: Env, log: EpisodeLog) -> list[str]
 
     def returns(at_random: Collection[int]) -> np.ndarray:
         policies = [RandomPolicy(agents[i]) if i in at_random else p for i, p in enumerate(greedy)]
-        scores = play(env, policies, count, settings.seed, greedy=True).scores()
+        scores = play(env, policies, count, 2**31 + settings.seed, greedy=True).scores()
         return np.array([scores[f"return_agent_{i}"] for i in range(len(agents))])
 
     ours, lines = returns(()), []

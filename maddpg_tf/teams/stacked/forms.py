@@ -2,8 +2,8 @@
 
 Activations are [learners, features, batch], and every weight has a leading axis of weight sets.
 `Stacked` runs the stock networks as one batched product per layer, which compiles in a time that
-does not grow with the agents. separate.py runs any Keras models one by one. Tests hold the two
-forms equal.
+does not grow with the agents. separate.py runs any Keras models one by one, and choosing.py takes
+the stacked form only where it gives the same outputs.
 """
 
 import itertools

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from maddpg_tf.teams.teams import Teams
+from maddpg_tf.teams.teams import S, Teams
 
 
-class Layout(Teams):
+class Layout(Teams[S]):
     """Every agent's observation, and every learner's action, is padded to the longest."""
 
     @property

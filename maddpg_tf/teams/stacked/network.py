@@ -11,9 +11,8 @@ from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.records import Arrays, Builders
 from maddpg_tf.teams.builders import build, owner_name
 from maddpg_tf.teams.stacked.adam import Adam
-from maddpg_tf.teams.stacked.forms import Stacked
+from maddpg_tf.teams.stacked.choosing import quickest_form
 from maddpg_tf.teams.stacked.layout import Layout
-from maddpg_tf.teams.stacked.pooled import Pooled
 from maddpg_tf.teams.stacked.separate import Separate
 
 
@@ -43,8 +42,8 @@ class Network:
         self.role, self.layout, self.settings, self.member = role, layout, layout.settings, member
         self.models = self._built(role, builders)
         is_own = builders.critic if role == "critic" else builders.actor
-        stock = Pooled if role == "critic" and layout.pools else Stacked
-        self.form = Separate(self.models, layout) if is_own else stock(self.models, layout)
+        plain = Separate(self.models, layout, is_critic=role == "critic")
+        self.form = plain if is_own else quickest_form(plain)
         self.flat = self._variable(self.models)
         self.adam = Adam(self.flat)
 
@@ -123,20 +122,3 @@ class Network:
         masks = self.form.masks
         pieces = tf.split(flat, [mask.size for mask in masks])
         return [tf.reshape(piece, mask.shape) for piece, mask in zip(pieces, masks, strict=True)]
-
-
-class NetworkWithTarget(Network):
-    def __init__(self, role: str, layout: Layout, builders: Builders, member: int = 0) -> None:
-        super().__init__(role, layout, builders, member)
-        copies = self.settings.copy_targets
-        targets = self.models if copies else self._built(f"target_{role}", builders)
-        self.flat_target = self._variable(targets)
-
-    def target(self) -> Function:
-        return Function(self.form, self._tensors(self.flat_target), self.form.regularisation)
-
-    def move_target(self) -> None:
-        self.flat_target.assign_add(self.settings.tau * (self.flat - self.flat_target))
-
-    def _named(self) -> dict[str, tf.Variable]:
-        return super()._named() | {f"target_{self.role}": self.flat_target}

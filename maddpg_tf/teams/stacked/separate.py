@@ -1,4 +1,4 @@
-"""Users' own Keras models, run one by one, behind the interface of `forms.Stacked`."""
+"""Any Keras models, run one by one, behind the interface of `forms.Stacked`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,8 +13,8 @@ from maddpg_tf.teams.stacked.layout import Layout
 class Separate:
     """Each model's weights in turn, each with a leading axis. Layers run as at inference."""
 
-    def __init__(self, models: Sequence[keras.Model], layout: Layout) -> None:
-        self.models, self.layout = models, layout
+    def __init__(self, models: Sequence[keras.Model], layout: Layout, is_critic: bool) -> None:
+        self.models, self.layout, self.is_critic = models, layout, is_critic
         # Per tensor: its place in the model, the learners that use it, and if each has its own.
         self._tensors: list[tuple[int, list[int], bool]] = []
         for owner, model in zip(layout.owners, models, strict=True):
@@ -42,7 +42,7 @@ class Separate:
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
     ) -> tf.Tensor:
         outputs = [output for output, _ in self._each(weights, obs, actions)]
-        if actions:
+        if self.is_critic:
             return tf.stack([q[:, 0] for q in outputs])
         size = self.layout.action_size
         return tf.stack(
@@ -61,8 +61,10 @@ class Separate:
         """Each learner's output, and its model's own losses."""
         layout = self.layout
         for k, own in enumerate(self.unpack(weights)):
-            if actions is None:
+            if not self.is_critic:
                 inputs = tf.transpose(obs[k, : layout.observation_size_of(k)])
+            elif actions is None:
+                inputs = tf.transpose(tf.gather(flat(obs), layout.critic_rows(k)[0]))
             else:
                 seen = actions.everyone
                 if actions.own is not None:

@@ -1,0 +1,30 @@
+"""MADDPG's noise N, and what its actor loss adds to keep the actors exploring."""
+
+import numpy as np
+import tensorflow as tf
+
+from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.teams.acting import Spread
+from maddpg_tf.teams.distributions import log_softmax, scale_of
+from maddpg_tf.teams.heads import ILLEGAL, Array, Heads
+
+
+def spread_of(heads: Heads, settings: MaddpgSettings, left: Array) -> Spread:
+    """When acting. A soft message keeps its noise, which its listener has learned with."""
+    share = settings.exploration_share(left)
+    blur = share * settings.action_noise if settings.action_noise else None
+    return Spread(scale_of(heads, share * settings.logit_noise, share), blur)
+
+
+def penalty(heads: Heads, logits: tf.Tensor, settings: MaddpgSettings, left: Array) -> tf.Tensor:
+    """What the actor loss adds to -Q: [agents, batch]."""
+    legal = tf.where(logits > ILLEGAL, logits, 0.0)
+    weight = settings.logit_penalty * settings.exploration_share(left)
+    total = weight * tf.reduce_sum(tf.square(legal), 1) / np.array(heads.sizes, "f")[:, None]
+    if settings.message_bonus and heads.message_slots.any():
+        # Minus the entropy of how often each message is sent in the minibatch. Without it, a
+        # speaker often settles on one or two messages before its listener has learned any.
+        usage = tf.reduce_mean(tf.exp(log_softmax(heads, logits)), 2, keepdims=True)
+        terms = heads.message_slots * usage * tf.math.log(usage + 1e-8)
+        total += settings.message_bonus * tf.reduce_sum(terms, 1)
+    return total

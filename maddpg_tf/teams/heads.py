@@ -1,0 +1,123 @@
+"""Which of an actor's outputs belong to which part of an action, and what the environment gets."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Literal, NamedTuple
+
+import keras
+import numpy as np
+
+from maddpg_tf.core.agents import AgentSpec, Part
+
+# Acting is written once for NumPy's arrays, which are the quickest step by step, for TensorFlow's
+# tensors, which compile, and for Keras's, which make an exported model.
+Array = Any
+ILLEGAL = -1e9  # the logit of an action that a mask forbids
+
+# Movement's five slots (nothing, +x, -x, +y, -y) from a control (ux, uy), before clipping at 0.
+_SLOTS_OF_CONTROL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+_CONTROL_OF_OUTPUT = {"square": np.eye(2), "diamond": np.array([[1, 1], [1, -1]]) / 2}
+
+
+def ops_of(x: Array) -> Any:
+    return np if isinstance(x, np.ndarray) else keras.ops
+
+
+class Head(NamedTuple):
+    """The outputs for one part of an action. That part is clip(matrix @ outputs + offset).
+
+    tanh, linear   a Gaussian, squashed or as it is
+    split          the softmax of a Gaussian
+    soft, hard     a Gumbel-softmax, played as it is or as the one-hot of its largest entry
+    message        as soft, and it says something
+    """
+
+    kind: Literal["tanh", "linear", "split", "soft", "message", "hard"]
+    matrix: np.ndarray  # [the part's size, outputs]
+    offset: Array = 0.0
+    low: Array = 0.0
+    high: Array = 1.0
+
+
+def head_for(part: Part, movement: str, hard_kinds: Collection[str]) -> Head:
+    if part.kind == "box":
+        low, high = np.array(part.low), np.array(part.high)
+        return Head("tanh", np.diag((high - low) / 2), (high + low) / 2, low, high)
+    if part.kind == "movement" and movement != "softmax":
+        return Head("tanh", _SLOTS_OF_CONTROL @ _CONTROL_OF_OUTPUT[movement])
+    if part.kind in hard_kinds:
+        return Head("hard", np.eye(part.size))
+    kinds: dict[str, Any] = {"message": "message", "split": "split"}
+    return Head(kinds.get(part.kind, "soft"), np.eye(part.size))
+
+
+class Heads:
+    """All heads of some agents, padded to one size. Tensors are [agents, slots, batch].
+
+    The heads of one agent also fit tensors [batch, slots, 1].
+    """
+
+    def __init__(self, agents: Sequence[AgentSpec], of_agent: Sequence[Sequence[Head]]) -> None:
+        self.sizes = [sum(head.matrix.shape[1] for head in heads) for heads in of_agent]
+        self.size = max(self.sizes)
+        count, taken = len(agents), max(agent.action_size for agent in agents)
+        kinds = np.full((count, self.size, 1), "", object)
+        places = np.full(kinds.shape, -1)  # of each slot's softmax, among its agent's
+        self.matrix = np.zeros((count, taken, self.size), np.float32)
+        self.offset, self.low, self.high = np.zeros((3, count, taken, 1), np.float32)
+        for i, heads in enumerate(of_agent):
+            slots, part = slice(0), slice(0)
+            for head in heads:
+                slots = slice(slots.stop, slots.stop + head.matrix.shape[1])
+                part = slice(part.stop, part.stop + len(head.matrix))
+                kinds[i, slots] = head.kind
+                if head.kind not in ("tanh", "linear"):
+                    places[i, slots] = places[i].max() + 1
+                self.matrix[i, part, slots], self.offset[i, part, 0] = head.matrix, head.offset
+                self.low[i, part, 0], self.high[i, part, 0] = head.low, head.high
+
+        def slots_of(*wanted: str) -> np.ndarray:
+            return np.isin(kinds, wanted).astype(np.float32)
+
+        self.tanh_slots, self.linear_slots = slots_of("tanh"), slots_of("linear")
+        self.split_slots, self.hard_slots = slots_of("split"), slots_of("hard")
+        self.message_slots = slots_of("message")
+        self.gaussian_slots = slots_of("tanh", "linear", "split")
+        self.gumbel_slots = slots_of("soft", "message", "hard")
+        self.softmaxes = [places == k for k in range(places.max() + 1)]
+        self.kinds = set(kinds.flat)  # with "" if there is padding
+        self._needs = self._mask_entries(agents)
+
+    @classmethod
+    def of(
+        cls, agents: Sequence[AgentSpec], movement: str, hard_kinds: Collection[str] = ()
+    ) -> "Heads":
+        """With a head for each part."""
+        of_agent = [[head_for(part, movement, hard_kinds) for part in x.parts] for x in agents]
+        return cls(agents, of_agent)
+
+    def masked(self, logits: Array, obs: Array) -> Array:
+        """With no chance for the actions that each agent's observation marks as illegal."""
+        if self._needs is None:
+            return logits
+        ops = ops_of(logits)
+        lacking = ops.matmul(self._needs, 1 - obs[:, : self._needs.shape[2]])
+        return ops.where(lacking > 0.5, ILLEGAL, logits)
+
+    def to_environment(self, action: Array) -> Array:
+        """The action in the environment's units."""
+        ops = ops_of(action)
+        moved = ops.matmul(self.matrix, action) + self.offset
+        return ops.minimum(ops.maximum(moved, self.low), self.high)
+
+    def _mask_entries(self, agents: Sequence[AgentSpec]) -> np.ndarray | None:
+        """[agents, slots, observation], with a 1 where a slot needs that entry of the mask."""
+        masked = [(i, agent) for i, agent in enumerate(agents) if agent.mask is not None]
+        if not masked:
+            return None
+        size = max(agent.observation_size for _, agent in masked)
+        needs = np.zeros((len(agents), self.size, size), np.float32)
+        for i, agent in masked:
+            is_discrete = [part.kind not in ("box", "split") for part in agent.parts]
+            entries = np.flatnonzero(np.repeat(is_discrete, [part.size for part in agent.parts]))
+            needs[i, :, agent.mask :][:, : len(entries)] = self.matrix[i, entries].T
+        return needs

@@ -9,7 +9,6 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, OneOf, Tuple
 
 from maddpg_tf import UserError
 from maddpg_tf.envs.probing.trial import random_play
-from maddpg_tf.errors import RunWarning
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
 OBS = [[0.0], [0.0]]
@@ -69,19 +68,19 @@ def test_agents_and_their_shares_of_a_gymnasium_space(env, expected):
     [
         (
             lambda: Gym(ROWS, MultiDiscrete([2, 3, 4])),
-            {"single": [(12, 9)], "joint": [(4, 2), (4, 3), (4, 4)], "legacy": [(12, 9)]},
+            {"single": [(12, 9)], "joint": [(4, 2), (4, 3), (4, 4)]},
         ),
         (
             lambda: Gym(ROWS, Box(0, 1, (6,)), n_agents=3),
-            {"joint": [(4, 2)] * 3, "each": [(4, 6)] * 3, "legacy": [(4, 6)] * 3},
+            {"joint": [(4, 2)] * 3, "each": [(4, 6)] * 3},
         ),
         (
             lambda: Scripted(action_space=MultiDiscrete([2, 3])),
-            {"joint": [(1, 2), (1, 3)], "each": [(1, 5)] * 2, "legacy": [(1, 5)] * 2},
+            {"joint": [(1, 2), (1, 3)], "each": [(1, 5)] * 2},
         ),
         (
             lambda: Scripted(action_space=HYBRID),
-            {"joint": [(1, 2), (1, 1)], "each": [(1, 3)] * 2, "legacy": [(1, 2), (1, 1)]},
+            {"joint": [(1, 2), (1, 1)], "each": [(1, 3)] * 2},
         ),
     ],
 )
@@ -89,8 +88,9 @@ def test_a_shape_with_two_readings_is_refused_until_a_flag_settles_it(make, read
     with pytest.raises(UserError) as refusal:
         opened(make())
     for reading, expected in readings.items():
-        assert reading == "legacy" or f"--action-space {reading}" in str(refusal.value)
+        assert f"--action-space {reading}" in str(refusal.value)
         assert sizes(opened(make(), action_space=reading)) == expected
+        assert sizes(opened(make(), action_space=[size for _, size in expected])) == expected
 
 
 def test_one_of_is_refused():
@@ -123,10 +123,10 @@ def test_flags_after_done_are_left_out():
 
 
 def test_a_time_limit_that_is_reported_as_an_ending(recwarn):
-    random_play(opened(f"{BROUGHT}:Clock", action_size=1, done_is_timeout=True))
+    for timeout in (False, True):
+        trial = random_play(opened(f"{BROUGHT}:Clock", action_size=1, done_is_timeout=timeout))
+        assert set(trial.lengths) == {60} and set(trial.real_endings) == {not timeout}
     assert not recwarn.list
-    with pytest.warns(RunWarning, match="ended at step 60.*--done-is-timeout"):
-        random_play(opened(f"{BROUGHT}:Clock", action_size=1))
 
 
 def metrics_of(info):
@@ -145,6 +145,11 @@ def test_arrays_in_info():
 def test_names_in_info_that_the_logs_use():
     metrics, _ = metrics_of({"Steps": 1, "EPISODE": 2, "Return total": 3, "=x": 4, "Speed": 5})
     assert list(metrics) == ["info_Steps", "info_EPISODE", "info_Return total", "info_=x", "Speed"]
+
+
+def test_names_in_info_that_differ_only_in_case():
+    metrics, _ = metrics_of({"SINR": 1, "sinr": 2, "Sinr Final": 3})
+    assert metrics == {"SINR": 1, "sinr_2": 2, "Sinr Final_2": 3}
 
 
 def test_a_pettingzoo_environment_that_declares_no_spaces():

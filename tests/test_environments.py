@@ -87,7 +87,6 @@ def test_a_gymnasium_id():
         (Scripted(step=(OBS, ["a", 1], False)), "'a' as agent_0's reward"),
         (Scripted(step=(OBS, 0, 0.5, False, {})), "0.5.* in the place of done"),
         (Scripted(reset=None), "reset.. returned None"),
-        (Scripted(), "not ended after 10,000 steps.*--max-episode-len"),
         (Scripted(observation_space=spaces.Box(0, 1, (3,))), r"agent_0 declares .*\(3,\).* 1 num"),
     ],
 )

@@ -11,10 +11,12 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from environments import play
 from helpers import DATA
 
 import maddpg_tf
 from maddpg_tf.config.resolving import FAMILIES
+from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.runs.migrations import ADDED, FORMAT
 
 RUNS = sorted((DATA / "runs").glob("format*"))
@@ -88,3 +90,30 @@ def test_a_new_setting_needs_no_new_format(tag_run):
     path.write_text(json.dumps(data))
     with pytest.raises(maddpg_tf.UserError, match="lacks 'tau'"):
         maddpg_tf.load("run")
+
+
+READINGS = sorted((DATA / "readings").iterdir())
+
+
+@pytest.mark.parametrize("path", READINGS, ids=lambda path: path.name)
+def test_an_old_run_reads_its_environment_as_it_did(path):
+    run, expected = maddpg_tf.load(path), json.loads((path / "expected.json").read_text())
+    actions = run.act(expected["observations"])
+    if isinstance(actions, dict):
+        assert actions == expected["actions"]
+    else:
+        np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
+    env, saved = open_env(run.settings), json.loads((path / "config.json").read_text())["agents"]
+    sizes = [(x["observation_size"], sum(part["size"] for part in x["parts"])) for x in saved]
+    assert [(agent.observation_size, agent.action_size) for agent in env.agents] == sizes
+    if path.name != "state":  # the others pay for the form of their actions, at every step
+        assert sum(outcome.reward.sum() for outcome in play(env)) == expected["return"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", READINGS, ids=lambda path: path.name)
+def test_an_old_reading_is_carried_on(path):
+    before = maddpg_tf.load(shutil.copytree(path, "run")).settings
+    run = maddpg_tf.train(save_dir="run", restore=True, num_episodes=3)
+    assert np.diff(run.rewards["steps"]).tolist() == [run.rewards["steps"][0]] * 2
+    assert dataclasses.replace(run.settings, num_episodes=2) == before

@@ -81,7 +81,7 @@ def test_a_mask_covers_the_discrete_parts_and_an_empty_one_allows_all():
 def test_a_vector_has_no_weight_on_illegal_slots(method):
     inner = Scripted(action_space=[spaces.Discrete(3)] * 2)
     inner.get_avail_actions = method
-    env = opened(inner)
+    env = opened(inner, discrete_actions="vector")
     env.reset()
     env.step([np.array([0.1, 0.3, 0.6]), np.array([1.0, 0.0, 0.0])])
     np.testing.assert_allclose(inner.last, [[0.25, 0.75, 0], [0, 0.5, 0.5]])

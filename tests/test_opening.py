@@ -39,8 +39,10 @@ def write(path, text):
 def test_a_scenario_with_post_step_info_and_a_constructor():
     env = open_env(resolve(scenario=BROUGHT, options={"team": 3}))
     outcomes = play(env)
-    assert sum(outcome.reward for outcome in outcomes).tolist() == [325] * 3  # 1 + ... + 25
-    assert outcomes[-1].metrics == {"ticks": 13, "ticks_final": 25}
+    assert sum(outcome.reward for outcome in outcomes).tolist() == [300] * 3  # 0 + ... + 24
+    assert outcomes[-1].metrics == {"ticks": 12, "ticks_final": 24}
+    earlier = play(open_env(resolve(scenario=BROUGHT, post_step="before")))
+    assert sum(outcome.reward for outcome in earlier).tolist() == [325] * 2
     assert "MultiAgentEnv is maddpg-tf's" in env.notes[0]
     assert not any("Nothing calls" in note for note in env.notes)
     with pytest.raises(UserError, match="Did you mean 'team'"):
@@ -77,7 +79,7 @@ def test_their_environment_runs_despite_dead_imports(tmp_path, monkeypatch, pack
         write(folder / "__init__.py", initialiser)
     source = BROUGHT.read_text().replace("from multiagent", f"from {package}")
     env = open_env(resolve(scenario=write(tmp_path / "game.py", source)))
-    assert play(env)[0].reward.tolist() == [101, 101]
+    assert play(env)[0].reward.tolist() == [100, 100]
 
 
 def test_the_note_names_their_file_where_it_has_early_gyms_methods(tmp_path):
@@ -164,7 +166,7 @@ def test_an_id_that_a_script_registered_reaches_another_process(monkeypatch):
 def test_options_are_saved_exactly(tmp_path):
     options = {"size": (3, 4), "costs": {1: [(0, 1.5)], 2: None}, "plain": {"__tuple__": [1]}}
     write_config(tmp_path / "config.json", Config(resolve(env="test", options=options), ()))
-    assert read_config(tmp_path / "config.json").settings.options == options
+    assert read_config(tmp_path / "config.json", dict).settings.options == options
 
 
 class Closing(Reach):
@@ -197,7 +199,7 @@ def test_exit_is_an_error():
 def test_check_describes_an_environment(cli):
     flags = ["--action-size", "1,2", "--action-bounds", "0,90/-0.1,0.1", "--num-episodes", 5]
     status, out, error = cli("check", "--env", "cases.known_best:Ranges", *flags)
-    assert status == 0 and "--done-is-timeout" in error
+    assert status == 0 and not error
     assert "acts with 1 number in [0, 90]" in out and "2 numbers in [-0.1, 0.1]" in out
     assert "20 steps; 50 really ended, and 0 ran out of time" in out
     assert "overwrites" in cli("check", "--env", "environments:Reach", "--action-size", 2)[2]

@@ -1,5 +1,6 @@
 """What users' tasks need of MADDPG: masks, state, turns, hard choices and n-step returns."""
 
+import dataclasses
 import signal
 import warnings
 
@@ -10,14 +11,11 @@ import tensorflow as tf
 from cases.known_best import Hidden, Late, Masked, Ratio, Task, box
 from gymnasium import spaces
 from helpers import layout_of, small_replay
-from maddpg_tf.teams.discrete import straight_through
-from maddpg_tf.teams.exploration import Heads
 
 import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Traits
-from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Builders, Config
 from maddpg_tf.envs.loading.opening import open_env
@@ -30,7 +28,7 @@ from maddpg_tf.maddpg.loop import Loop
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.teams.transitions import Transition
-from maddpg_tf.training.fitting import usual_length
+from maddpg_tf.training.fitting import fitted
 
 
 class Twins(Hidden):
@@ -168,11 +166,13 @@ def test_the_discount_and_the_warm_up_fit_the_episode():
     assert resolve(Traits(True, episode_length=400), env="x", gamma=0.5).gamma == 0.5
 
 
-def test_seeds_with_other_trial_episodes_get_the_same_settings():
-    lengths = ([21, 9, 40, 13], [22, 30, 11, 15], [50] * 9 + [31], [50] * 10)
-    assert [usual_length(np.array(each)) for each in lengths] == [(100, True)] * 2 + [
-        (50, False)
-    ] * 2
+def test_all_seeds_get_the_same_settings():
+    def settings_of(seed):
+        given = {"env": "CartPole-v1", "seed": seed}  # its episodes vary in length
+        config = fitted(open_env(resolve(**given)), given, "fast", None)
+        return dataclasses.replace(config.settings, seed=0), np.array(config.normalisers).tolist()
+
+    assert settings_of(1) == settings_of(2) == settings_of(3)
 
 
 def test_one_object_is_not_stepped_as_several_copies():
@@ -189,8 +189,15 @@ def test_a_fork_does_not_claim_a_state_that_its_critics_ignore(twins):
 @pytest.mark.slow
 def test_an_asynchronous_export_obeys_the_mask():
     given = {"algorithm": "a3c", "workers": 1, "num_steps": 40, "num_units": 4}
-    actor = keras.models.load_model(maddpg_tf.train(env=Masked, **given).export()[0])
-    assert np.ravel(actor(np.eye(5, 6))).tolist() == [0, 1, 2, 3, 4]
+    run = maddpg_tf.train(env=Masked, **given)
+    actor = keras.models.load_model(run.export()[0])
+    masks = np.array([mask for mask in np.ndindex(*[2] * 5) if any(mask)])
+    observations = [{"action_mask": mask, "observation": [0.3]} for mask in masks]
+    exported = np.ravel(actor(np.hstack([masks, np.full((len(masks), 1), 0.3)])))
+    assert masks[np.arange(len(masks)), exported].all()
+    assert exported.tolist() == [run.act({"a": obs})["a"] for obs in observations]
+    # An untrained network's favourite is not always the first that is legal, nor the last.
+    assert (exported != masks.argmax(1)).any() and (exported != 4 - masks[:, ::-1].argmax(1)).any()
 
 
 def stored_in(source, **given):
@@ -248,21 +255,6 @@ def test_the_straight_through_gradient():
     )
 
 
-@pytest.mark.parametrize("hard", [(), ("choice",)])
-def test_no_sample_is_illegal_in_either_form_of_acting(hard):
-    agent = AgentSpec("a", 4, (Part("box", 1, (0,), (1,)), Part("choice", 3, (0,))), mask=1)
-    heads, rng = Heads([agent], "diamond", hard), np.random.default_rng(0)
-    obs = np.tile(np.float32([7, 1, 0, 1])[None, :, None], 500)
-    logits, uniform = rng.normal(size=(1, 4, 500)).astype("f"), rng.random((1, 4, 500), "f")
-    sampled = heads.sample(
-        heads.masked(tf.constant(logits), tf.constant(obs)), uniform, 1.0
-    ).numpy()
-    quick = heads.explore_in_numpy(heads.masked(logits, obs), heads.noise(uniform, 1.0).numpy(), 0)
-    np.testing.assert_allclose(sampled, quick, atol=1e-5)
-    assert not sampled[0, 2].any() and sampled[0, 1].any() and sampled[0, 3].any()
-    assert set(np.unique(sampled[0, 1:])) == {0, 1} if hard else len(np.unique(sampled[0, 1])) > 2
-
-
 def test_n_step_returns_stop_at_an_ending_and_at_a_time_limit():
     replay, obs = small_replay(1, 20), np.float32([0, 1, 2, 3, 10, 11]).reshape(6, 1, 1, 1)
     reward, discount = np.float32([[1, 2, 4, 8, 16, 32], [1, 1, 1, 0, 1, 1]]).reshape(2, 6, 1, 1)
@@ -282,11 +274,3 @@ def test_each_agent_learns_from_its_teams_reward():
     obs, reward = tf.zeros([1, 3, 10, 1]), tf.constant([[[1.0], [2.0], [4.0]]])
     learner.store(Transition(obs, obs[:, :, :2], reward, ones, ones, obs), tf.zeros([1, 1], bool))
     assert np.ravel(learner.replay.transitions(tf.range(1)).reward).tolist() == [1, 6, 6]
-
-
-def test_the_bonus_is_for_using_all_messages_and_not_for_vague_ones():
-    heads = Heads([AgentSpec("a", 1, (Part("message", 2),))], "diamond")
-    settings = resolve(message_bonus=1.0, logit_penalty=0.0)
-    both, one = (tf.constant([x]) for x in ([[20.0, -20], [0, 0]], [[20.0, 20], [0, 0]]))
-    assert heads.penalty(both, settings, 1.0).numpy() == pytest.approx(-np.log(2))
-    assert heads.penalty(one, settings, 1.0).numpy() == pytest.approx(0, abs=1e-6)

@@ -7,9 +7,11 @@ import numpy as np
 
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.packing import packer, reader
 from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs import masks
-from maddpg_tf.envs.observations import flatten
+from maddpg_tf.envs.interfaces.shape import is_flat
+from maddpg_tf.envs.observations import flatten, without
 from maddpg_tf.errors import UserError
 
 
@@ -35,6 +37,8 @@ class Acting:
                 key: self._action(self.places[str(key)], obs, (legal or {}).get(key))
                 for key, obs in observations.items()
             }
+        if count > 1 and is_flat(observations) and len(observations) % count == 0:
+            observations = list(np.reshape(observations, (count, -1)))  # an equal share each
         if count == 1 and not (isinstance(observations, list) and len(observations) == 1):
             return self._action(0, observations, legal)
         if not isinstance(observations, list | tuple | np.ndarray) or len(observations) != count:
@@ -53,12 +57,14 @@ class Acting:
         action = self.policies[i](obs[None], None)[0]
         if agent.mask is not None:
             action = masks.made_legal(action, obs[agent.mask :], agent.parts)
+        if agent.packing:
+            return packer(agent.parts, agent.packing)(action)
         return as_taken(agent, action)
 
 
 def _flat(agent: AgentSpec, observation: Any, legal: Any) -> np.ndarray:
     try:
-        obs = flatten(observation)
+        obs = flatten(without(observation, agent.hidden) if agent.hidden else observation)
     except (TypeError, ValueError):
         raise UserError(
             f"{agent.name}'s observation is not numbers: {observation!r:.200}."
@@ -67,12 +73,18 @@ def _flat(agent: AgentSpec, observation: Any, legal: Any) -> np.ndarray:
     is_last = agent.mask is not None and agent.mask + slots == agent.observation_size
     beside = is_last and not (isinstance(observation, Mapping) and masks.KEY in observation)
     size = agent.observation_size - (slots if beside else 0)
-    if isinstance(observation, int | np.integer) and size > 1 and 0 <= observation < size:
-        obs = np.eye(1, size, int(observation))[0]  # a Discrete observation
+    if len(obs) + sum(count - 1 for _, count, _ in agent.one_hots) == size:
+        for place, count, first in agent.one_hots:
+            one_hot = np.arange(first, first + count) == obs[place]
+            if not one_hot.any():
+                raise UserError(
+                    f"{agent.name} observes a whole number from {first} to {first + count - 1}, "
+                    f"and got {obs[place]:g}."
+                )
+            obs = np.concatenate([obs[:place], one_hot, obs[place + 1 :]])
     if len(obs) != size or not np.isfinite(obs).all():
         raise UserError(
-            f"{agent.name} observes {size} finite numbers, and got {observation!r:.200}. Within a "
-            "dict or a tuple, give a Discrete observation as a one-hot."
+            f"{agent.name} observes {size} finite numbers, and got {observation!r:.200}."
         )
     if beside and legal is None:
         raise UserError(
@@ -86,13 +98,11 @@ def _flat(agent: AgentSpec, observation: Any, legal: Any) -> np.ndarray:
 
 def as_taken(agent: AgentSpec, action: np.ndarray) -> Any:
     """A whole number for a choice, and an array for anything else. Mixed parts make a tuple."""
-    pieces: list[Any] = np.split(action, np.cumsum([part.size for part in agent.parts])[:-1])
-    for k, part in enumerate(agent.parts):
-        if part.kind == "choice":
-            pieces[k] = int(part.low[0] + pieces[k].argmax())
+    starts = np.cumsum([0, *(part.size for part in agent.parts[:-1])])
+    pieces = [reader(part, start)(action) for part, start in zip(agent.parts, starts, strict=True)]
     kinds = {part.kind for part in agent.parts}
     if len(pieces) == 1:
         return pieces[0]
     if kinds == {"choice"}:
         return np.array(pieces)
-    return tuple(pieces) if kinds & {"choice", "box"} else np.concatenate(pieces)
+    return tuple(pieces) if kinds & {"choice", "box", "split"} else np.concatenate(pieces)

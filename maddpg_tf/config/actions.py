@@ -1,23 +1,39 @@
-"""The forms of --action-size and --action-bounds, for all agents or for each."""
+"""The forms of the flags that say how an environment is read."""
 
 from typing import Any
 
 import numpy as np
 
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, check_known
 
 MAX_ACTION = 10_000
+READINGS = ("auto", "single", "joint", "each")
+IGNORABLE = ("action_spaces", "episode_limit", "generators", "last", "state")
 
 
-def read_sizes(value: Any) -> int | str:
+def read_sizes(value: Any, flag: str = "--action-size") -> int | str:
     """One size as a number, and a size for each agent as in "1,2"."""
     texts = [each.strip() for each in _joined(value).split(",")]
     if not all(each.isdecimal() and 1 <= int(each) <= MAX_ACTION for each in texts):
         raise UserError(
-            f"--action-size must be a whole number between 1 and {MAX_ACTION:,}, or one for each "
+            f"{flag} must be a whole number between 1 and {MAX_ACTION:,}, or one for each "
             f"agent as in 1,2, not {value!r}."
         )
     return int(texts[0]) if len(texts) == 1 else ",".join(texts)
+
+
+def read_action_space(value: Any) -> str:
+    """A reading by name, or the sizes that the agents' actions have under it."""
+    if _joined(value)[:1].isdecimal():
+        return str(read_sizes(value, "A size in --action-space"))
+    check_known("--action-space", [value], READINGS)
+    return value
+
+
+def read_ignored(value: Any) -> str | None:
+    names = sorted({name.strip() for name in _joined(value).split(",")} - {""})
+    check_known("name in --ignore", names, IGNORABLE)
+    return ",".join(names) or None
 
 
 def read_bounds(value: Any) -> str:

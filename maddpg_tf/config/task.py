@@ -1,9 +1,17 @@
 """The settings that say what is played, and how a user's environment is read."""
 
 import dataclasses
+import functools
+import numbers
 from typing import Any
 
-from maddpg_tf.config.actions import read_bounds, read_sizes
+from maddpg_tf.config.actions import (
+    IGNORABLE,
+    read_action_space,
+    read_bounds,
+    read_ignored,
+    read_sizes,
+)
 from maddpg_tf.config.fields import setting
 
 MAX_AGENTS = 100
@@ -30,18 +38,42 @@ class Task:
     )
     max_episode_len: int | None = setting(
         None,
-        "Steps after which an episode is cut. Unset: 25 in a scenario, never in an --env.",
+        "Steps after which an episode is cut. Unset: the episode_limit that is declared, or else "
+        "25 in a scenario and never in an --env.",
         1,
         MAX_EPISODE_LEN,
     )
     num_adversaries: int | None = setting(
-        None, "How many leading agents get --adv-policy. Unset: the scenario's adversaries.", 0
+        None, "How many leading agents are adversaries, where the task marks none.", 0
     )
     reset_outside_arena: bool = setting(
         False, "Cut a scenario's episode when an agent that learns leaves [-1, 1]²."
     )
     done_is_timeout: bool = setting(
         False, "Your environment's done means that time ran out, so learning looks past it."
+    )
+    interface: str = setting(
+        "auto",
+        "The interface of your environment, where it is not recognised.",
+        choices=("auto", "pettingzoo", "turns", "gymnasium", "smac", "harl", "particles", "plain"),
+    )
+    ignore: str | None = setting(
+        None,
+        f"What is not to be used of your environment, with commas: {', '.join(IGNORABLE)}.",
+        read=read_ignored,
+    )
+    post_step: str = setting(
+        "after",
+        "Whether a scenario file's post_step() runs before or after a step's rewards.",
+        choices=("after", "before"),
+    )
+    action_choices: str | int | None = setting(
+        None,
+        "Alternatives in each agent's discrete action, if none is declared. By agent: 3,5.",
+        read=functools.partial(read_sizes, flag="--action-choices"),
+    )
+    action_split: bool = setting(
+        False, "Each agent's Box action is a split of a whole: shares that sum to 1."
     )
     action_size: str | int | None = setting(
         None,
@@ -55,9 +87,9 @@ class Task:
     )
     action_space: str = setting(
         "auto",
-        "What your environment's one action_space describes: its single agent, all agents' joint "
-        "action, or each agent's. Older runs have legacy.",
-        choices=("auto", "single", "joint", "each", "legacy"),
+        "Whose actions your environment's one action_space holds: single (its only agent's), joint "
+        "(all agents' together) or each. Sizes, as in 2,2, ask for the reading that gives them.",
+        read=read_action_space,
     )
     action_masks: bool = setting(True, "Obey the legal-action masks that your environment gives.")
     discrete_actions: str = setting(
@@ -81,3 +113,13 @@ class Task:
     @property
     def episode_limit(self) -> int | None:
         return self.max_episode_len or (None if self.env else 25)
+
+    def limit_given(self, *declared: Any) -> int | None:
+        """The episode limit in force, where the environment declares these."""
+        limits = [x for x in declared if isinstance(x, numbers.Real) and 1 <= float(x) < 1e9]
+        if self.max_episode_len or not limits or self.ignores("episode_limit"):
+            return self.episode_limit
+        return min(int(float(limits[0])), MAX_EPISODE_LEN)
+
+    def ignores(self, name: str) -> bool:
+        return self.ignore is not None and name in self.ignore.split(",")

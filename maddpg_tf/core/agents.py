@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from maddpg_tf.errors import UserError, check_known
 
-Kind = Literal["movement", "message", "slots", "choice", "box"]
+Kind = Literal["movement", "message", "slots", "choice", "box", "split"]
 
 
 class Part(NamedTuple):
@@ -16,6 +16,7 @@ class Part(NamedTuple):
     slots     such a vector that tells nobody anything, as the movement in a scenario file
     choice    one of `size` alternatives, numbered from `low[0]`: the vector's largest entry
     box       real numbers between `low` and `high`, which are rounded if it is `whole`
+    split     shares of a whole: numbers of 0 or more that sum to 1
     """
 
     kind: Kind
@@ -24,12 +25,17 @@ class Part(NamedTuple):
     high: tuple[float, ...] = ()
     whole: bool = False
 
+    @property
+    def is_discrete(self) -> bool:
+        """Whether a mask has an entry for each of its slots."""
+        return self.kind not in ("box", "split")
+
 
 class Packing(NamedTuple):
     """How the values of consecutive parts make an action, or a member of one, as step() takes it.
 
-    With a `dtype`, that many `parts` make an array of `shape`. Otherwise the `members` make a tuple,
-    or a dict if they have `keys`.
+    With a `dtype`, that many `parts` make an array of `shape`. Otherwise the `members` make a
+    tuple, or a dict if they have `keys`.
     """
 
     parts: int = 0

@@ -60,9 +60,11 @@ class SteppedBatch:
         self.present: np.ndarray = np.array([env.present for env in self.envs])
         self.in_game: np.ndarray = np.array([env.in_game for env in self.envs])
         obs = np.array([env.obs for env in self.envs])
-        obs = self.normaliser(obs) if self.normaliser else obs
-        self.obs: np.ndarray = np.zeros(self._shape, np.float32)
-        self.obs[:, : obs.shape[1]] = obs * (self.in_game | also_seen)[..., None]
+        if self.normaliser:
+            obs = self.normaliser(obs)
+        self.obs: np.ndarray = np.zeros(self._shape, np.float32)  # a learner may keep the last
+        seen = (self.in_game | also_seen)[..., None]
+        np.copyto(self.obs[:, : obs.shape[1]], obs, where=seen)
         if self.state:
             state, start = self.state(np.array([env.state for env in self.envs])), obs[0].size
             self.obs.reshape(self.count, -1)[:, start : start + state.shape[1]] = state
@@ -76,7 +78,7 @@ def _finished(calls: list[Callable[[], Any]]) -> list[Any]:
 class TensorBatch:
     def __init__(self, env: TensorEnv, count: int, seed: int) -> None:
         self.env, self.count, self._key = env, count, np.array([seed, 0], np.int32)
-        self.present = np.ones((count, len(env.agents)), bool)
+        self.present = self.in_game = np.ones((count, len(env.agents)), bool)
         with placed():
             self._world = World(*map(tf.Variable, env.scenario.reset(self._key, count)))
             self._age = tf.Variable(tf.zeros([count], tf.int64))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ MAX_METRICS = 100
 MAX_VECTOR = 8  # a longer array is state, not a measurement
 # The logs' own names, in any spelling. Nor may a name start as a spreadsheet's formula does.
 TAKEN = re.compile(
-    r"(episodes?|steps|seconds|actions|intervals|seed|)\s*|return[ _-].*|[\W_].*",
+    r"(episodes?|steps|seconds|actions|intervals|seed|)\s*|(return|step[ _-]reward)[ _-].*|[\W_].*",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -26,12 +26,12 @@ class InfoMetrics:
     An array with an entry for each agent gives its mean, and a metric for each agent.
     """
 
-    def __init__(self, agents: Sequence[Any], notes: list[str]) -> None:
-        """Whatever is left out is named in `notes`."""
-        self.agents, self._notes = set(agents), notes
+    def __init__(self, agents: Sequence[Any], note: Callable[[str], None]) -> None:
+        """Whatever is left out is told to `note`."""
+        self.agents, self._note = set(agents), note
         self._count = len(agents)
         self._steps: dict[str, list[float]] = defaultdict(list)
-        self._noted: set[str] = set()
+        self._columns: dict[str, str] = {}
 
     def add(self, info: Any) -> None:
         if info is None or (isinstance(info, dict) and not info):
@@ -48,11 +48,20 @@ class InfoMetrics:
     def close_episode(self) -> Row:
         metrics: Row = {}
         for name, values in self._steps.items():
-            if TAKEN.fullmatch(name):
-                name = f"info_{name}".rstrip("_")
+            name = self._column(name)
             metrics |= {name: sum(values) / len(values), f"{name}_final": values[-1]}
         self._steps.clear()
         return metrics
+
+    def _column(self, name: str) -> str:
+        """A name that differs from the logs' own and from earlier ones by more than its case."""
+        if name not in self._columns:
+            column = f"info_{name}".rstrip("_") if TAKEN.fullmatch(name) else name
+            taken = {_folded(x + end) for x in self._columns.values() for end in ("", "_final")}
+            while {_folded(column), _folded(f"{column}_final")} & taken:
+                column += "_2"
+            self._columns[name] = column
+        return self._columns[name]
 
     def _numbers(self, value: Any, name: str, by_agent: bool) -> Iterator[tuple[str, float]]:
         if isinstance(value, int | float | np.number | np.bool_):
@@ -94,10 +103,9 @@ class InfoMetrics:
                 f"number for each agent, and up to {MAX_VECTOR} numbers in a row."
             )
 
-    def _note(self, note: str) -> None:
-        if note not in self._noted and len(self._noted) < MAX_VECTOR:
-            self._noted.add(note)
-            self._notes.append(note)
+
+def _folded(name: str) -> str:
+    return re.sub(r"[ -]+", "_", name.lower())
 
 
 def _joined(name: str, key: Any) -> str:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.core.agents import Part
-from maddpg_tf.envs.adapters import attribute
-from maddpg_tf.envs.loading.calling import required
+from maddpg_tf.envs.loading.calling import attribute, required
 from maddpg_tf.envs.observations import flatten
 from maddpg_tf.errors import UserError
 
 KEY = "action_mask"
-METHODS = ("get_avail_actions", "action_masks")  # SMAC's, and Stable-Baselines3's
+METHODS = (
+    "get_avail_actions", "get_avail_agent_actions", "action_masks", "action_mask",
+    "get_action_masks", "get_action_mask",
+)  # fmt: skip
 
 
 class Mask(NamedTuple):
@@ -31,7 +33,7 @@ class Mask(NamedTuple):
 
 
 def slots(parts: Sequence[Part]) -> int:
-    return sum(part.size for part in parts if part.kind != "box")
+    return sum(part.size for part in parts if part.is_discrete)
 
 
 def in_observation(obs: Any, space: Any, size: int, who: str) -> Mask | None:
@@ -103,7 +105,7 @@ def _discrete(parts: Sequence[Part]) -> Iterator[tuple[Part, slice, slice]]:
     """Each discrete part, with its place in the action and its place in the mask."""
     in_action = in_mask = 0
     for part in parts:
-        if part.kind != "box":
+        if part.is_discrete:
             yield part, slice(in_action, in_action + part.size), slice(in_mask, in_mask + part.size)
             in_mask += part.size
         in_action += part.size

@@ -1,6 +1,6 @@
 """From any observation to a flat vector."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,17 @@ from maddpg_tf.core.agents import Image
 from maddpg_tf.errors import UserError
 
 MAX_OBSERVATION = 100_000  # numbers for one agent
+
+
+def state_key(obs: Any) -> str | None:
+    """Where an observation is a dict of an agent's own view and of the state, the latter's key."""
+    if isinstance(obs, Mapping) and obs.keys() & {"obs", "observation", "agent_state"}:
+        return next((key for key in ("global_state", "share_obs", "state") if key in obs), None)
+    return None
+
+
+def without(obs: Any, key: str) -> Any:
+    return {k: value for k, value in obs.items() if k != key} if isinstance(obs, Mapping) else obs
 
 
 def observation_size(obs: Any, space: Any, who: str) -> int:
@@ -68,16 +79,35 @@ def flatten(obs: Any, space: Any = None) -> np.ndarray:
     """
     if isinstance(obs, np.ndarray) and obs.ndim and obs.dtype != object:
         return obs.astype(np.float64).ravel()
+    pieces = [piece for piece, _ in _pieces(obs, space)]
+    return np.concatenate(pieces) if pieces else np.zeros(0)
+
+
+def one_hots(obs: Any, space: Any) -> tuple[tuple[int, ...], ...]:
+    """The place, size and first value of each that `flatten` makes."""
+    found, place = [], 0
+    for piece, first in _pieces(obs, space):
+        if first is not None:
+            found.append((place, len(piece), first))
+        place += len(piece)
+    return tuple(found)
+
+
+def _pieces(obs: Any, space: Any) -> Iterator[tuple[np.ndarray, int | None]]:
     members = getattr(space, "spaces", None)
-    if isinstance(obs, Mapping):
+    if isinstance(obs, np.ndarray) and obs.ndim and obs.dtype != object:
+        yield flatten(obs), None
+    elif isinstance(obs, Mapping):
         members = members if isinstance(members, Mapping) else {}
-        pieces = [flatten(obs[key], members.get(key)) for key in sorted(obs, key=str)]
+        for key in sorted(obs, key=str):
+            yield from _pieces(obs[key], members.get(key))
     elif isinstance(obs, list | tuple) or np.ndim(obs):
         if not isinstance(members, list | tuple) or len(members) != len(obs):
             members = [None] * len(obs)
-        pieces = [flatten(*pair) for pair in zip(obs, members, strict=True)]
+        for pair in zip(obs, members, strict=True):
+            yield from _pieces(*pair)
     elif type(space).__name__ == "Discrete":
-        return (np.arange(space.n) == obs - getattr(space, "start", 0)).astype(np.float64)
+        first = int(getattr(space, "start", 0))
+        yield (np.arange(space.n) == obs - first).astype(np.float64), first
     else:
-        return np.array([float(obs)])
-    return np.concatenate(pieces) if pieces else np.zeros(0)
+        yield np.array([float(obs)]), None

@@ -8,46 +8,51 @@ import numpy as np
 
 from maddpg_tf.core.agents import Part
 from maddpg_tf.envs import masks
-from maddpg_tf.envs.observations import checked_flatten, observation_size
-from maddpg_tf.envs.shapes import Shape
+from maddpg_tf.envs.interfaces.plain import Plain
+from maddpg_tf.envs.observations import checked_flatten, observation_size, without
 from maddpg_tf.errors import Diverged, UserError
 
 
 class Observer:
-    def __init__(self, env: Any, shape: Shape, first: list[Any], info: Any) -> None:
-        """`first` and `info` are from a reset."""
-        self._shape, self._first_info = shape, info
-        self._ask_for_masks = masks.method_of(env, shape.keys)
-        self._examples = [
+    def __init__(self, dialect: Plain, parts: Sequence[Sequence[Part]], first: list[Any]) -> None:
+        """`first` is from a reset."""
+        self._dialect, self._parts = dialect, parts
+        self._names, self._spaces = dialect.shape.names, dialect.shape.observation_spaces
+        self._ask_for_masks = masks.method_of(dialect.env, dialect.keys)
+        self.examples = [
             space.sample() if obs is None and hasattr(space, "sample") else obs  # it joins later
-            for obs, space in zip(first, shape.observation_spaces, strict=True)
+            for obs, space in zip(first, self._spaces, strict=True)
         ]
-        self._own_sizes = list(
-            map(observation_size, self._examples, shape.observation_spaces, shape.names)
-        )
-        self._parts: Sequence[Sequence[Part]] = []
+        if dialect.hidden:
+            self.examples = [without(obs, dialect.hidden) for obs in self.examples]
+        self._own_sizes = list(map(observation_size, self.examples, self._spaces, self._names))
         self.latest = first  # as the environment returned them
-        self._lay_out({})
+        self.masks: dict[int, masks.Mask] = {}
+        self.sizes = list(self._own_sizes)
+        self.obs = np.zeros((len(self.sizes), max(self.sizes)))
 
-    def find_masks(self, parts: Sequence[Sequence[Part]], info: Any) -> None:
-        """Looks in the observations, then in the first reset's info and in this one."""
-        self._parts, shape, found = parts, self._shape, {}
-        sizes = {i: size for i, own in enumerate(parts) if (size := masks.slots(own))}
+    def find_masks(self, info: Any) -> bool:
+        """Looks in the observations, then beside them. Returns whether it found new ones beside."""
+        sizes = {i: size for i, own in enumerate(self._parts) if (size := masks.slots(own))}
         for i, size in sizes.items():
-            space = shape.observation_spaces[i]
-            if mask := masks.in_observation(self._examples[i], space, size, shape.names[i]):
-                found[i] = mask
-        if rest := sizes.keys() - found.keys():
-            beside = [self._beside(each) for each in (self._first_info, info)]
-            if any(each[i] is not None for each in beside for i in rest):
-                found |= {i: masks.Mask(self._own_sizes[i], sizes[i], appended=True) for i in rest}
-        self._lay_out(found)
+            if mask := masks.in_observation(
+                self.examples[i], self._spaces[i], size, self._names[i]
+            ):
+                self.masks[i] = mask
+        rest = sorted(sizes.keys() - self.masks.keys())
+        if not rest or all(self._beside(info)[i] is None for i in rest):
+            return False
+        for i in rest:
+            self.masks[i] = masks.Mask(self.sizes[i], sizes[i], appended=True)
+            self.sizes[i] += sizes[i]
+        self.obs = np.zeros((len(self.sizes), max(self.sizes)))
+        return True
 
     def observe(self, observations: list[Any], info: Any, method: str, age: int) -> None:
-        self.latest, names = observations, self._shape.names
+        self.latest, names = observations, self._names
         for i, obs in enumerate(observations):
             if obs is not None:
-                flat = checked_flatten(obs, self._shape.observation_spaces[i], names[i], method)
+                flat = checked_flatten(obs, self._spaces[i], names[i], method)
                 if len(flat) != self._own_sizes[i]:
                     raise UserError(
                         f"{method} returned {len(flat)} numbers as {names[i]}'s observation at "
@@ -77,15 +82,9 @@ class Observer:
                 continue
             legal = self.obs[i, mask.entries]
             given = beside[i] if mask.appended else legal
-            legal[:] = 1 if given is None else masks.checked(given, mask.size, self._shape.names[i])
+            legal[:] = 1 if given is None else masks.checked(given, mask.size, self._names[i])
             masks.allow_all_if_none(legal, self._parts[i])
 
     def _beside(self, info: Any) -> list[Any]:
-        asked, shape = self._ask_for_masks(), self._shape
-        return masks.beside_observations(asked, info, shape.keys, shape.form == "single")
-
-    def _lay_out(self, found: dict[int, masks.Mask]) -> None:
-        self.masks, self.sizes = found, list(self._own_sizes)
-        for i, mask in found.items():
-            self.sizes[i] += mask.size if mask.appended else 0
-        self.obs = np.zeros((len(self.sizes), max(self.sizes)))
+        keys, single = self._dialect.keys, self._dialect.form == "single"
+        return masks.beside_observations(self._ask_for_masks(), info, keys, single)

@@ -1,6 +1,7 @@
 """A copy of a stepped environment in a process of its own, which has no TensorFlow."""
 
 import contextlib
+import signal
 import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
@@ -8,6 +9,7 @@ from typing import Any, cast
 
 import cloudpickle
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from maddpg_tf.envs.loading.opening import open_env
@@ -17,7 +19,7 @@ from maddpg_tf.system.processes import ending_of, spawn
 
 PROCESS_BYTES = 80_000_000  # about, before the environment's own
 MIRRORED = ("obs", "present", "in_game", "state", "state_size")
-TIME_TO_CLOSE = 10.0  # seconds
+PATIENCE = 5.0  # seconds that a copy has to close, or to answer once training is asked to stop
 
 
 class RemoteEnv:
@@ -49,9 +51,13 @@ class RemoteEnv:
 
     def close(self) -> None:
         self._connection.close()
-        self._process.join(TIME_TO_CLOSE)
+        self._process.join(PATIENCE)
         if self._process.is_alive():
-            self._process.terminate()
+            self._kill()
+
+    def _kill(self) -> None:
+        psutil.Process(self._process.pid).kill()
+        self._process.join()
 
     def _result(self) -> Any:
         try:
@@ -69,6 +75,7 @@ class RemoteEnv:
 
 def _serve(connection: Connection, task: bytes) -> None:
     threadpool_limits(1)
+    signal.signal(signal.SIGTERM, lambda *_: None)  # the parent saves, and then closes this copy
     try:
         with contextlib.closing(cast(SteppedEnv, open_env(*cloudpickle.loads(task)))) as env:
             while request := _next_request(connection):

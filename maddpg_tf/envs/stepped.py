@@ -12,13 +12,14 @@ import numpy as np
 
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import MAX_EPISODE_LEN
-from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.agents import AgentSpec, with_sides
+from maddpg_tf.core.packing import packer
 from maddpg_tf.core.records import Row
-from maddpg_tf.envs.actions import action_codecs
-from maddpg_tf.envs.adapters import attribute
-from maddpg_tf.envs.dialects import Dialect
+from maddpg_tf.envs.actions import read_actions
 from maddpg_tf.envs.info import InfoMetrics
-from maddpg_tf.envs.observations import flatten, image_of
+from maddpg_tf.envs.interfaces.choosing import interface_of
+from maddpg_tf.envs.loading.calling import attribute, reset_with
+from maddpg_tf.envs.observations import flatten, image_of, one_hots
 from maddpg_tf.envs.observer import Observer
 from maddpg_tf.errors import Diverged, UserError, warn
 
@@ -48,56 +49,37 @@ class SteppedEnv:
         """A `borrowed` environment was made by the user, who also closes it."""
         self.env, self.settings, self.notes = env, settings, list(notes)
         self._to_close = not borrowed
-        self.episode_limit = settings.episode_limit
-        self.dialect = dialect = Dialect(env, settings.seed, settings.action_space, self.notes)
-        self.names = dialect.shape.names
-        self.observer = Observer(env, dialect.shape, *dialect.reset(settings.seed))
-        self._metrics = InfoMetrics(dialect.keys, self.notes)
+        self.dialect = dialect = interface_of(env, self._reset(settings.seed), settings, self.notes)
+        self.names, world = dialect.shape.names, attribute(env, "world")
+        limits = [getattr(world, name, None) for name in ("episode_limit", "world_length")]
+        self.episode_limit = settings.limit_given(dialect.declared("episode_limit"), *limits)
+        actions = read_actions(dialect.shape.action_spaces, self.names, dialect.vectors, settings)
+        self._parts = [dialect.with_messages(i, parts) for i, (parts, _) in enumerate(actions)]
+        self._packings = [packing for _, packing in actions]
+        self._packers = list(map(packer, self._parts, self._packings))
+        first, info = dialect.begin(self._reset(settings.seed))
+        self.observer = Observer(dialect, self._parts, first)
+        self._metrics = InfoMetrics(dialect.keys, dialect.note)
         self.present, self.in_game = [False] * len(self.names), [False] * len(self.names)
         self.age, self.state_size, self.state = 0, 0, np.zeros(0)
-        choice = settings.discrete_actions
-        self.take_discrete_actions_as(
-            self._like_the_original() if choice == "auto" else choice == "vector"
-        )
+        self.find_masks(info)
 
     @property
     def obs(self) -> np.ndarray:
         return self.observer.obs
 
-    def take_discrete_actions_as(self, vectors: bool) -> None:
-        shape, settings = self.dialect.shape, self.settings
-        self.vectors = vectors
-        self._codecs = action_codecs(
-            shape.action_spaces, self.names, vectors, settings.action_size, settings.action_bounds
-        )
-        self.find_masks(None)
-
-    def find_masks(self, info: Any) -> None:
-        """Settles `agents`. `info` is a step's, for environments whose reset() gives none."""
-        observer = self.observer
-        if self.settings.action_masks:
-            observer.find_masks([codec.parts for codec in self._codecs], info)
-        spaces, adversaries = self.dialect.shape.observation_spaces, self._adversaries()
-        self.agents = tuple(
-            AgentSpec(
-                name,
-                observer.sizes[i],
-                self._codecs[i].parts,
-                adversaries[i],
-                image=None if i in observer.masks else image_of(spaces[i]),
-                mask=observer.masks[i].start if i in observer.masks else None,
-            )
-            for i, name in enumerate(self.names)
-        )
+    def find_masks(self, info: Any) -> bool:
+        """Settles `agents`, and returns whether it found new masks beside the observations."""
+        found = self.settings.action_masks and self.observer.find_masks(info)
+        agents = [self._spec(i) for i in range(len(self.names))]
+        self.agents = with_sides(agents, self.settings.num_adversaries)
+        return found
 
     def reset(self, seed: int | None = None) -> None:
         """With a seed, the global generators that many environments draw from are seeded too."""
         if seed is not None:
             seed_globals(seed)
-        try:
-            observations, info = self.dialect.reset(seed)
-        except SystemExit as request:
-            raise exited("reset()", request) from None
+        observations, info = self.dialect.begin(self._reset(seed))
         self.obs[:], self.age = 0, 0
         self._metrics.close_episode()
         self.observer.observe(observations, info, "reset()", self.age)
@@ -110,29 +92,30 @@ class SteppedEnv:
         """Takes each agent's action in the environment's units, which may be padded."""
         if self.observer.masks:
             actions = self.observer.made_legal(actions)
-        given = [codec(action) for codec, action in zip(self._codecs, actions, strict=True)]
+        given = [pack(action) for pack, action in zip(self._packers, actions, strict=True)]
         try:
-            result = self.dialect.step(given, self.present)
+            obs, reward, done, truncated, info = self.dialect.step(given, self.present)
         except SystemExit as request:
             raise exited("step()", request) from None
         self.age += 1
-        self.observer.observe(result.obs, result.info, "step()", self.age)
-        reward = self._numbers(result.reward, "reward")
-        terminated = np.array(self._flags(result.terminated, "done"))
-        truncated = self._flags(result.truncated, "truncated")
-        over = self._update_players(result.obs, terminated, truncated)
+        self.observer.observe(obs, info, "step()", self.age)
+        reward = self._numbers(reward, "reward")
+        terminated = np.array(self._flags(done, "done"))
+        over = self._update_players(obs, terminated, self._flags(truncated, "truncated"))
         ended = over or self.age == self.episode_limit
         if self.age >= MAX_EPISODE_LEN and not ended:
-            raise never_ends(self.age)
+            raise UserError(
+                f"An episode has not ended after {self.age:,} steps. Give --max-episode-len."
+            )
         if self.state_size:
             # Some cannot tell it once their agents are gone. The last state then stays.
             with contextlib.suppress(Exception) if ended else contextlib.nullcontext():
                 self._keep_state()
-        self._metrics.add(result.info)
+        self._metrics.add(info)
         metrics = self._metrics.close_episode() if ended else None
         if self.settings.done_is_timeout:
             terminated[:] = False
-        return Outcome(np.array(reward), terminated, ended, metrics, result.info)
+        return Outcome(np.array(reward), terminated, ended, metrics, info)
 
     def begin(self, method: str, *arguments: Any) -> Callable[[], Any]:
         """As a `RemoteEnv`'s, but the work is done only when the result is asked for."""
@@ -143,7 +126,9 @@ class SteppedEnv:
         return self.obs[None, agent, : self.observer.sizes[agent]]
 
     def read_state(self) -> np.ndarray | None:
-        """What state() or get_state() returns now, or None if there is no such method."""
+        """What came with the observations, or what state() or get_state() returns, or None."""
+        if self.dialect.state is not None:
+            return flatten(self.dialect.state)
         for name in ("state", "get_state"):
             if callable(method := attribute(self.env, name)):
                 with contextlib.suppress(NotImplementedError):
@@ -160,6 +145,26 @@ class SteppedEnv:
         if self._to_close:
             self._to_close = False
             close(self.env)
+
+    def _reset(self, seed: int | None) -> Any:
+        try:
+            return reset_with(self.env, seed, not self.settings.ignores("generators"))
+        except SystemExit as request:
+            raise exited("reset()", request) from None
+
+    def _spec(self, i: int) -> AgentSpec:
+        space, mask = self.dialect.shape.observation_spaces[i], self.observer.masks.get(i)
+        return AgentSpec(
+            self.names[i],
+            self.observer.sizes[i],
+            self._parts[i],
+            bool(getattr(self.dialect.member(i), "adversary", "adversary" in self.names[i])),
+            image=None if mask else image_of(space),
+            mask=mask.start if mask else None,
+            packing=self._packings[i],
+            one_hots=one_hots(self.observer.examples[i], space),
+            hidden=self.dialect.hidden,
+        )
 
     def _update_players(
         self, observations: list[Any], terminated: np.ndarray, truncated: list[bool]
@@ -178,7 +183,9 @@ class SteppedEnv:
         if any(self.present):
             return False
         waiting = [i for i, playing in enumerate(self.in_game) if playing]
-        if not np.any(np.logical_and(before, done)) and any(map(self.dialect.lists, waiting)):
+        listed = list(getattr(self.env, "agents", ())) if self.dialect.form == "dict" else []
+        keys = self.dialect.keys
+        if not np.any(np.logical_and(before, done)) and any(keys[i] in listed for i in waiting):
             return False  # time passes while nobody has a decision to make
         terminated[waiting] = np.any(terminated & before) and not any(truncated)
         self.in_game = [False] * len(before)
@@ -214,6 +221,8 @@ class SteppedEnv:
         return numbers
 
     def _flags(self, values: list[Any], what: str) -> list[bool]:
+        if all(type(value) is bool for value in values):  # as is usual
+            return values
         numbers = self._numbers(values, what)
         if any(numbers) and not all(number.is_integer() for number in numbers):
             raise UserError(
@@ -221,23 +230,6 @@ class SteppedEnv:
                 "Return observations, rewards and done first, and put any cost in info."
             )
         return list(map(bool, numbers))
-
-    def _like_the_original(self) -> bool:
-        """Its list-style environments declare Discrete for each agent, and take vectors."""
-        shape = self.dialect.shape
-        by_list = shape.joint is None or self.settings.action_space == "legacy"
-        takes_integers = attribute(self.dialect.env, "discrete_action_input")
-        return shape.form == "list" and by_list and not takes_integers
-
-    def _adversaries(self) -> list[bool]:
-        """By the particle world's attribute, by PettingZoo's names, or by --num-adversaries."""
-        members = attribute(self.env, "agents")
-        if isinstance(members, list) and len(members) == len(self.names):
-            if any(flags := [bool(getattr(member, "adversary", False)) for member in members]):
-                return flags
-        if any(flags := ["adversary" in name for name in self.names]):
-            return flags
-        return [i < (self.settings.num_adversaries or 0) for i in range(len(self.names))]
 
 
 def close(env: Any) -> None:
@@ -256,12 +248,6 @@ def exited(where: str, request: SystemExit) -> UserError:
     return UserError(
         f"The environment called exit({request.code!r}) in {where}, at line {last.lineno} of "
         f"{last.filename}. To end an episode, step() should return done instead."
-    )
-
-
-def never_ends(steps: int) -> UserError:
-    return UserError(
-        f"An episode has not ended after {steps:,} steps. Give --max-episode-len to cut episodes."
     )
 
 

@@ -18,7 +18,7 @@ FORMAT = 4
 # The settings that a run may have been saved without, and the value under which it goes on as it
 # was. A new setting needs only its line here, and no new format.
 ADDED: dict[str, Any] = {
-    "action_space": "legacy",
+    "action_space": "auto",
     "action_masks": False,
     "algorithm": "maddpg",
     "init_from": None,
@@ -47,6 +47,11 @@ ADDED: dict[str, Any] = {
     "td_target": None,
     "critic_loss": None,
     "actor_loss": None,
+    "interface": "auto",
+    "ignore": None,
+    "post_step": "after",
+    "action_choices": None,
+    "action_split": False,
 }
 
 
@@ -76,9 +81,30 @@ def _config_to_4(data: dict[str, Any]) -> None:
     data["files"] = {}
     for agent in data["agents"]:
         agent.update(packing=None, one_hots=[], hidden=None)
+    _pin_the_reading(data["settings"], data["agents"])
     if not any(agent["adversary"] for agent in data["agents"]):
         for agent in data["agents"][: data["settings"]["num_adversaries"] or 0]:
             agent["adversary"] = True
+
+
+def _pin_the_reading(settings: dict[str, Any], agents: list[dict[str, Any]]) -> None:
+    """Sets the flags under which a user's task is still read as the run's agents met it."""
+    if settings["action_space"] == "legacy":
+        settings["action_space"] = "auto"
+    if not (settings["env"] or settings["scenario"].endswith(".py")):
+        return
+    settings["ignore"] = "action_spaces,episode_limit,generators,last,state"
+    settings["post_step"] = "before"
+    kinds = {part["kind"] for agent in agents for part in agent["parts"]}
+    if kinds & {"choice", "message"}:
+        settings["discrete_actions"] = "vector" if "message" in kinds else "integer"
+        settings["action_masks"] &= any(agent["mask"] is not None for agent in agents)
+    if settings["env"] and settings["action_space"] == "auto":
+        sizes = [sum(part["size"] for part in agent["parts"]) for agent in agents]
+        settings["action_space"] = ",".join(map(str, sizes))
+    for agent in agents:  # act() took one whole number as the place of the 1 in a one-hot
+        size = agent["observation_size"] if agent["mask"] is None else agent["mask"]
+        agent["one_hots"] = [[0, size, 0]] if size > 1 else []
 
 
 def todays_checkpoint(checkpoint: Checkpoint) -> Checkpoint:

@@ -10,15 +10,19 @@ from maddpg_tf.agents.names import is_rule
 from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.core.records import Config
 from maddpg_tf.envs.loading.opening import Env, for_another_process, open_env
+from maddpg_tf.envs.probing.trial import UNSEEDED, repeats
 from maddpg_tf.envs.remote import PROCESS_BYTES, RemoteEnv
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, warn
 from maddpg_tf.system.resources import check_memory
 
 
 def copies_of(env: Env, config: Config, source: Any) -> Iterator[SteppedEnv | RemoteEnv]:
     """The other environments of --num-envs. A worker process or a scenario makes its own."""
     settings = config.settings
+    players = settings.num_envs * (getattr(settings, "workers", 1) if settings.asynchronous else 1)
+    if isinstance(env, SteppedEnv) and players > 1 and not repeats(env):
+        warn(UNSEEDED)
     if not (isinstance(env, SteppedEnv) and isinstance(settings, TeamSettings)):
         return
     count = settings.num_envs - 1

@@ -13,7 +13,7 @@ from multiagent.environment import MultiAgentEnv
 class Scenario:
     """Its rules are in post_step, its metrics in info, and its size in the constructor.
 
-    An agent's return is 325.
+    An agent's return is 300.
     """
 
     def __init__(self, team=2):

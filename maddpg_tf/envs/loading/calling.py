@@ -1,8 +1,12 @@
-"""Calls the user's constructor with the run's options, or says all that is missing."""
+"""Calls the user's code in whichever way it asks for, or says all that is missing."""
 
 import inspect
+import random
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+from gymnasium import Wrapper
 
 from maddpg_tf.envs.actions import ABOUT_EPISODES
 from maddpg_tf.errors import UserError, check_known
@@ -30,6 +34,33 @@ def called(function: Callable[..., Any], options: dict[str, Any]) -> Any:
         f"{name} needs {names}. Give {flags}. Where a value is an object, {in_a_function} If no "
         f"action space is declared, add --action-size N. {ABOUT_EPISODES}"
     )
+
+
+def attribute(env: Any, name: str) -> Any:
+    """The outermost of that name, or None. Gymnasium's wrappers do not pass attributes on."""
+    while (found := getattr(env, name, None)) is None and isinstance(env, Wrapper):
+        env = env.env
+    return found
+
+
+def reset_with(env: Any, seed: int | None, seed_its_generators: bool) -> Any:
+    """Calls reset(), and gives the seed in whichever way the environment takes one."""
+    if seed is None:
+        return env.reset()
+    inner = getattr(env, "unwrapped", env)
+    # Old gym's wrappers take any keyword, whether or not what they wrap does.
+    passes_on = takes_any_keyword(env.reset) and "seed" in keywords(inner.reset)
+    if "seed" in keywords(env.reset) or passes_on:
+        return env.reset(seed=seed)
+    if callable(getattr(env, "seed", None)) and inspect.signature(env.seed).parameters:
+        env.seed(seed)
+    elif seed_its_generators:  # or else all copies that one constructor seeded would play alike
+        for k, each in enumerate(getattr(inner, "__dict__", {}).values()):
+            if isinstance(each, np.random.Generator):
+                each.bit_generator.state = type(each.bit_generator)([seed, k]).state
+            elif isinstance(each, np.random.RandomState | random.Random):
+                each.seed(int(np.random.SeedSequence([seed, k]).generate_state(1)[0]))
+    return env.reset()
 
 
 def required(function: Callable[..., Any]) -> list[inspect.Parameter]:

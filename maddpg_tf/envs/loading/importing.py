@@ -17,6 +17,10 @@ from maddpg_tf.envs.loading import suites, zoo
 from maddpg_tf.errors import UserError, missing_extra, unknown
 
 SUPPLIED = Path(__file__).parent / "supplied"  # holds our stand-in for `multiagent`
+INSTALLED = (
+    str(Path(__file__).parents[2]), sysconfig.get_path("stdlib"), *site.getsitepackages(),
+    site.getusersitepackages(),
+)  # fmt: skip
 
 
 def factory(reference: str) -> Callable[..., Any]:
@@ -63,15 +67,18 @@ def forgotten_afterwards() -> Iterator[None]:
     Such a file may draw a map when it is imported, or count episodes in a global variable.
     """
     before = set(sys.modules)
-    ours, standard = str(Path(__file__).parents[2]), sysconfig.get_path("stdlib")
-    installed = (ours, standard, *site.getsitepackages(), site.getusersitepackages())
     try:
         yield
     finally:
         for name in set(sys.modules) - before:
-            file = str(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
-            if file.endswith(".py") and not file.startswith(tuple(x + os.sep for x in installed)):
+            if is_the_users(name):
                 del sys.modules[name]
+
+
+def is_the_users(module: str) -> bool:
+    """Whether that module has been imported, from a file that is not installed and is not ours."""
+    file = str(getattr(sys.modules.get(module), "__dict__", {}).get("__file__"))
+    return file.endswith(".py") and not file.startswith(tuple(x + os.sep for x in INSTALLED))
 
 
 def failed(error: ImportError) -> UserError:

@@ -1,4 +1,4 @@
-"""The few names of `gym` that old research code imports, and that no longer exist."""
+"""What old research code expects of `gym`, and that no longer exists."""
 
 import importlib
 import importlib.util
@@ -26,6 +26,17 @@ def supply(error: ImportError) -> bool:
     vars(importlib.import_module("gym.spaces")).setdefault("prng", prng)
     vars(importlib.import_module("gym.utils")).setdefault("reraise", _reraise)
     return True
+
+
+def expose_underscored(env: Any) -> None:
+    """Early gym had environments define _reset and _step, which its base class called."""
+    if not all(callable(getattr(env, name, None)) for name in ("_reset", "_step")):
+        return
+    for name in ("reset", "step", "render", "close", "seed"):
+        public, private = getattr(env, name, None), getattr(env, f"_{name}", None)
+        inherited = getattr(public, "__module__", None) in ("gym.core", "gymnasium.core")
+        if callable(private) and (public is None or inherited):
+            setattr(env, name, private)
 
 
 def _reraise(**hints: Any) -> NoReturn:

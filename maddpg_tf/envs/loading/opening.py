@@ -2,14 +2,15 @@
 
 import inspect
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.agents import with_sides
-from maddpg_tf.envs.loading import importing, old_gym, scenario_files, suites
+from maddpg_tf.envs.interfaces.plain import ADAPTER
+from maddpg_tf.envs.loading import importing, old_gym, scenario_files, suites, variables
 from maddpg_tf.envs.loading.calling import called
-from maddpg_tf.envs.probing.trial import settle_discrete_actions
+from maddpg_tf.envs.probing.trial import first_step
 from maddpg_tf.envs.stepped import SteppedEnv, close, exited, seed_globals
 from maddpg_tf.errors import UserError, flag
 
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
     from maddpg_tf.envs.tensor import TensorEnv
 
 Env = Union["TensorEnv", SteppedEnv]
+
+
+class Sent(NamedTuple):
+    """A source, as another process needs it."""
+
+    source: Any
+    variables: variables.Variables
 
 
 def name_of(source: Any) -> str:
@@ -37,9 +45,10 @@ def is_instance(source: Any) -> bool:
     return hasattr(source, "step") and not inspect.isclass(source)
 
 
-def for_another_process(settings: Settings, source: Any) -> Any:
-    """`source`, or else what makes an id that may be registered in this process alone."""
-    return suites.registered(settings.env) if source is None and settings.env else source
+def for_another_process(settings: Settings, source: Any) -> Sent:
+    """In the place of an id, which may be registered in this process alone, goes what makes it."""
+    source = suites.registered(settings.env) if source is None and settings.env else source
+    return Sent(source, variables.users_variables())
 
 
 def open_env(settings: Settings, source: Any = None, pictures: bool = False) -> Env:
@@ -65,12 +74,14 @@ def _open(settings: Settings, source: Any, pictures: bool) -> Env:
         from maddpg_tf.envs.tensor import built_in
 
         return _tensor_env(built_in(settings.scenario, settings.options), settings)
+    source, sent = source if isinstance(source, Sent) else (source, {})
     seed_globals(settings.seed)  # before the import: some environments draw their map there
     if not settings.env:
         kind = scenario_files.scenario_in(importing.module_from(Path(settings.scenario)))
+        variables.restore(sent)
         if scenario_files.is_on_tensors(kind):
             return _tensor_env(called(kind, settings.options), settings)
-        env, notes = scenario_files.environment_of(kind, settings.options)
+        env, notes = scenario_files.environment_of(kind, settings)
         return _stepped_env(env, settings, notes)
     if source is None:
         if settings.env.startswith(IN_MEMORY):
@@ -79,11 +90,13 @@ def _open(settings: Settings, source: Any, pictures: bool) -> Env:
                 "--env file.py:NAME, or env=... in Python."
             )
         source = importing.factory(settings.env)
+    variables.restore(sent)
     if is_instance(source):
         return _stepped_env(source, settings, [], borrowed=True)
     if not callable(source):
         raise UserError(f"{settings.env} is {source!r:.80}, which does not make an environment.")
-    return _stepped_env(_made(source, settings.options, pictures), settings, [])
+    env = _made(source, settings.options, pictures)
+    return _stepped_env(env, settings, suites.notes_on(settings.env, settings.options))
 
 
 def _made(source: Any, options: dict[str, Any], pictures: bool) -> Any:
@@ -98,11 +111,18 @@ def _made(source: Any, options: dict[str, Any], pictures: bool) -> Any:
 def _tensor_env(scenario: Any, settings: Settings) -> "TensorEnv":
     from maddpg_tf.envs.tensor import TensorEnv
 
-    for name in ("action_size", "action_bounds", "done_is_timeout"):
+    for name in (
+        "action_size",
+        "action_choices",
+        "action_bounds",
+        "action_split",
+        "done_is_timeout",
+    ):
         if getattr(settings, name):
             raise UserError(f"{flag(name)} is for --env. A scenario says this itself.")
-    assert settings.episode_limit is not None
-    env = TensorEnv(scenario, settings.episode_limit)
+    limit = settings.limit_given(getattr(scenario, "episode_limit", None))
+    assert limit is not None
+    env = TensorEnv(scenario, limit)
     env.agents = with_sides(env.agents, settings.num_adversaries)
     return env
 
@@ -113,8 +133,12 @@ def _stepped_env(
     try:
         if settings.reset_outside_arena:
             raise UserError("--reset-outside-arena is for scenarios that are written on tensors.")
+        old_gym.expose_underscored(getattr(env, "unwrapped", env))
+        for method in ("reset", "step"):
+            if not callable(getattr(env, method, None)):
+                raise UserError(f"{type(env).__name__} has no {method}() method. {ADAPTER}")
         stepped = SteppedEnv(env, settings, scenario_files.whose_code(env) + notes, borrowed)
-        settle_discrete_actions(stepped)
+        first_step(stepped)
     except BaseException:
         if not borrowed:
             close(env)

@@ -1,5 +1,6 @@
 """A scenario that was written for multiagent-particle-envs, made into its environment."""
 
+import copy
 import importlib
 import importlib.util
 import inspect
@@ -10,9 +11,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from maddpg_tf.envs.adapters import attribute
-from maddpg_tf.envs.loading.calling import called, keywords, takes_any_keyword
+from maddpg_tf.config.task import Task
+from maddpg_tf.envs.loading.calling import attribute, called, keywords, takes_any_keyword
 from maddpg_tf.envs.loading.importing import SUPPLIED
+from maddpg_tf.envs.loading.old_gym import expose_underscored
 from maddpg_tf.errors import UserError, check_known
 
 CALLED = (
@@ -42,9 +44,9 @@ def is_on_tensors(kind: type) -> bool:
     return any(base.__module__ == "maddpg_tf.particles.scenario" for base in kind.__mro__[1:])
 
 
-def environment_of(kind: Any, options: dict[str, Any]) -> tuple[Any, list[str]]:
+def environment_of(kind: Any, settings: Task) -> tuple[Any, list[str]]:
     """Returns notes too. Each option goes to the constructor, to make_world(), or to both."""
-    of_class, of_world = keywords(kind), keywords(kind.make_world)[1:]
+    options, of_class, of_world = settings.options, keywords(kind), keywords(kind.make_world)[1:]
     if not (takes_any_keyword(kind) or takes_any_keyword(kind.make_world)):
         check_known("option of the scenario", options, of_class + of_world)
     if takes_any_keyword(kind.make_world):
@@ -58,18 +60,19 @@ def environment_of(kind: Any, options: dict[str, Any]) -> tuple[Any, list[str]]:
     callbacks = {"done_callback": scenario.done} if hasattr(scenario, "done") else {}
     if info := _info_callback(scenario, world, notes):
         callbacks["info_callback"] = info
-    if hasattr(scenario, "post_step"):
-        if "post_step_callback" in keywords(environment):
-            callbacks["post_step_callback"] = scenario.post_step
-        else:
-            world.step = _followed_by(world.step, lambda: scenario.post_step(world))
-            notes.append(
-                "post_step() runs after the physics and before the rewards. If your fork calls it "
-                "later, put that fork's `multiagent` package beside the scenario."
-            )
+    post_step = getattr(scenario, "post_step", None)
+    if post_step and "post_step_callback" in keywords(environment):
+        callbacks["post_step_callback"], post_step = post_step, None
     env = environment(
         world, scenario.reset_world, scenario.reward, scenario.observation, **callbacks
     )
+    expose_underscored(env)
+    if hasattr(scenario, "episode_limit"):
+        env.episode_limit = scenario.episode_limit
+    if post_step and settings.post_step == "before":
+        world.step = _followed_by(world.step, lambda: post_step(world))
+    elif post_step:
+        env.step = _followed_by(env.step, lambda: post_step(world))
     return env, notes
 
 
@@ -141,9 +144,10 @@ def _not_called(kind: type) -> list[str]:
     ]
 
 
-def _followed_by(first: Callable[..., None], then: Callable[[], None]) -> Callable[..., None]:
-    def both(*arguments: Any) -> None:
-        first(*arguments)
+def _followed_by(first: Callable[..., Any], then: Callable[[], None]) -> Callable[..., Any]:
+    def both(*arguments: Any) -> Any:
+        result = copy.deepcopy(first(*arguments))  # it may hold the world's own arrays
         then()
+        return result
 
     return both

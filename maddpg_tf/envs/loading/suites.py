@@ -115,6 +115,19 @@ def make(name: str, options: Options) -> Any:
         ) from None
 
 
+def notes_on(name: str, options: Options) -> list[str]:
+    """How what is played differs from the id's own task."""
+    spec = gymnasium.registry.get(name.rpartition(":")[2])
+    make = spec and _suite_of(spec.id).make
+    if make is _minigrid:
+        return ["Agents see only the view. The mission is left out, also where it changes."]
+    if spec and make is _atari and "repeat_action_probability" not in options:
+        sticky = spec.kwargs.get("repeat_action_probability", 0)
+        remedy = f" --option repeat_action_probability={sticky} keeps the id's own." * bool(sticky)
+        return [f"Each action lasts 4 frames and none is sticky, as in Mnih et al.{remedy}"]
+    return []
+
+
 def registered(name: str) -> Callable[..., Any] | None:
     """What makes this id in a process that has not run the script that registered it."""
     spec: Any = gymnasium.registry.get(name) or zoo.spec_of(name)

@@ -8,7 +8,8 @@ import numpy as np
 
 from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.envs.loading.opening import Env
-from maddpg_tf.envs.probing.trial import Trial, random_action, random_play
+from maddpg_tf.envs.masks import slots
+from maddpg_tf.envs.probing.trial import UNSEEDED, Trial, random_action, random_play, repeats
 from maddpg_tf.envs.stepped import SteppedEnv
 
 if TYPE_CHECKING:
@@ -32,15 +33,23 @@ def describe(env: Env, seed: int) -> Description:
         return Description(facts, [])
     trial = random_play(env)
     masked = sum(agent.mask is not None for agent in env.agents)
-    facts = _of_agents(env.agents) | {
-        "Turns": "agents wait for their turn" if trial.waiting else "all in the game act at once",
-        "Episodes": _episodes(trial),
-        "Masks": f"for {masked} of {len(env.agents)} agents" if masked else "none",
-        "State": f"used: {trial.about_state}" if trial.state else f"not used: {trial.about_state}",
-        "Metrics": ", ".join(trial.metrics) or "none",
-        "Random play": _returns(trial.returns),
-        "Time per step": f"{1000 * trial.seconds_per_step:,.2f} ms",
-    }
+    facts = (
+        {"Interface": env.dialect.name}
+        | _of_agents(env.agents)
+        | {
+            "Turns": "agents wait for their turn"
+            if trial.waiting
+            else "all in the game act at once",
+            "Episodes": _episodes(trial),
+            "Masks": f"for {masked} of {len(env.agents)} agents" if masked else "none",
+            "State": f"used: {trial.about_state}"
+            if trial.state
+            else f"not used: {trial.about_state}",
+            "Metrics": ", ".join(trial.metrics) or "none",
+            "Random play": _returns(trial.returns),
+            "Time per step": f"{1000 * trial.seconds_per_step:,.2f} ms",
+        }
+    )
     return Description(facts, _doubts(env, trial))
 
 
@@ -51,7 +60,8 @@ def _of_agents(agents: Sequence[AgentSpec]) -> dict[str, str]:
         first, *others = alike
         who = f"{first.name} to {others[-1].name}" if others else first.name
         who += " (adversary)" if first.adversary else ""
-        sees = f"{first.observation_size:,} numbers"
+        mask = 0 if first.mask is None else slots(first.parts)
+        sees = f"{first.observation_size - mask:,} numbers" + f" and a mask of {mask}" * bool(mask)
         sees += f", a picture of shape {first.image.shape}" if first.image else ""
         lines.append(f"{who}: observes {sees}; acts with {' and '.join(map(_part, first.parts))}")
     return {"Agents": "\n".join(lines)}
@@ -61,9 +71,9 @@ def _part(part: Part) -> str:
     if part.kind == "choice":
         return f"a choice of {part.size}"
     if part.kind != "box":
-        return f"{part.size} slots that sum to 1"
+        return f"{part.size} {'shares' if part.kind == 'split' else 'slots'} that sum to 1"
     ranges = [f"[{low:g}, {high:g}]" for low, high in zip(part.low, part.high, strict=True)]
-    numbers = "1 number" if part.size == 1 else f"{part.size} numbers"
+    numbers = f"{part.size} {'whole ' * part.whole}number{'s' * (part.size > 1)}"
     return f"{numbers} in {ranges[0] if len(set(ranges)) == 1 else ', '.join(ranges)}"
 
 
@@ -111,16 +121,6 @@ def _doubts(env: SteppedEnv, trial: Trial) -> list[str]:
             f"The observation never varied for {', '.join(trial.blind)}. An agent that sees no "
             "change can learn only one fixed action."
         )
-    if not _repeats(env):
-        doubts.append(
-            "Two resets with one seed gave different observations, so runs cannot be repeated. "
-            "Draw from the seed that reset() is given, or from np.random."
-        )
+    if not repeats(env):
+        doubts.append(UNSEEDED)
     return doubts
-
-
-def _repeats(env: SteppedEnv) -> bool:
-    env.reset(env.settings.seed)
-    first = env.obs.copy()
-    env.reset(env.settings.seed)
-    return np.array_equal(first, env.obs)

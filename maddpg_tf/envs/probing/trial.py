@@ -1,19 +1,26 @@
 """Brief random play before training. It finds faults early, and the scale of what is observed."""
 
 import time
-from typing import Any, NamedTuple
+import traceback
+from typing import NamedTuple
 
 import numpy as np
 
-from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.core.records import Normaliser, Row
 from maddpg_tf.envs.masks import slots
-from maddpg_tf.envs.stepped import SteppedEnv, never_ends
+from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import UserError, warn
 
 STEPS = 1000
 RESETS = 20  # for what changes only between episodes
-PATIENCE = 10_000  # steps without an ending, before --max-episode-len is asked for
+PATIENCE = 10_000  # steps without an ending, before --max-episode-len is suggested
+SEED = 0  # in every run, so that the seeds of a study are fitted alike
+UNSEEDED = (
+    "Two resets with one seed gave different observations. If the environment seeds a generator "
+    "of its own, then its copies all play the same episodes. Draw from the seed that reset() is "
+    "given, or from np.random."
+)
 MAX_STATE = 10_000  # numbers. The replay holds two states for each transition
 
 
@@ -35,41 +42,56 @@ class Trial(NamedTuple):
 
 def random_action(agent: AgentSpec, rng: np.random.Generator) -> np.ndarray:
     """`SteppedEnv.step` holds it to the mask, which leaves the legal choices equally likely."""
-    return np.concatenate(
-        [
-            rng.uniform(part.low, part.high)
-            if part.kind == "box"
-            else rng.dirichlet(np.full(part.size, 0.3))
-            for part in agent.parts
-        ]
-    )
+    return np.concatenate([_random_part(part, rng) for part in agent.parts])
 
 
-def settle_discrete_actions(env: SteppedEnv) -> None:
-    """Takes a step, to find masks in its info, and whether it takes integers or vectors."""
+def _random_part(part: Part, rng: np.random.Generator) -> np.ndarray:
+    if part.kind == "box":
+        half = 0.5 * part.whole  # the bounds are then as likely as the numbers between them
+        drawn = rng.uniform(np.subtract(part.low, half), np.add(part.high, half))
+        return drawn.round() if part.whole else drawn
+    if part.kind == "movement":
+        x, y = rng.uniform(-1, 1, 2)
+        return np.maximum([0, x, -x, y, -y], 0)
+    if part.kind == "split":
+        return rng.dirichlet(np.ones(part.size))
+    weights = np.exp(rng.gumbel(size=part.size))
+    return weights / weights.sum()
 
-    def one_step() -> Any:
-        env.reset(env.settings.seed)
-        rngs = [np.random.default_rng(0) for _ in env.agents]
-        return env.step(list(map(random_action, env.agents, rngs))).info
 
+def first_step(env: SteppedEnv) -> None:
+    """Takes a step with any discrete actions, since masks may show only in its info."""
     if not any(slots(agent.parts) for agent in env.agents):
         return
+    env.reset(env.settings.seed)
+    rng = np.random.default_rng(SEED)
     try:
-        info = one_step()
+        info = env.step([random_action(agent, rng) for agent in env.agents]).info
     except UserError:
         raise
-    except Exception as first:
+    except (TypeError, ValueError, IndexError, AttributeError, AssertionError) as error:
         if env.settings.discrete_actions != "auto":
             raise
-        env.take_discrete_actions_as(not env.vectors)
-        try:
-            info = one_step()
-        except Exception:
-            raise first from None
-    env.find_masks(info)
-    kind = "vectors" if env.vectors else "integers"
-    env.notes.append(f"Discrete actions are given as {kind}; --discrete-actions changes that.")
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        given, other = ("vector", "integer") if env.dialect.vectors else ("integer", "vector")
+        raise UserError(
+            f"The first step() failed with {error!r:.200}, at line {last.lineno} of {last.filename}"
+            f". It was given discrete actions as {given}s. If it takes {other}s, give "
+            f"--discrete-actions {other}. --discrete-actions {given} shows the traceback."
+        ) from error
+    if env.find_masks(info):
+        env.notes.append(
+            "Only step() gives masks, so any action counts as legal at an episode's first step. "
+            "Return them in reset()'s info too, or from a method action_masks()."
+        )
+
+
+def repeats(env: SteppedEnv) -> bool:
+    """Whether the seed that it is given decides how an episode begins."""
+    env.reset(SEED)
+    first = env.obs.copy()
+    env.reset(SEED)
+    return np.array_equal(first, env.obs)
 
 
 def random_play(env: SteppedEnv) -> Trial:
@@ -77,9 +99,9 @@ def random_play(env: SteppedEnv) -> Trial:
 
     What the user should know is added to `env.notes`.
     """
-    rng, sample = np.random.default_rng([env.settings.seed, 2]), _Sample(env)
+    rng, sample = np.random.default_rng([SEED, 2]), _Sample(env)
     for reset in range(RESETS):
-        env.reset(None if reset else env.settings.seed)
+        env.reset(None if reset else SEED)
         sample.look()
     rewards: list[np.ndarray] = []
     ends: list[int] = []
@@ -103,12 +125,14 @@ def random_play(env: SteppedEnv) -> Trial:
             env.reset()
         if len(rewards) <= STEPS:
             sample.look()
-        elif len(rewards) >= PATIENCE and not (ends or env.settings.episode_limit):
-            raise never_ends(len(rewards))
+        elif len(rewards) == PATIENCE and not (ends or env.episode_limit):
+            warn(
+                f"No episode has ended in {PATIENCE:,} steps. If none will, give --max-episode-len."
+            )
 
     lengths = np.diff(ends, prepend=0)
     returns = np.array([episode.sum(0) for episode in np.split(np.array(rewards), ends)[:-1]])
-    trial = Trial(
+    return Trial(
         normalisers=sample.normalisers(),
         state=sample.state_normaliser(),
         episode_length=float(lengths.mean()),
@@ -123,13 +147,6 @@ def random_play(env: SteppedEnv) -> Trial:
         metrics=[name for name in metrics if not name.endswith("_final")],
         seconds_per_step=seconds / len(rewards),
     )
-    if len(lengths) > 1 and all(real_endings) and lengths.min() == lengths.max() > 1:
-        warn(
-            f"All {len(lengths)} random episodes ended at step {lengths[0]:,}, and were reported "
-            "as real endings. If that is a time limit, give --done-is-timeout, so that learning "
-            "looks past it."
-        )
-    return trial
 
 
 class _Sample:

@@ -1,0 +1,46 @@
+"""The interface of HARL and of MAPPO's authors: states and masks come beside the observations."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from maddpg_tf.envs import masks
+from maddpg_tf.envs.interfaces.plain import Plain, described
+from maddpg_tf.envs.loading.calling import attribute
+from maddpg_tf.errors import UserError
+
+
+class Harl(Plain):
+    name = "harl"
+
+    @classmethod
+    def fits(cls, env: Any, first: Any) -> bool:
+        shared = attribute(env, "share_observation_space")
+        if shared is None or not (isinstance(first, tuple) and len(first) == 3):
+            return False
+        return hasattr(first[0], "__len__") and all(np.ndim(own) for own in first[0])
+
+    def read_reset(self, result: Any) -> tuple[Any, Any]:
+        obs, states, legal = _results(result, "reset()", "observations, states, masks")
+        self.state = states[0]
+        return obs, {masks.KEY: legal}
+
+    def exchange(self, actions: Any) -> Any:
+        if self.settings.discrete_actions == "auto" and len(set(map(np.shape, actions))) == 1:
+            actions = np.reshape(actions, (len(actions), -1))  # a row each, as its runners give
+        order = "observations, states, rewards, dones, infos, masks"
+        obs, states, reward, done, infos, legal = _results(self.env.step(actions), "step()", order)
+        self.state, infos = states[0], [infos] if isinstance(infos, Mapping) else list(infos)
+        cut = any(isinstance(info, Mapping) and info.get("bad_transition") for info in infos)
+        info = {"n": infos} if len(infos) == len(self.keys) else dict(infos[0])
+        return obs, reward, False if cut else done, cut, info | {masks.KEY: legal}
+
+
+def _results(result: Any, method: str, order: str) -> Any:
+    if not isinstance(result, tuple | list) or len(result) != order.count(",") + 1:
+        raise UserError(
+            f"{method} returned {described(result)}. In HARL's interface it returns {order}. If "
+            "the environment has another, give --interface."
+        )
+    return result

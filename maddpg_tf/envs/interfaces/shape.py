@@ -1,0 +1,126 @@
+"""Which of an environment's declared spaces is whose."""
+
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from maddpg_tf.envs.actions import read_space
+from maddpg_tf.errors import UserError
+
+Form = Literal["single", "list", "dict"]  # one agent's value alone, or all in a list or a dict
+
+
+class Shape(NamedTuple):
+    names: list[str]
+    observation_spaces: list[Any]  # None where nothing is declared
+    action_spaces: list[Any]
+    joint: Any  # the space of the one array that holds all agents' actions, if there is one
+
+
+def shape_of(form: Form, keys: list[Any], obs: Any, seen: Any, acts: Any, reading: str) -> Shape:
+    """`seen` and `acts` are the declared spaces, and `reading` is --action-space."""
+    if not keys:
+        raise UserError(f"reset() returned {obs!r}, which holds no agent's observation.")
+    names = [str(key) if form == "dict" else f"agent_{key}" for key in keys]
+    if form == "single" and not callable(acts):
+        return Shape(names, [seen], [acts], None)
+    flat = is_flat(obs) and getattr(seen, "shape", None) == (len(obs),)
+    seen_jointly = flat or _has_rows(seen, form, len(keys))
+    joint = is_space(acts) and _is_joint(acts, form, len(keys), seen_jointly, reading)
+    return Shape(
+        names,
+        _by_agent(seen, form, keys, seen_jointly, "observation_space"),
+        _by_agent(acts, form, keys, joint, "action_space"),
+        acts if joint and not isinstance(acts, Sequence) else None,
+    )
+
+
+def is_flat(obs: Any) -> bool:
+    """Whether it is one row of numbers."""
+    is_row = isinstance(obs, list | tuple) or (isinstance(obs, np.ndarray) and obs.ndim > 0)
+    return is_row and len(obs) > 0 and all(np.isscalar(x) for x in obs)
+
+
+def is_space(space: Any) -> bool:
+    return hasattr(space, "sample") and not isinstance(space, list | tuple)
+
+
+def is_mixed(space: Any) -> bool:
+    """A Tuple such as a choice and an amount, which may well be one agent's."""
+    return isinstance(space, Sequence) and len({type(member) for member in space}) > 1
+
+
+def _is_joint(acts: Any, form: Form, count: int, seen_jointly: bool, reading: str) -> bool:
+    """Whether the one action space that is declared holds all agents' actions."""
+    is_tuple, axes = isinstance(acts, Sequence), getattr(acts, "shape", None) or ()
+    divides = len(acts) == count if is_tuple else form == "list" and math.prod(axes) % count == 0
+    if reading == "joint" and not (divides or isinstance(acts, Mapping)):
+        raise UserError(f"--action-space joint: {acts} does not divide among {count} agents.")
+    if reading == "each" or not (divides and (axes or is_tuple)):
+        return False
+    if reading == "joint":
+        return True
+    rows = _has_rows(acts, form, count)
+    if count == 1:
+        return rows
+    if reading != "auto":  # the sizes of the agents' actions
+        parts = read_space(_shares(acts, count)[0], False, "-1,1", "an agent")[0]
+        return sum(part.size for part in parts) == int(reading.partition(",")[0])
+    entry_each = rows or (hasattr(acts, "nvec") and axes == (count,))
+    if (entry_each and seen_jointly) or (rows and not is_mixed(acts)):
+        return True
+    if entry_each or seen_jointly:
+        raise UserError(
+            f"There are {count} agents, and action_space is {acts}. That may be all agents' actions"
+            " together, or each agent's own. Give --action-space joint or --action-space each."
+        )
+    return False
+
+
+def _by_agent(space: Any, form: Form, keys: list[Any], joint: bool, name: str) -> list[Any]:
+    if callable(space):
+        return [space(key) if inspect.signature(space).parameters else space() for key in keys]
+    if isinstance(space, Mapping) and form != "single":
+        for own in (keys, [str(key) if form == "dict" else f"agent_{key}" for key in keys]):
+            if set(own) <= set(space):
+                return [space[key] for key in own]
+        if form == "list" and len(space) == len(keys):
+            return list(space.values())
+    if isinstance(space, list | tuple) and len(space) != len(keys):
+        raise UserError(
+            f"{name} declares {len(space)} agents, but reset() gave observations for {len(keys)}."
+        )
+    if joint or isinstance(space, list | tuple):
+        return _shares(space, len(keys))
+    return [space] * len(keys)
+
+
+def _shares(space: Any, count: int) -> list[Any]:
+    """Each agent's share of a Tuple, Box, MultiDiscrete or MultiBinary."""
+    if isinstance(space, Sequence):
+        return list(space)
+
+    def split(values: Any) -> np.ndarray:
+        values = np.broadcast_to(values, space.shape)
+        return values if len(values) == count else values.reshape(count, -1)
+
+    if hasattr(space, "low"):
+        rows = zip(split(space.low), split(space.high), strict=True)
+        return [spaces.Box(*np.atleast_1d(*row), dtype=space.dtype) for row in rows]
+    sizes, starts = split(getattr(space, "nvec", 2)), split(getattr(space, "start", 0))
+    return [
+        spaces.MultiDiscrete(size, start=start) if size.ndim else spaces.Discrete(size, start=start)
+        for size, start in zip(sizes, starts, strict=True)
+    ]
+
+
+def _has_rows(space: Any, form: Form, count: int) -> bool:
+    """Whether it is a Tuple with a member for each agent, or an array with a row for each."""
+    if isinstance(space, Sequence):
+        return is_space(space) and len(space) == count
+    axes: tuple[int, ...] = getattr(space, "shape", None) or ()
+    return form == "list" and len(axes) > 1 and axes[0] == count

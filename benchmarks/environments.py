@@ -18,7 +18,7 @@ from pathlib import Path
 from maddpg_tf.cli.check import settings_of
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.envs.probing.trial import random_play
-from maddpg_tf.errors import RunWarning, UserError
+from maddpg_tf.errors import UserError
 
 OUTPUT = Path(__file__).resolve().parents[1] / "results" / "environments.csv"
 MAMUJOCO = "gymnasium_robotics.mamujoco_v1:parallel_env --option scenario=HalfCheetah"
@@ -66,9 +66,8 @@ FAMILIES = {
 
 
 def outcome(command: str) -> str:
-    with warnings.catch_warnings(record=True) as doubts:
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        warnings.simplefilter("always", RunWarning)
         try:
             with contextlib.closing(open_env(settings_of(shlex.split(command)))) as env:
                 trial = random_play(env)
@@ -82,7 +81,6 @@ def outcome(command: str) -> str:
         "turns": trial.waiting,
         "masks": any(agent.mask is not None for agent in env.agents),
         "state": trial.state is not None,
-        "a warning about its time limit": bool(doubts),
     }
     return f"Runs: {', '.join(name for name, has in features.items() if has)}."
 

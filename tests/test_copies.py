@@ -16,6 +16,8 @@ from environments import opened
 from maddpg_tf import UserError
 from maddpg_tf.core.records import Config
 from maddpg_tf.envs import remote
+from maddpg_tf.envs.loading import variables
+from maddpg_tf.envs.loading.importing import forgotten_afterwards, module_from
 from maddpg_tf.envs.loading.opening import for_another_process
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.system.stopping import stop_requests
@@ -38,6 +40,38 @@ def test_a_copy_plays_with_the_variables_that_a_script_has_set(source, monkeypat
     monkeypatch.setattr(small, "PRICE", 10)
     with copy_of(source) as copy:
         assert copy.begin("step", np.zeros((2, 1)))().reward.tolist() == [10, 10]
+
+
+MARKET = """
+import dataclasses, enum
+
+class Mode(enum.Enum):
+    CALM = 1
+    WILD = 2
+
+@dataclasses.dataclass(frozen=True)
+class Costs:
+    fee: float = 1.0
+
+class Shop:
+    stock = 1
+
+MODE, TAXES, LATER, COSTS = Mode.CALM, {"low": 1}, None, Costs()
+"""
+
+
+def test_variables_of_every_kind_reach_a_fresh_import(tmp_path, imports_undone):
+    (tmp_path / "market.py").write_text(MARKET)
+    with forgotten_afterwards():
+        market = module_from(tmp_path / "market.py")
+        market.MODE, market.Shop.stock, market.TAXES["high"] = market.Mode.WILD, 2, 3
+        market.LATER, market.COSTS = market.Costs(4.0), market.Costs(5.0)
+        sent = {path: x for path, x in variables.users_variables().items() if path[0] == "market"}
+        fresh = module_from(tmp_path / "market.py")
+        variables.restore(sent)
+    assert fresh is not market and fresh.MODE is fresh.Mode.WILD and fresh.Mode.CALM.value == 1
+    assert (fresh.Shop.stock, fresh.TAXES) == (2, {"low": 1, "high": 3})
+    assert (fresh.LATER.fee, fresh.COSTS.fee) == (4, 5)
 
 
 @pytest.mark.slow

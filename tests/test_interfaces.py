@@ -81,6 +81,12 @@ def test_harls_interface(count):
     assert not play(env)[-1].terminated.any()
 
 
+def test_harls_interface_without_a_space_for_the_state():
+    inner = Team()
+    del inner.share_observation_space
+    assert returns(opened(inner)) == [5, 5]
+
+
 @pytest.mark.parametrize("plain", [False, True])
 def test_smacs_declared_limit_and_any_info(plain):
     outcomes = play(opened(Fleet, options={"plain": plain}))

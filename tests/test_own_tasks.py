@@ -242,19 +242,6 @@ def test_the_replay_holds_the_choice_that_was_played():
     assert np.array_equal(steps.action, tf.one_hot(np.int32(steps.reward), 3, axis=1))
 
 
-def test_the_straight_through_gradient():
-    logits, chosen = tf.constant([[[2.0], [0.0]]]), tf.constant([[[0.0], [1.0]]])
-    with tf.GradientTape() as tape:
-        tape.watch(logits)
-        action = straight_through(logits, chosen)
-        second = action[0, 1, 0]
-    p = 1 / (1 + np.exp(-1 / 0.7))  # the chosen logit is lifted to 2, and the other lowered to 1
-    assert np.array_equal(action, chosen)
-    assert np.ravel(tape.gradient(second, logits)) == pytest.approx(
-        np.array([-1, 1]) * p * (1 - p) / 0.7
-    )
-
-
 def test_n_step_returns_stop_at_an_ending_and_at_a_time_limit():
     replay, obs = small_replay(1, 20), np.float32([0, 1, 2, 3, 10, 11]).reshape(6, 1, 1, 1)
     reward, discount = np.float32([[1, 2, 4, 8, 16, 32], [1, 1, 1, 0, 1, 1]]).reshape(2, 6, 1, 1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from maddpg_tf.envs import masks
 from maddpg_tf.envs.interfaces.plain import Plain, described
+from maddpg_tf.envs.interfaces.shape import is_flat
 from maddpg_tf.envs.loading.calling import attribute
 from maddpg_tf.errors import UserError
 
@@ -16,14 +17,15 @@ class Harl(Plain):
 
     @classmethod
     def fits(cls, env: Any, first: Any) -> bool:
-        shared = attribute(env, "share_observation_space")
-        if shared is None or not (isinstance(first, tuple) and len(first) == 3):
+        if not (isinstance(first, tuple) and len(first) == 3 and hasattr(first[0], "__len__")):
             return False
-        return hasattr(first[0], "__len__") and all(np.ndim(own) for own in first[0])
+        counted = len(first[0]) == attribute(env, "n_agents") != 3  # three may be three agents'
+        declared = counted or attribute(env, "share_observation_space") is not None
+        return declared and all(np.ndim(own) for own in first[0])
 
     def read_reset(self, result: Any) -> tuple[Any, Any]:
         obs, states, legal = _results(result, "reset()", "observations, states, masks")
-        self.state = states[0]
+        self.state = _state(states)
         return obs, {masks.KEY: legal}
 
     def exchange(self, actions: Any) -> Any:
@@ -31,10 +33,14 @@ class Harl(Plain):
             actions = np.reshape(actions, (len(actions), -1))  # a row each, as its runners give
         order = "observations, states, rewards, dones, infos, masks"
         obs, states, reward, done, infos, legal = _results(self.env.step(actions), "step()", order)
-        self.state, infos = states[0], [infos] if isinstance(infos, Mapping) else list(infos)
+        self.state, infos = _state(states), [infos] if isinstance(infos, Mapping) else list(infos)
         cut = any(isinstance(info, Mapping) and info.get("bad_transition") for info in infos)
         info = {"n": infos} if len(infos) == len(self.keys) else dict(infos[0])
         return obs, reward, False if cut else done, cut, info | {masks.KEY: legal}
+
+
+def _state(states: Any) -> Any:
+    return states if states is None or is_flat(states) else states[0]
 
 
 def _results(result: Any, method: str, order: str) -> Any:

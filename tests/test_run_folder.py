@@ -17,7 +17,7 @@ from maddpg_tf.core.episode_log import EpisodeLog, Played
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.files import check_writable, replacing
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.runs.logs import Log
+from maddpg_tf.runs.logs import PLACE, Log
 
 CLEAN = "episode,steps,return_total\n1000,25000,-1.5\n2000,50000,2.25\n"
 SAVED = {
@@ -68,6 +68,24 @@ def test_writing_on_keeps_a_users_notes_and_takes_new_columns():
         "1000,25000,-1.5,bad,",
         "2000,123456789012,,,0.5",
     ]
+
+
+@pytest.mark.parametrize("name", ["SINR_agent_0", "Steps", "Seconds", "Return Home", "a-b_agent_1"])
+def test_a_name_from_info_stays_as_it_is(name):
+    log = Log(Path("log.csv"))
+    for k in (1, 2, 3):
+        log.append({"episode": k, "steps": 10 * k, name: k})
+    assert log.path.read_text().splitlines()[0] == f"episode,steps,{name}"
+    assert log.read()[name].tolist() == [1, 2, 3]
+
+
+def test_a_column_that_goes_on_under_another_spelling_is_one_and_others_stay_apart():
+    path = Path("log.csv")
+    path.write_text("episode,steps,sinr_agent_0,p,P,SINR_agent_0\n1,10,5,1,2,\n2,20,,3,4,6\n")
+    (log := Log(path)).cut_after(20)
+    log.append({"episode": 3, "steps": 30, "SINR_agent_0": 7, "p": 5, "P": 6})
+    read = {name: column.tolist() for name, column in log.read().items() if name not in PLACE}
+    assert read == {"SINR_agent_0": [5, 6, 7], "p": [1, 3, 5], "P": [2, 4, 6]}
 
 
 def row(k):

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import itertools
 import math
 import re
 import time
@@ -14,7 +15,7 @@ from maddpg_tf.errors import UserError, warn
 from maddpg_tf.runs.files import discard, replacing, writing
 
 PLACE = ("episode", "steps")  # every log has these
-OURS = re.compile(r"episode|steps|seconds|(return|step_reward)_\w+|\w+_(agent|worker)_\d+")
+OURS = re.compile(r"episode|steps|(return|step_reward)_(total|adversary|good|agent_\d+)")
 
 Cells = dict[str, Any]  # a row's numbers, and any notes that the user has added
 
@@ -150,21 +151,37 @@ def _table(text: str) -> tuple[list[str], dict[int, list[str]]]:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         lines = filter(any, ([cell.strip() for cell in cells] for cells in reader))
         for header in lines:
-            if set(PLACE) <= set(names := [*map(_as_we_spell, header)]):
+            if set(PLACE) <= set(names := _as_we_spell(header)):
                 body = ((reader.line_num, line) for line in lines)
                 return names, {n: x for n, x in body if x != header and x[0][:1] != "#"}
     raise UserError("no line names the columns episode and steps.")
 
 
-def _as_we_spell(name: str) -> str:
-    ours = re.sub(r"[ -]+", "_", name.lower())
-    return ours if OURS.fullmatch(ours) else name
+def _plain(name: str) -> str:
+    return re.sub(r"[ -]+", "_", name.lower())
+
+
+def _as_we_spell(header: list[str]) -> list[str]:
+    """A name from the environment's `info` stays as it is, even beside one of ours."""
+    return [x if OURS.fullmatch(x := _plain(name)) and x not in header else name for name in header]
+
+
+def _joined(header: list[str], lines: dict[int, list[str]]) -> list[str]:
+    """A column that goes on under another spelling of its name is one column, with the later."""
+    names, plain = list(header), [*map(_plain, header)]
+    for a, b in itertools.combinations(range(len(header)), 2):
+        if plain[a] and plain[a] == plain[b]:
+            filled = [{n for n, line in lines.items() if any(line[k : k + 1])} for k in (a, b)]
+            if all(filled) and not filled[0] & filled[1]:
+                names[a] = header[b]
+            elif header[a] == header[b]:
+                raise UserError(f"two columns are called {header[a]}.")
+    return names
 
 
 def _parsed(text: str) -> list[Cells]:
     header, lines = _table(text)
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise UserError(f"two columns are called {twice[0]}.")
+    header = _joined(header, lines)
     cells = [cell for line in lines.values() for cell in line]
     decimal_comma = not any(re.fullmatch(r"-?[\d,]*\.\d+", cell) for cell in cells)
     rows = []

@@ -7,6 +7,7 @@ ROOT = Path(__file__).parent
 SOURCE = (ROOT / "maddpg_tf" / "__init__.py").read_text(encoding="utf-8")
 
 EXTRAS = {
+    "gpu": ["tensorflow[and-cuda]"],
     "mpe2": ["mpe2>=1.2"],
     "tensorboard": ["tensorboard>=2.22"],
     "notebooks": ["jupyter>=1.1"],
@@ -16,7 +17,7 @@ EXTRAS = {
     "miniworld": ["miniworld>=2.1"],
 }
 EXTRAS["test"] = [
-    *(each for name, needs in EXTRAS.items() if name != "notebooks" for each in needs),
+    *(each for name, needs in EXTRAS.items() if name not in ("notebooks", "gpu") for each in needs),
     "gym==0.26.2",  # its spaces are what list-style environments declare
     "import-linter>=2",
     "ipykernel>=6",
@@ -36,7 +37,7 @@ setup(
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11,<3.15",
+    python_requires=">=3.11,<3.14",  # on 3.14, the h5py that TensorFlow needs has no wheel
     packages=find_packages(include=["maddpg_tf", "maddpg_tf.*"]),
     package_data={"maddpg_tf": ["py.typed"], "maddpg_tf.analysis": ["*.csv"]},
     # Before lowering a bound, try it: `uv pip install --resolution lowest-direct`.

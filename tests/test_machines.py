@@ -18,7 +18,7 @@ from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.cli import jobs
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.loading.opening import open_env
-from maddpg_tf.system import resources
+from maddpg_tf.system import code_cache, resources
 
 # XLA_CPU stands in for a GPU: it has its own memory, and TensorFlow keeps int32 variables off it.
 ON_A_SECOND_DEVICE = """
@@ -149,6 +149,9 @@ def test_what_slurm_gave_is_a_limit_too(machine, monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "32000")  # MiB, of which this process has some
     assert resources.cores() == 4 and 16e9 < resources.free_memory() < 32000 * 2**20
+    monkeypatch.delenv("SLURM_MEM_PER_NODE")
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "4000")
+    assert 12000 * 2**20 < resources.free_memory() < 16000 * 2**20
 
 
 @pytest.mark.parametrize("algorithm", ["maddpg", "a3c"])
@@ -185,7 +188,7 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else():
 
 
 @pytest.mark.slow
-def test_the_cache_of_compiled_code_changes_no_result_and_its_damage_is_explained(monkeypatch):
+def test_the_cache_of_compiled_code_changes_no_result(monkeypatch):
     def train(folder):
         flags = "--scenario simple --num-episodes 40 --batch-size 16 --num-units 8".split()
         command = [sys.executable, "-m", "maddpg_tf", "train", *flags, "--save-dir", folder]
@@ -197,6 +200,39 @@ def test_the_cache_of_compiled_code_changes_no_result_and_its_damage_is_explaine
     assert train("second").returncode == 0
     assert files and files == sorted(Path("cache").glob("*/xla_compile_cache_*"))
     assert_same(maddpg_tf.load("first"), maddpg_tf.load("second"))
-    for path in files:
-        path.write_bytes(b"damaged")
-    assert "Delete that folder" in train("third").stderr
+
+
+CACHED = """
+import numpy as np
+from maddpg_tf.system import code_cache
+code_cache.use()
+from maddpg_tf.system.compiling import Compiled
+print(Compiled(lambda x: 2 * x)(np.float32([3])).numpy()[0])
+"""
+
+
+@pytest.mark.slow
+def test_a_damaged_file_of_the_cache_is_compiled_again_and_threads_have_their_own():
+    def files(**environment):
+        done = python(CACHED, MADDPG_TF_CACHE="cache", **environment)
+        assert done.stdout == "6.0\n", done.stderr
+        return set(Path("cache").glob(f"*/{code_cache.FILES}"))
+
+    [path] = files()
+    whole = path.read_bytes()
+    for size in (0, len(whole) // 2):
+        path.write_bytes(whole[:size])
+        assert path not in files()
+    assert path not in files(TF_NUM_INTRAOP_THREADS="2")  # or it would have been written again
+
+
+def test_the_caches_cap_holds_for_all_machines_together(monkeypatch):
+    monkeypatch.setenv("MADDPG_TF_CACHE", "cache")
+    monkeypatch.setenv("TF_XLA_FLAGS", "")
+    monkeypatch.setattr(code_cache, "MOST", 25)
+    for age, machine in enumerate("abc"):
+        (path := Path("cache", machine, "xla_compile_cache_1")).parent.mkdir(parents=True)
+        path.write_bytes(bytes(10))
+        os.utime(path, (0, 100 - age))
+    code_cache.use()
+    assert {path.parent.name for path in Path("cache").glob("*/*")} == {"a", "b"}

@@ -5,19 +5,17 @@ import hashlib
 import importlib.metadata
 import os
 import platform
-import shlex
+import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import platformdirs
 
-from maddpg_tf.errors import UserError
-
 VARIABLE = "MADDPG_TF_CACHE"  # another place for the cache, or none if it is empty
 FLAG = "--tf_xla_persistent_cache_directory"
-KEPT = 200  # files, each of about a megabyte
+FILES = "xla_compile_cache_*"
+MOST = 200_000_000  # bytes, of all machines together
 LEAST_FREE = 200_000_000  # bytes. XLA fails if it cannot write
 
 
@@ -30,27 +28,32 @@ def use() -> None:
     folder = Path(root).expanduser().absolute() / _machine()
     with contextlib.suppress(OSError):  # runs are only slower without it
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        for path in sorted(folder.glob("xla_compile_cache_*"), key=os.path.getmtime)[:-KEPT]:
-            path.unlink()
+        _trim(folder.parent)
         can_write = os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > LEAST_FREE
         if can_write and "'" not in str(folder):
             only_cpu = "--tf_xla_persistent_cache_device_types=CPU"
             os.environ["TF_XLA_FLAGS"] = f"{FLAG}='{folder}' {only_cpu} {theirs}"
 
 
-@contextlib.contextmanager
-def explaining_failure(kind: type[Exception]) -> Iterator[None]:
-    """XLA does not carry on past a file of the cache that it cannot read or write."""
-    try:
-        yield
-    except kind as error:
-        if "xla_compile_cache_" not in str(error):
-            raise
-        [folder] = [x for x in shlex.split(os.environ["TF_XLA_FLAGS"]) if x.startswith(FLAG)]
-        raise UserError(
-            f"The cache of compiled code in {folder.partition('=')[2]} cannot be used. Delete that "
-            f"folder, or set the environment variable {VARIABLE} to another one."
-        ) from None
+def in_use() -> Path | None:
+    """The folder that `use` chose."""
+    match = re.match(f"{FLAG}='(.+?)'", os.environ.get("TF_XLA_FLAGS", ""))
+    return Path(match[1]) if match else None
+
+
+def empty(folder: Path) -> None:
+    for path in folder.glob(FILES):
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def _trim(root: Path) -> None:
+    """The oldest files go first."""
+    size = 0
+    with contextlib.suppress(OSError):  # another process is trimming too
+        for path in sorted(root.glob(f"*/{FILES}"), key=os.path.getmtime, reverse=True):
+            if (size := size + path.stat().st_size) > MOST:
+                path.unlink()
 
 
 def _machine() -> str:

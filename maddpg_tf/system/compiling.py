@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.framework.ops import EagerTensor
 
-from maddpg_tf.system.code_cache import explaining_failure
+from maddpg_tf.errors import UserError
+from maddpg_tf.system import code_cache
 from maddpg_tf.system.devices import CPU
 from maddpg_tf.system.graphs import registered
 from maddpg_tf.system.runtime import xla_flags
@@ -26,6 +28,7 @@ class Compiled:
     def __init__(self, function: Callable[..., Any], xla: bool = True) -> None:
         self._function, self._xla = tf.function(function, jit_compile=xla, autograph=False), xla
         self._traced: Any = None
+        self.name = b""  # under which TensorFlow knows the traced graph
         context.ensure_initialized()  # an EagerTensor may be the first tensor of the process
         self._device: str | None = None  # None where there is no choice, which saves time
 
@@ -33,13 +36,33 @@ class Compiled:
         tensors = [x if isinstance(x, tf.Tensor) else EagerTensor(x, CPU) for x in arrays]
         if self._traced is not None:
             return self._run(tensors)
-        with xla_flags(), explaining_failure(tf.errors.OpError):
+        with xla_flags():
             self._trace(tensors)
+            try:
+                return self._run(tensors)
+            except tf.errors.OpError:
+                if not (self._xla and (folder := code_cache.in_use())):
+                    raise
+            return self._compile_afresh(tensors, folder)
+
+    def _compile_afresh(self, tensors: list[tf.Tensor], folder: Path) -> Any:
+        """XLA fails at a damaged file of its cache, often without naming it."""
+        code_cache.empty(folder)
+        self.name = registered(self._traced, self.name.decode())  # it remembers what has failed
+        try:
             return self._run(tensors)
+        except tf.errors.OpError as error:
+            if str(folder) not in str(error):
+                raise
+            raise UserError(
+                f"The cache of compiled code in {folder} cannot be used. Delete that folder, or "
+                f"set the environment variable {code_cache.VARIABLE} to another one."
+            ) from None
 
     def _trace(self, tensors: list[tf.Tensor]) -> None:
         traced = self._function.get_concrete_function(*tensors)
-        self.name = registered(traced, os.environ["XLA_FLAGS"]) if self._xla else traced.name
+        shaping_the_code = f"{os.environ['XLA_FLAGS']} {os.getenv('TF_NUM_INTRAOP_THREADS')}"
+        self.name = registered(traced, shaping_the_code) if self._xla else traced.name
         self._captured, self._count = traced.captured_inputs, len(traced.outputs)
         if len(tf.config.list_logical_devices()) > 1:
             variables = [x for x in self._captured if x.dtype == tf.resource]

@@ -22,8 +22,8 @@ _share = math.inf
 
 def cores() -> int:
     """loky knows of affinity and of a container's quota. Slurm need not enforce what it gave."""
-    given = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
-    return min(loky.cpu_count(), int(given)) if given.isdigit() else loky.cpu_count()
+    given = _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE")
+    return min(loky.cpu_count(), given) if given else loky.cpu_count()
 
 
 def keep_within(size: float) -> None:
@@ -34,11 +34,12 @@ def keep_within(size: float) -> None:
 
 def free_memory() -> int:
     """In bytes, under the tightest of the limits."""
-    process, slurm = psutil.Process(), os.environ.get("SLURM_MEM_PER_NODE", "")
+    process = psutil.Process()
     used = process.memory_info()
     rooms = [psutil.virtual_memory().available, _share - used.rss, *_rooms_in_control_groups()]
-    if slurm.isdigit() and int(slurm):
-        rooms.append(int(slurm) * 2**20 - used.rss)
+    cpus = _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE") or 1
+    if mebibytes := _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * cpus:
+        rooms.append(mebibytes * 2**20 - used.rss)
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         rooms.append(limit - used.vms)
     return max(0, int(min(rooms)))
@@ -50,6 +51,11 @@ def check_memory(needed: int, what: str, remedy: str) -> None:
             f"{what} would take about {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free "
             f"here. {remedy}"
         )
+
+
+def _slurm(name: str) -> int:
+    text = os.environ.get(f"SLURM_{name}", "")
+    return int(text) if text.isdigit() else 0
 
 
 def _rooms_in_control_groups() -> Iterator[int]:

@@ -5,21 +5,20 @@ TensorFlow takes seconds to import, so what needs it is imported where it is use
 
 import contextlib
 import functools
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.recording import check_recording, write_recording
 from maddpg_tf.config.resolving import expand
-from maddpg_tf.config.settings import Settings, check_gif
+from maddpg_tf.config.settings import Settings, check_gif, check_play
 from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
-from maddpg_tf.errors import UserError, unknown
-from maddpg_tf.runs.files import as_path, check_writable
-from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.errors import UserError, check_known, note
+from maddpg_tf.runs.files import as_path
+from maddpg_tf.runs.folder import RunFolder, as_output, check_output
 from maddpg_tf.training.request import noted, read_request
 
 if TYPE_CHECKING:
@@ -61,14 +60,14 @@ def train(
         from maddpg_tf.training.run import Training
 
         training = Training(request, source, builders, None)
-    for note in training.notes:
-        logging.getLogger("maddpg_tf").info(note)
+    for line in (*training.loop.summary(), *training.notes):
+        note(line)
     with contextlib.closing(training.run()) as rounds:
         for rows in (rows for progress in rounds for rows in progress.rows):
             if on_row and "rewards" in rows:
                 on_row(rows["rewards"])
     for line in training.verdict:
-        logging.getLogger("maddpg_tf").info(line)
+        note(line)
     return Run(training.folder.path, expand(_task(None, source)[0]), source, training.builders)
 
 
@@ -111,7 +110,7 @@ def plot(
     from maddpg_tf.analysis.plots import draw
 
     curves = curves_in(paths_of(as_list(runs)), scenario, save_rate)
-    return draw(curves, as_path(output), as_list(columns), smooth, labels, size)
+    return draw(curves, as_output(output), as_list(columns), smooth, labels, size)
 
 
 def as_list(one_or_more: Any) -> list:
@@ -123,6 +122,17 @@ def paths_of(runs: Sequence["Run | PathLike"]) -> list[Path]:
     if not runs:
         raise UserError("There are no runs. Name at least one.")
     return [each.path if isinstance(each, Run) else Path(each).expanduser() for each in runs]
+
+
+class Play(TypedDict, total=False):
+    """How a run's episodes are played."""
+
+    greedy: bool | None  # unset: without noise in the user's task, and sampled in a built-in one
+    seed: int
+    adversaries: Team  # from another run, or "random" or a rule
+    good: Team  # the same. Where there is one team, it is all agents
+    options: dict[str, Any] | None  # in the place of the task's own
+    max_episode_len: int | None
 
 
 class Run:
@@ -161,8 +171,7 @@ class Run:
 
     def log(self, name: str) -> Arrays:
         """The columns of a log: rewards, learning, metrics or evaluation."""
-        if name not in self._folder.logs:
-            raise unknown("log", name, self._folder.logs)
+        check_known("log", [name], self._folder.logs)
         return self._folder.logs[name].read()
 
     def act(self, observations: Any, *, masks: Any = None, first: bool = False) -> Any:
@@ -176,34 +185,13 @@ class Run:
             self._acting.begin()
         return self._acting(observations, masks)
 
-    def evaluate(
-        self,
-        episodes: int = 1000,
-        *,
-        greedy: bool = False,
-        seed: int = 0,
-        adversaries: Team = None,
-        good: Team = None,
-        options: dict[str, Any] | None = None,
-    ) -> dict[str, Any]:
-        """Mean returns and metrics, as `evaluate --json` prints them.
-
-        `adversaries` or `good` takes that team from another run, or is "random" or a rule. Where
-        there is one team, `good` is all agents. `options` take the place of the task's own.
-        """
-        with self._play(episodes, seed, greedy, options, adversaries, good) as played:
+    def evaluate(self, episodes: int = 1000, **play: Unpack[Play]) -> dict[str, Any]:
+        """Mean returns and metrics, as `evaluate --json` prints them. `Play` has the keywords."""
+        with self._play(episodes, **play) as played:
             return played.evaluate()
 
     def record(
-        self,
-        output: PathLike | None = None,
-        episodes: int = 10,
-        *,
-        greedy: bool = False,
-        seed: int = 0,
-        adversaries: Team = None,
-        good: Team = None,
-        options: dict[str, Any] | None = None,
+        self, output: PathLike | None = None, episodes: int = 10, **play: Unpack[Play]
     ) -> Arrays:
         """Observations, actions, rewards and info, each as [episodes, steps, agents, ...].
 
@@ -211,29 +199,19 @@ class Run:
         """
         if path := as_path(output):
             check_recording(path)
-        with self._play(episodes, seed, greedy, options, adversaries, good) as played:
+        with self._play(episodes, **play) as played:
             arrays = played.record()
         if path:
             write_recording(arrays, path)
         return arrays
 
-    def render(
-        self,
-        output: PathLike,
-        episodes: int = 5,
-        *,
-        greedy: bool = False,
-        seed: int = 0,
-        adversaries: Team = None,
-        good: Team = None,
-    ) -> Path:
+    def render(self, output: PathLike, episodes: int = 5, **play: Unpack[Play]) -> Path:
         """Writes a GIF of some episodes."""
         from maddpg_tf.analysis.pictures import write_gif
 
-        path = Path(output).expanduser()
         check_gif(episodes)
-        check_writable(path.parent)
-        with self._play(episodes, seed, greedy, {}, adversaries, good, pictures=True) as played:
+        check_output(path := Path(output).expanduser())
+        with self._play(episodes, pictures=True, **play) as played:
             write_gif(played.pictures(), path)
         return path
 
@@ -259,7 +237,7 @@ class Run:
     def export(self, output: PathLike | None = None, *, tflite: bool = False) -> list[Path]:
         """Writes each actor as NAME.keras and as a SavedModel, or else as NAME.tflite."""
         folder = as_path(output) or RunFolder(self.path).at(self._checkpoint).path / "export"
-        check_writable(folder)
+        check_output(folder, is_folder=True)
         from maddpg_tf.agents.exporting import export
 
         return export(self._trained, folder, tflite)
@@ -279,37 +257,37 @@ class Run:
     def _at(self, checkpoint: str) -> "Run":
         return Run(self._folder.path, self._task, self._source, self._builders, checkpoint)
 
+    def _is_greedy(self, asked: bool | None) -> bool:
+        """The released code samples. In another task, noise would only blur a comparison."""
+        return self.settings.is_the_users_task if asked is None else asked
+
     @contextlib.contextmanager
     def _play(
-        self,
-        count: int,
-        seed: int,
-        greedy: bool,
-        options: dict[str, Any] | None,
-        adversaries: Team = None,
-        good: Team = None,
-        baseline: Team = None,
-        pictures: bool = False,
+        self, count: int, baseline: Team = None, pictures: bool = False, **how: Unpack[Play]
     ) -> Iterator["Episodes"]:
         """A `baseline` plays in the place of the agents that learned."""
+        check_known("keyword", how, Play.__annotations__)
+        check_play(count, seed := how.get("seed", Settings.seed))
         from maddpg_tf.agents.matches import in_place_of_learners, line_up
         from maddpg_tf.analysis.episodes import play
 
         task, home = dict(self._task), self._trained
-        if options:
+        if options := how.get("options"):
             if hasattr(self._source, "step") and not isinstance(self._source, type):
                 raise UserError("Options need env= to be a class or a function, not an instance.")
             task["options"] = task.get("options", {}) | options
-        first, second, third = (
+        if (length := how.get("max_episode_len")) is not None:
+            task["max_episode_len"] = length
+        adversaries, good, for_learners = (
             each._trained if isinstance(each, Run) else each
-            for each in (adversaries, good, baseline)
+            for each in (how.get("adversaries"), how.get("good"), baseline)
         )
         with contextlib.closing(home.environment(self._source, pictures, **task)) as env:
-            if third:
-                policies = in_place_of_learners(home, third, env.agents)
+            if for_learners:
+                policies = in_place_of_learners(home, for_learners, env.agents)
             else:
-                policies = line_up(home, first, second, env.agents)
-            yield play(env, policies, count, seed, greedy)
+                policies = line_up(home, adversaries, good, env.agents)
+            yield play(env, policies, count, seed, self._is_greedy(how.get("greedy")))
 
 
 def _functions_apart(settings: dict[str, Any], **networks: Any) -> tuple[dict[str, Any], Builders]:

@@ -1,9 +1,14 @@
 """The errors that are the user's to mend. The command line prints them without a traceback."""
 
 import difflib
+import logging
+import sys
 import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
+
+NOTES = logging.getLogger("maddpg_tf")
+NOTES.setLevel(NOTES.level or logging.INFO)
 
 
 class UserError(ValueError):
@@ -20,6 +25,14 @@ class RunWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, RunWarning, stacklevel=2)
+
+
+def note(message: str) -> None:
+    """What a command would print. A program that has not set up logging still shows it."""
+    if NOTES.hasHandlers():
+        NOTES.info(message)
+    elif NOTES.isEnabledFor(logging.INFO):
+        print(message, file=sys.stderr, flush=True)
 
 
 def show_warnings_plainly() -> None:

@@ -13,7 +13,7 @@ from helpers import DATA
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.analysis.episodes import Frame, score_frames
+from maddpg_tf.analysis.episodes import Frame, play, score_frames
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.plots import mean_and_half_width
 from maddpg_tf.envs.tensor import TensorEnv, built_in
@@ -21,6 +21,7 @@ from maddpg_tf.errors import RunWarning
 from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.training.evaluating import OWN_SEEDS
 
 PICKLE = DATA / "original_logs" / "tag_rewards.pkl"
 
@@ -98,10 +99,13 @@ def test_the_interval_is_students():
     assert interval(np.array([1.0])) is None
 
 
-def test_evaluation_during_training_is_what_evaluate_gives(tag_run):
+def test_evaluation_during_training_plays_other_episodes_than_evaluate(tag_run):
     log = tag_run.log("evaluation")
     assert log["episode"].tolist() == [100, 200]
-    assert log["return_good"][-1] == pytest.approx(tag_run.evaluate(8)["return_good"])
+    assert log["return_good"][-1] != pytest.approx(tag_run.evaluate(8)["return_good"])
+    trained = tag_run._trained
+    same = play(trained.environment(), trained.policies(), 8, OWN_SEEDS, greedy=False).evaluate()
+    assert log["return_good"][-1] == pytest.approx(same["return_good"])
 
 
 def variant(run, name, **changes):

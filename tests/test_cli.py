@@ -16,6 +16,7 @@ import maddpg_tf
 from maddpg_tf.cli import train
 from maddpg_tf.cli.flags import command_line
 from maddpg_tf.config.resolving import resolve
+from maddpg_tf.errors import flag
 from maddpg_tf.runs.folder import RunFolder
 
 
@@ -109,6 +110,17 @@ def test_a_mistake_is_refused_without_tensorflow(line, message):
         done = without_tensorflow(*line.split())
     assert (done.returncode, done.stdout) == (2, "")
     assert re.fullmatch(f"Error: .*{message}.*\n", done.stderr)
+
+
+def test_help_shows_no_default_that_a_run_may_not_get():
+    shown = {name: default for rows in train.define().rows().values() for name, default, _ in rows}
+    for given in ({}, {"env": "CartPole-v1"}, {"algorithm": "mappo"}, {"algorithm": "a3c"}):
+        for name, value in vars(resolve(**given)).items():
+            default = shown[flag(name)]
+            assert default.startswith("by ") or default in ("", str(value)) or name in given, name
+    assert (
+        shown["--seed"] == "0" and shown["--gamma"] == f"by recipe; layer_norm: {resolve().gamma}"
+    )
 
 
 def parsed(*arguments):

@@ -65,6 +65,19 @@ def test_runs_pool_only_if_nothing_but_the_seed_differs(change):
     assert len({line.rsplit("|", 2)[0] for line in lines}) == 2  # and the table tells them apart
 
 
+@pytest.mark.parametrize("task", [{}, {"env": None, "scenario": "simple"}])
+def test_settings_that_do_nothing_in_the_task_are_not_compared(task):
+    idle = {"action_masks": False, "critic_state": False, "env_processes": False}
+    assert seeds(written("a", 1, **task), written("b", 2, seed=1, **task, **idle)) == [2]
+
+
+def test_a_table_shows_the_digits_of_small_and_large_values():
+    runs = [written("a", 2e-10), written("b", 3, gamma=0.5), written("c", 4e20, gamma=0.6)]
+    table = maddpg_tf.compare(runs)
+    assert all(f"| {cell} |" in str(table) for cell in ("2.000e-10", "3.000", "4.000e+20"))
+    assert r"$2.000 \times 10^{-10}$" in table.save("t.tex").read_text()
+
+
 def test_networks_of_ones_own_pool_by_their_layers_and_not_by_keras_names_for_them():
     runs = [
         written(f"run{seed}", 1, seed=seed, architectures=architecture(units))
@@ -141,6 +154,14 @@ def test_curves_take_smoothing_and_labels_and_show_the_tables_intervals():
         ("compare a --checkpoint best", "no best checkpoint"),
         ("evaluate a --checkpoint bets", "Did you mean 'best'"),
         ("record a --output t.txt", ".csv or .npz"),
+        ("record a --output a/rewards.csv", "belongs to the run"),
+        ("record a --output a/checkpoints/0000000000001.npz", "belongs to the run"),
+        ("compare a --output a/Evaluation.csv", "belongs to the run"),
+        ("compare a --output a/../a/config.json", "belongs to the run"),
+        ("plot a --output a/curve.png", "belongs to the run"),
+        ("export a --output a/checkpoints", "belongs to the run"),
+        ("train --save-dir a/best", "belongs to the run"),
+        ("compare a --option n=1 --vary option.n=2,3", "both --option and --vary"),
     ],
 )
 def test_mistakes(cli, line, message):

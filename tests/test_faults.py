@@ -84,7 +84,7 @@ def test_a_killed_run_is_restored_to_the_bit(whole, seed):
     assert process.returncode == -signal.SIGKILL
     assert Path("run/config.json").exists() == (moment != "before the first checkpoint")
     assert_same(maddpg_tf.train(save_dir="run", restore=True), whole)
-    assert len(list(Path("run/checkpoints").iterdir())) == 1
+    assert len(list(Path("run/checkpoints").iterdir())) == 2
 
 
 @posix
@@ -157,7 +157,7 @@ def test_a_folder_that_cannot_be_carried_on_gets_one_line_that_helps(cli, whole,
     assert "is another run's" in refusal(*restore)
     shutil.copy(whole.path / "config.json", config)
     for other in (tag_run.path, DATA / "runs" / "format2-a3c"):
-        shutil.copy(next(other.glob("checkpoints/*")), "run/checkpoints/9000000000000.npz")
+        shutil.copy(max(other.glob("checkpoints/*")), "run/checkpoints/9000000000000.npz")
         assert "is another run's" in refusal(*restore)
     config.unlink()
     assert "put it back" in refusal(*restore) and "--restore" not in refusal("--save-dir", "run")

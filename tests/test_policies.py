@@ -14,6 +14,7 @@ from helpers import weights
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.agents.trained import Trained
 from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.folder import RunFolder
@@ -44,19 +45,25 @@ def test_the_best_checkpoint_is_kept_and_played(cli):
     settings = {"eval_every": 1, "eval_episodes": 5, "eval_greedy": True, "best_by": "min:miss"}
     settings |= {"layer_norm": False}  # so that weight 5 is the last bias
     loop, folder, misses = built(**SMALL | settings).loop, RunFolder(Path("new")), []
-    evaluations = Evaluations(loop, None, Builders(), None)
+    evaluations = Evaluations(
+        loop, None, lambda: Trained("", loop.config, loop.weights(), Builders())
+    )
     for bias in (-9, 0, 9):  # the amount is always 0, then 5, then 10
         last = {f"agent_{i}/actor/5": np.array([bias, 9, 0, 0], "f") for i in (0, 1)}
         loop.load_weights(loop.weights() | last)
-        misses.append(evaluations.evaluate(folder)["miss"])
+        misses.append(evaluations.evaluate(folder, [])["miss"])
     folder.write_config(loop.config)
-    out = cli(*"evaluate new --episodes 5 --greedy --json --checkpoint best".split())[1]
-    assert json.loads(out)["miss"] == pytest.approx(misses[1]) and np.argmin(misses) == 1
+    best = maddpg_tf.load("new", checkpoint="best")
+    assert np.argmin(misses) == 1 and best.actor(0).get_weights()[-1][0] == 0
+    out = cli(*"evaluate new --episodes 5 --json --checkpoint best".split())[1]
+    assert json.loads(out) == best.evaluate(5) and json.loads(out)["miss"] != pytest.approx(
+        misses[1]
+    )
 
 
 def test_by_default_the_best_has_the_highest_return(tag_run):
-    best = maddpg_tf.load(tag_run.path, checkpoint="best").evaluate(8)["return_total"]
-    assert best == pytest.approx(tag_run.log("evaluation")["return_total"].max())
+    best = RunFolder(tag_run.path).best.checkpoints.load(with_replay=False).counters["evaluation"]
+    assert best["return_total"] == pytest.approx(tag_run.log("evaluation")["return_total"].max())
 
 
 def test_marl_evals_file(run):
@@ -68,8 +75,8 @@ def test_marl_evals_file(run):
     assert log["greedy"].all()
     assert seed["step_2"]["step_count"] == log["steps"][1] and len(seed["step_2"]["miss"]) == 5
     assert np.mean(seed["step_2"]["miss"]) == pytest.approx(log["miss"][1])
-    best = seed["step_1"]["miss"]
-    assert seed["absolute_metrics"]["miss"] == pytest.approx(best[:3])
+    best = maddpg_tf.load(run.path, checkpoint="best").evaluate(3)["miss"]
+    assert np.mean(seed["absolute_metrics"]["miss"]) == pytest.approx(best)
 
 
 def test_rules_play_the_same_episodes_however_long_they_make_them(run):

@@ -14,6 +14,7 @@ from maddpg_tf.core.models import needs_float64
 from maddpg_tf.core.records import Normaliser
 from maddpg_tf.errors import warn
 from maddpg_tf.runs.files import writing
+from maddpg_tf.runs.folder import check_output
 
 
 def export(trained: Trained, folder: Path, tflite: bool) -> list[Path]:
@@ -25,6 +26,7 @@ def export(trained: Trained, folder: Path, tflite: bool) -> list[Path]:
         name = f"{names[i]}_member_{member}" if saved.sub_policies[i] > 1 else names[i]
         model, path = saved.actor(i, False, member, True), folder / name
         written = [path.with_suffix(".tflite")] if tflite else [path.with_suffix(".keras"), path]
+        check_output(path)
         with writing(path), contextlib.redirect_stdout(io.StringIO()):
             if tflite:  # Keras would allow operations that need TensorFlow
                 only = {"supported_ops": [tf.lite.OpsSet.TFLITE_BUILTINS]}

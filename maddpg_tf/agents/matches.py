@@ -33,23 +33,27 @@ def line_up(
 ) -> list[Policy]:
     """Each agent's policy. `agents` are the task's, if its options are not those of training."""
     settings, agents = home.config.settings, agents or home.config.agents
-    sides = home.sides(agents)
+    sides = [agent.adversary for agent in agents]
     if adversaries is not None and not any(sides):
         raise UserError(f"{settings.task} has no adversaries, so there is no cross-play.")
     teams = team_of(home, good), team_of(home, adversaries)
     if any(sides) and isinstance(teams[0], Trained) and isinstance(teams[1], Trained):
         check_controls(teams[0].config.settings, teams[1].config.settings, agents)
-    policies = [
-        _policies(team, agents, settings.task, sides, side) for side, team in enumerate(teams)
+    casts = [
+        team.cast(agents, settings.task) if isinstance(team, Trained) else [] for team in teams
     ]
-    return [policies[side][i] for i, side in enumerate(sides)]
+
+    def policy(i: int, side: bool) -> Policy:
+        if isinstance(team := teams[side], Trained):
+            return team.policy(casts[side][i], agents, i)
+        return RandomPolicy(agents[i]) if team == RANDOM else RulePolicy(team, agents, i)
+
+    return [policy(i, side) for i, side in enumerate(sides)]
 
 
 def in_place_of_learners(home: Trained, team: Team, agents: Sequence[AgentSpec]) -> list[Policy]:
     """A baseline for a run: any team that did not learn plays as it did in training."""
-    if not any(home.adversaries):
-        return line_up(home, None, team, agents)
-    learned = {home.adversaries[i] for i in home.saved.sub_policies}
+    learned = {home.config.agents[i].adversary for i in home.saved.sub_policies}
     return line_up(
         home, team if True in learned else None, team if False in learned else None, agents
     )
@@ -64,15 +68,3 @@ def check_controls(first: Settings, second: Settings, agents: Sequence[AgentSpec
             f"The teams' controls differ: --movement {movements[0]} against {movements[1]}. A "
             "`square` team can push up to twice as hard along the diagonals."
         )
-
-
-def _policies(
-    team: Trained | Rule, agents: Sequence[AgentSpec], task: str, sides: list[bool], side: int
-) -> dict[int, Policy]:
-    members = [i for i in range(len(agents)) if sides[i] == side]
-    if isinstance(team, Trained):
-        cast = team.cast(agents, task)
-        return {i: team.policy(cast[i], agents, i) for i in members}
-    if team == RANDOM:
-        return {i: RandomPolicy(agents[i]) for i in members}
-    return {i: RulePolicy(team, agents, i) for i in members}

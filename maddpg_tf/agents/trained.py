@@ -11,7 +11,6 @@ from typing import Any, cast
 
 from maddpg_tf.agents.names import is_rule
 from maddpg_tf.agents.rules import Rule, RulePolicy
-from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import TASK
@@ -24,6 +23,7 @@ from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
+from maddpg_tf.runs.user_files import recorded
 from maddpg_tf.system.devices import placed
 from maddpg_tf.teams.teams import Teams
 
@@ -56,20 +56,12 @@ class Trained:
     builders: Builders
     opponent: "Trained | RuleTeam | None" = None
     checkpoint: str = "last"
+    counters: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def saved(self) -> SavedAgents:
         family = family_of(self.config.settings)
         return family.SavedAgents(self.name, self.config, self.arrays, self.builders)
-
-    @functools.cached_property
-    def adversaries(self) -> list[bool]:
-        return self.sides(self.config.agents)
-
-    def sides(self, agents: Sequence[AgentSpec]) -> list[bool]:
-        """Who is an adversary: the scenario's own, or else those of --num-adversaries."""
-        marked, count = [agent.adversary for agent in agents], self.config.settings.num_adversaries
-        return marked if any(marked) else [i < (count or 0) for i in range(len(agents))]
 
     def index(self, agent: str | int) -> int:
         names = [each.name for each in self.config.agents]
@@ -85,7 +77,15 @@ class Trained:
         if self.opponent and agent in self.saved.frozen:
             among = (agents, place) if agents else (self.config.agents, agent)
             return self.opponent.policy(agent, *among)
-        return self.saved.policy(agent)
+        own = self.config.agents[agent]
+        if not (agents and warn_of_new_bounds(own, agents[place])):
+            return self.saved.policy(agent)
+        parts = agents[place].parts
+        bounded = [
+            x._replace(parts=parts) if x.parts == own.parts else x for x in self.config.agents
+        ]
+        config = self.config._replace(agents=tuple(bounded))
+        return dataclasses.replace(self, config=config).saved.policy(agent)
 
     def policies(self) -> list[Policy]:
         return [self.policy(i) for i in range(len(self.config.agents))]
@@ -96,8 +96,10 @@ class Trained:
         If their number has changed, each takes in turn one of its own side with the same sizes.
         """
         own = self.config.agents
-        ours = list(zip(_sizes(own), self.adversaries, strict=True))
-        theirs = list(zip(_sizes(agents), self.sides(agents), strict=True))
+        ours, theirs = (
+            [(x.observation_size, x.action_size, x.adversary) for x in each]
+            for each in (own, agents)
+        )
         if len(agents) == len(own) or not set(theirs) <= set(ours):
             self.check_fits(agents, task)
             return list(range(len(own)))
@@ -118,8 +120,10 @@ class Trained:
             task["options"] = settings.options | task["options"]
         if "scenario" in task:
             task["env"] = None
-        settings = dataclasses.replace(settings, **task)
-        return open_task(settings, source, pictures)
+        env = open_task(dataclasses.replace(settings, **task), source, pictures)
+        if not task.keys() & {"env", "scenario"}:
+            recorded(settings, self.config.files or {})  # which warns of edits
+        return env
 
     def check_fits(self, agents: Sequence[AgentSpec], task: str) -> None:
         _check_sizes(self.name, _sizes(self.config.agents), task, _sizes(agents))
@@ -137,10 +141,18 @@ class Trained:
             self.opponent.save(folder.opponent)
 
 
+def warn_of_new_bounds(was: AgentSpec, now: AgentSpec) -> bool:
+    """Returns whether there are any. A policy gives a share of the range, wherever that lies."""
+    is_alike = [part[:2] for part in was.parts] == [part[:2] for part in now.parts]
+    if changed := is_alike and was.parts != now.parts:
+        warn("The actions' bounds are not those of training. Actions are rescaled to the new ones.")
+    return changed
+
+
 def open_task(settings: Settings, source: Any = None, pictures: bool = False) -> Env:
     env = open_env(settings, source, pictures)
     if settings.reset_outside_arena and isinstance(env, TensorEnv):
-        env.confined = Teams(env.agents, cast(MaddpgSettings, settings)).learners
+        env.confined = Teams(env.agents, cast(Any, settings)).learners
     return env
 
 
@@ -150,21 +162,25 @@ def task_of(settings: Settings) -> dict[str, Any]:
 
 
 def load_trained(
-    path: Path, task: dict[str, Any], builders: Builders | None = None, checkpoint: str = "last"
+    path: Path,
+    task: dict[str, Any],
+    builders: Builders | None = None,
+    checkpoint: str = "last",
+    with_replay: bool = False,
 ) -> Trained:
     """`task` is for a checkpoint of the original, which does not say what it was trained on."""
     folder, builders = RunFolder(path).at(checkpoint), builders or Builders()
     if prefix := folder.original:
         return _from_original(str(path), read_checkpoint(prefix), task)
     config = folder.read_config()
-    arrays = folder.checkpoints.load(with_replay=False).arrays
+    arrays, counters = folder.checkpoints.load(with_replay)
     opponent: Trained | RuleTeam | None = None
     if name := config.settings.opponent_run:
         is_run = not is_rule(name)
         opponent = (
             load_trained(folder.opponent.path, {}) if is_run else RuleTeam(builders.rule or name)
         )
-    return Trained(str(path), config, arrays, builders, opponent, checkpoint)
+    return Trained(str(path), config, arrays, builders, opponent, checkpoint, counters)
 
 
 def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:
@@ -178,18 +194,17 @@ def _from_original(name: str, arrays: Arrays, task: dict[str, Any]) -> Trained:
     found = [
         (len(arrays[f"agent_{i}/actor/0"]), len(arrays[f"agent_{i}/actor/5"])) for i in range(count)
     ]
-    width = len(arrays["agent_0/actor/1"])
-    settings = resolve(recipe="openai", num_units=width, standardize_observations=False, **task)
-    with contextlib.closing(open_env(settings)) as env:
-        agents = env.agents
-    _check_sizes(name, found, settings.task, _sizes(agents))
     joint = sum(map(sum, found))
     kinds = [
         "maddpg" if len(arrays[f"agent_{i}/critic/0"]) == joint else "ddpg" for i in range(count)
     ]
     count_first = kinds.count(kinds[0]) if kinds[0] != kinds[-1] else None
     teams = {"adv_policy": kinds[0], "good_policy": kinds[-1], "num_adversaries": count_first}
-    settings = dataclasses.replace(settings, **cast(Any, teams))
+    networks = {"num_units": len(arrays["agent_0/actor/1"]), "standardize_observations": False}
+    settings = resolve(recipe="openai", **networks, **teams, **task)
+    with contextlib.closing(open_env(settings)) as env:
+        agents = env.agents
+    _check_sizes(name, found, settings.task, _sizes(agents))
     return Trained(name, Config(settings, agents), arrays, Builders())
 
 

@@ -15,17 +15,16 @@ from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
-from maddpg_tf.core.records import Architectures, Arrays, by_agent_and_team
+from maddpg_tf.core.records import Architectures, Arrays, Config, by_agent_and_team
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.folder import RunFolder, runs_in
 from maddpg_tf.runs.pickles import read_curves
+from maddpg_tf.runs.user_files import without_folder
 
 ORIGINAL = "openai/maddpg"
 LOGS = ("rewards", "metrics", "learning", "evaluation")
 OPTION = "option."  # begins the name of an option of the scenario or environment
 UNSEEN = ("seed", "label", "scenario", "env", "options", "init_from", "tensorboard", "keep_replay")
-# Older runs have other values of these, and must still pool with new ones.
-IDLE_IN_A_SCENARIO = ("action_space", "action_masks", "critic_state", "hard_choices")
 
 Line = tuple[np.ndarray, np.ndarray]
 
@@ -104,19 +103,36 @@ def curve_of(folder: RunFolder) -> Curve:
     unit, is_file = "steps" if settings.num_steps else "episode", ".py" in settings.task
     reached = int(logs["rewards"][unit][-1])
     method = {OPTION + name: value for name, value in sorted(settings.options.items())}
-    unseen = {*UNSEEN} if settings.is_the_users_task else {*UNSEEN, *IDLE_IN_A_SCENARIO}
-    method |= {k: v for k, v in dataclasses.asdict(settings).items() if k not in unseen}
-    if "agent_ids" in method and not method["share_parameters"]:
-        method["agent_ids"] = False  # it does nothing without sharing
+    method |= {k: v for k, v in dataclasses.asdict(settings).items() if k not in UNSEEN}
+    method |= {name: False for name in _idle(config) if name in method}
+    method["file"] = settings.task if is_file else None
+    for name, known in (config.files or {}).items():  # what a file holds counts, and not its folder
+        version = "+".join(digest[:6] for digest in known["digests"])
+        described = f"{without_folder(getattr(settings, name))}@{version}"
+        method["file" if name in ("env", "scenario") else name] = described
     method |= {
         "networks": _digest(config.architectures) if config.architectures else "stock",
         "stopped_at": reached if reached < settings.length else None,
         "started_from": config.started_from,
-        "file": settings.task if is_file else None,
+        "agents": len(config.agents),
     }
     task = Path(settings.task).name if is_file else settings.task
     scenario = comparable_scenario(settings)
     return Curve(task, unit, scenario, method, logs, folder.path, settings.label, settings.seed)
+
+
+def _idle(config: Config) -> list[str]:
+    """Settings that do nothing in this task, or whose effect shows in the number of agents."""
+    settings, agents = config.settings, config.agents
+    acts = {
+        "action_space": False,
+        "action_masks": any(agent.mask is not None for agent in agents),
+        "critic_state": config.state is not None,
+        "hard_choices": any(part.kind == "choice" for agent in agents for part in agent.parts),
+        "agent_ids": getattr(settings, "share_parameters", False),
+        "env_processes": settings.is_the_users_task and settings.num_envs > 1,
+    }
+    return [name for name in acts if not acts[name]]
 
 
 def _digest(architectures: Architectures) -> str:

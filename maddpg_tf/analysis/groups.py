@@ -8,7 +8,7 @@ from maddpg_tf.analysis.curves import OPTION, Curve
 from maddpg_tf.config.resolving import RECORDING
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
-MINOR = (*RECORDING, "file", "started_from")
+MINOR = (*RECORDING, "file", "started_from", "agents")
 T = TypeVar("T")
 
 

@@ -1,5 +1,6 @@
 """Episodes as moving pictures: a GIF, or a window where there is a display."""
 
+import dis
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,10 +20,27 @@ from maddpg_tf.runs.files import replacing
 SECONDS_PER_FRAME = 0.1  # the particle world's own time step
 
 
-def picture_of(stepped: SteppedEnv, caption: str) -> np.ndarray:
-    env = stepped.env
+def can_draw(opened: Any) -> bool:
+    """As far as can be told without calling render(), which may open a window."""
+    if not isinstance(opened, SteppedEnv) or _particle_world(opened.env):
+        return True
+    env = getattr(opened.env, "unwrapped", opened.env)
+    metadata = getattr(env, "metadata", None)
+    if modes := isinstance(metadata, dict) and metadata.get("render_modes"):
+        return "rgb_array" in modes
+    code = getattr(getattr(env, "render", None), "__code__", None)
+    steps = [each.opname for each in dis.get_instructions(code)] if code else []
+    # Many a render() prints, passes or raises. One that draws returns more than a constant.
+    return any(a != "LOAD_CONST" and b == "RETURN_VALUE" for a, b in itertools.pairwise(steps))
+
+
+def _particle_world(env: Any) -> Any:
     world = getattr(getattr(env, "unwrapped", env), "world", None)
-    if hasattr(world, "dim_p") and hasattr(world, "landmarks"):
+    return world if hasattr(world, "dim_p") and hasattr(world, "landmarks") else None
+
+
+def picture_of(stepped: SteppedEnv, caption: str) -> np.ndarray:
+    if world := _particle_world(env := stepped.env):
         return _of_particles(world, caption)
     image = None
     if callable(render := getattr(env, "render", None)):

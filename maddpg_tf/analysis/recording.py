@@ -10,7 +10,8 @@ import numpy as np
 
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
-from maddpg_tf.runs.files import check_writable, replacing
+from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.folder import check_output
 
 MAX_NUMBERS = 20_000_000
 MAX_INFO = 100  # numbers in one entry of info
@@ -28,7 +29,7 @@ class Moment(NamedTuple):
 def check_recording(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".npz"):
         raise UserError(f"Cannot write {path}: its name must end in .csv or .npz.")
-    check_writable(path.parent)
+    check_output(path)
 
 
 def as_arrays(moments: Iterable[Moment], names: Sequence[str]) -> Arrays:

@@ -1,5 +1,5 @@
 """Usage: maddpg-tf compare [RUN...] [--evaluate] [--output table.tex]
-       maddpg-tf compare RUN... random FILE.py:RULE --greedy     beside baselines
+       maddpg-tf compare RUN... random FILE.py:RULE     beside baselines
        maddpg-tf compare RUN... --against NAME --output figure.pdf
 
 A RUN is a run folder, a folder of them, or a reward pickle of openai/maddpg. The seeds of each
@@ -12,9 +12,9 @@ from pathlib import Path
 from maddpg_tf.analysis import figures
 from maddpg_tf.cli import plot
 from maddpg_tf.cli.flags import Flags, literal, runs_named, say
-from maddpg_tf.cli.playing import define_checkpoint
+from maddpg_tf.cli.playing import define_checkpoint, define_greedy
 from maddpg_tf.errors import UserError
-from maddpg_tf.runs.files import check_writable
+from maddpg_tf.runs.folder import check_output
 from maddpg_tf.studies import comparison
 from maddpg_tf.studies.compare import compare
 
@@ -33,8 +33,9 @@ def define() -> Flags:
     flags.add("columns", list, None, "A logged column or a metric to show. May be repeated.")
     flags.add("evaluate", bool, False, "Play each run, and put its metrics beside the paper's.")
     flags.add("episodes", int, 1000, "How many each run plays.")
-    flags.add("greedy", bool, False, "Play without noise. Otherwise, sample as in training.")
+    define_greedy(flags)
     define_checkpoint(flags)
+    flags.add("options", dict, None, "NAME=VALUE: play each run with it. May be repeated.")
     flags.add("vary", list, None, "option.NAME=A,B,...: play each run with each of these values.")
     flags.add("against", str, None, "The varied setting along a figure's axis, if there are more.")
     flags.add("wide", bool, False, "Give each metric columns in a .csv file, and not rows.")
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str]) -> None:
     for output in outputs:
         if output.suffix.lower() not in FORMATS:
             raise UserError(f"Cannot write {output}: its name must end in {', '.join(FORMATS)}.")
-        check_writable(output.parent)
+        check_output(output)
     drawn = [output for output in outputs if output.suffix.lower() in figures.FORMATS]
     if (flags.against or size) and not drawn:
         raise UserError("--against and --size are for a figure. Add --output figure.pdf.")
@@ -62,6 +63,7 @@ def main(arguments: Sequence[str]) -> None:
         columns=flags.columns or (),
         vary=dict(map(_values, flags.vary or ())),
         labels=plot.labels(flags),
+        **flags.given(["options"]),
         **{name: getattr(flags, name) for name in names},
     )
     print(table, flush=True)

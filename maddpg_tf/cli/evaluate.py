@@ -7,13 +7,14 @@ of yours as FILE.py:FUNCTION. All of them play the same episodes.
 """
 
 import json
+import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from maddpg_tf.cli.flags import Flags
-from maddpg_tf.cli.playing import define_play, home_run, open_run, sides
-from maddpg_tf.config.settings import check_play
-from maddpg_tf.config.task import TASK
+from maddpg_tf.cli.playing import define_play, has_teams, to_play
+from maddpg_tf.core.numbers import significant
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.tables import aligned
 
@@ -28,47 +29,63 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = list(dict.fromkeys(flags.parse(arguments)))
-    check_play(flags.episodes, flags.seed)
     if len(runs) > 1 and (flags.adversaries or flags.good):
         raise UserError("Several runs play every pairing. Leave out --adversaries and --good.")
-    path = home_run(runs, [flags.adversaries, flags.good], flags.checkpoint)
-    with open_run(path, flags.given(TASK), flags.checkpoint) as (home, env):
-        from maddpg_tf.agents.matches import Team, line_up, team_of
-        from maddpg_tf.analysis.episodes import play
+    home, play = to_play(flags, runs)
 
-        def match(adversaries: Team, good: Team) -> dict[str, Any]:
-            policies = line_up(home, adversaries, good, env.agents)
-            return play(env, policies, flags.episodes, flags.seed, flags.greedy).evaluate()
+    def match(**teams: Any) -> dict[str, Any]:
+        return home.evaluate(flags.episodes, **{**play, **teams})
 
-        result: dict[str, Any]
-        if len(runs) < 2:
-            result = match(*sides(flags, runs, home))
-            text = aligned([[name, _cell(result, name)] for name in result["intervals"]])
-        elif any(home.adversaries):
-            teams = [team_of(home, run) for run in runs]
-            matrix = [[match(adversaries, good) for good in teams] for adversaries in teams]
-            result, text = {"runs": runs, "matrix": matrix}, _matrices(runs, matrix)
-        else:
-            results = [match(None, run) for run in runs]
-            names = dict.fromkeys(name for each in results for name in each["intervals"])
-            rows = [[name, *(_cell(each, name) for each in results)] for name in names]
-            result, text = {"runs": runs, "results": results}, aligned([["", *runs], *rows])
-    actions = "greedy" if flags.greedy else "sampled"
+    result: dict[str, Any]
+    if is_matrix := len(runs) > 1 and has_teams(home):
+        matrix = [[match(adversaries=first, good=second) for second in runs] for first in runs]
+        result, results = {"runs": runs, "matrix": matrix}, [x for row in matrix for x in row]
+    elif len(runs) > 1:
+        results = [match(good=run) for run in runs]
+        result = {"runs": runs, "results": results}
+    else:
+        results = [result := match()]
+    names = list(dict.fromkeys(name for each in results for name in each["intervals"]))
+    constant = _constant(names, results) if home.settings.is_the_users_task else {}
+    names = [name for name in names if name not in constant]
+    if is_matrix:
+        text = _matrices(names, runs, matrix)
+    else:
+        rows = [[name, *(_cell(each, name) for each in results)] for name in names]
+        text = aligned([["", *runs], *rows] if len(runs) > 1 else rows)
+    if listed := [k for k in constant if not _repeats(k, constant)]:
+        text += "\nThe same in every episode: " + ", ".join(f"{k} {constant[k]:g}" for k in listed)
+    actions = "greedy" if play["greedy"] else "sampled"
     best = ", best checkpoint" if flags.checkpoint == "best" else ""
     title = f"{flags.episodes:,} episodes, {actions} actions{best}. Means, with 95% intervals."
     print(json.dumps(result) if flags.json else f"{title}\n{text}")
 
 
+def _constant(names: list[str], results: list[dict[str, Any]]) -> dict[str, float]:
+    """The metrics that never varied, such as an environment's settings in its `info`."""
+    constant = {}
+    for name in names:
+        ends = [end for each in results for end in each["intervals"].get(name) or [math.nan]]
+        if not name.startswith("return_") and all(math.isclose(x, ends[0]) for x in ends):
+            constant[name] = ends[0]
+    return constant
+
+
+def _repeats(name: str, constant: dict[str, float]) -> bool:
+    stem = re.sub(r"(_final|_agent_\d+)+$", "", name)
+    return stem != name and math.isclose(constant[name], constant.get(stem, math.nan))
+
+
 def _cell(result: dict[str, Any], name: str) -> str:
     if name not in result:
         return ""
-    interval = result["intervals"][name]
-    return f"{result[name]:,.3f}" + (f" +/- {interval[1] - result[name]:,.3f}" if interval else "")
+    mean, interval = result[name], result["intervals"][name]
+    return significant(mean) + (f" +/- {significant(interval[1] - mean)}" if interval else "")
 
 
-def _matrices(runs: list[str], matrix: list[list[dict[str, Any]]]) -> str:
+def _matrices(names: list[str], runs: list[str], matrix: list[list[dict[str, Any]]]) -> str:
     tables = []
-    for name in matrix[0][0]["intervals"]:
+    for name in names:
         if not name.startswith("return_agent_") or "return_good" not in matrix[0][0]:
             rows = [
                 [f"{k}: {run}", *(_cell(result, name) for result in row)]

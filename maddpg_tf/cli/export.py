@@ -6,7 +6,7 @@ Writes each actor as a .keras file and as a SavedModel, from raw observations to
 from collections.abc import Sequence
 
 from maddpg_tf import api
-from maddpg_tf.cli.flags import Flags, runs_named
+from maddpg_tf.cli.flags import Flags, at_most_one, runs_named
 from maddpg_tf.cli.playing import define_checkpoint
 
 
@@ -24,7 +24,7 @@ def define() -> Flags:
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    [run] = runs_named(flags.parse(arguments), most=1)
+    [run] = runs_named(at_most_one(flags.parse(arguments)))
     opened = api.load(run, **flags.given(["scenario", "options", "checkpoint"]))
     for path in opened.export(flags.output, tflite=flags.tflite):
         print(f"Wrote {path}")

@@ -17,7 +17,15 @@ from absl import flags
 
 from maddpg_tf.cli.flagfile import expanded
 from maddpg_tf.config.fields import kind_of
-from maddpg_tf.config.resolving import ALGORITHMS, FAMILIES, FIELDS, SHORTHANDS, settings_by_group
+from maddpg_tf.config.resolving import (
+    ALGORITHMS,
+    FAMILIES,
+    FIELDS,
+    SHORTHANDS,
+    resolve,
+    set_by_recipes,
+    settings_by_group,
+)
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system import runtime
@@ -58,6 +66,7 @@ class Flags:
         self._kinds: dict[str, type] = {}
         self._groups: dict[str, list[str]] = {"": []}  # by title
         self._title = ""
+        self._shown: dict[str, str] = {}  # in the place of a default that a run may not get
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._values, name)
@@ -74,6 +83,13 @@ class Flags:
 
     def add_all_settings(self, but: Sequence[str] = ()) -> None:
         """Grouped by the class that defines them, and with the shorthands."""
+        usual = resolve()
+        for name in {"save_rate"}.union(*map(set_by_recipes, FAMILIES)):
+            value = vars(usual).get(name)
+            self._shown[name] = "by recipe" + (
+                "" if value is None else f"; {usual.recipe}: {value}"
+            )
+        self._shown["recipe"] = "by task"
         for title, field in settings_by_group():
             kind, choices = kind_of(field), CHOICES.get(field.name, field.metadata["choices"])
             help = field.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
@@ -115,7 +131,8 @@ class Flags:
 
         def row(name: str) -> tuple[str, str, str]:
             each = self._values[name]
-            return flag(name), "" if each.default is None else str(each.default), each.help
+            default = "" if each.default is None else str(each.default)
+            return flag(name), self._shown.get(name, default), each.help
 
         common = [name for name in COMMON if name in self._kinds and name not in self._groups[""]]
         groups = {"": self._groups[""], "The common flags": common} | {
@@ -173,10 +190,14 @@ def literal(text: str) -> Any:
     return text
 
 
-def runs_named(arguments: Sequence[str], most: int | None = None) -> list[Path]:
+def at_most_one(runs: list[str]) -> list[str]:
+    if len(runs) > 1:
+        raise UserError(f"This command takes one run, not {len(runs)}: {' '.join(runs)}")
+    return runs
+
+
+def runs_named(arguments: Sequence[str]) -> list[Path]:
     """The runs on the command line, or else the newest."""
-    if most and len(arguments) > most:
-        raise UserError(f"This command takes one run, not {len(arguments)}: {' '.join(arguments)}")
     if not arguments:
         newest = RunFolder.newest().path
         say(f"Using the newest run, {newest}.")

@@ -11,9 +11,9 @@ from pathlib import Path
 from maddpg_tf.cli.flags import Flags, say
 from maddpg_tf.cli.progress import duration
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, warn
 from maddpg_tf.studies.cluster import run_on_ray
-from maddpg_tf.studies.sweep import CORE_BYTES, MAX_JOBS, Job, run_here
+from maddpg_tf.studies.sweep import CORE_BYTES, MAX_JOBS, Job, Warned, run_here
 from maddpg_tf.system import resources
 from maddpg_tf.system.stopping import handling
 
@@ -56,21 +56,26 @@ def run(flags: Flags, jobs: Sequence[Job], root: Path) -> list[str]:
     if not jobs:
         return []
     if flags.ray_address:
-        endings = run_on_ray(jobs, root, flags.ray_address)
+        events = run_on_ray(jobs, root, flags.ray_address)
     else:
-        endings = run_here(jobs, root, cores(flags))
-    failed, began = [], time.monotonic()
+        events = run_here(jobs, root, cores(flags))
+    errors: dict[str, str | None] = {}
+    said, began = set(), time.monotonic()
     try:
-        with handling(signal.default_int_handler, signal.SIGTERM), contextlib.closing(endings):
-            for count, (job, error) in enumerate(endings, 1):
-                place = f"[{count}/{len(jobs)}, {duration(time.monotonic() - began)}] {job.name}"
-                print(f"{place} failed: {error}" if error else f"{place} finished", flush=True)
-                if error:
-                    failed.append(job.name)
+        with handling(signal.default_int_handler, signal.SIGTERM), contextlib.closing(events):
+            for event in events:
+                name = event.job.name
+                if not isinstance(event, Warned):
+                    errors[name] = error = event.error
+                    place = f"[{len(errors)}/{len(jobs)}, {duration(time.monotonic() - began)}]"
+                    print(place, name, f"failed: {error}" if error else "finished", flush=True)
+                elif event.text not in said:
+                    said.add(event.text)
+                    warn(f"{name}: {event.text}")
     except KeyboardInterrupt:
         say(f"Stopped. The same command carries on, given --save-dir {root}.")
         sys.exit(130)
-    return failed
+    return [name for name, error in errors.items() if error]
 
 
 def exit_if_any(failed: Sequence[str]) -> None:

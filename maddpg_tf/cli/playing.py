@@ -1,22 +1,23 @@
 """What the commands that play a trained run have in common."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from maddpg_tf import api
 from maddpg_tf.agents.names import is_rule
 from maddpg_tf.cli.flags import Flags, runs_named, say
-from maddpg_tf.config.resolving import expand, resolve
+from maddpg_tf.config.resolving import expand
 from maddpg_tf.config.settings import RANDOM, Settings, check_play
 from maddpg_tf.config.task import TASK
+from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 
-if TYPE_CHECKING:
-    from maddpg_tf.agents.trained import Trained
-    from maddpg_tf.analysis.episodes import Episodes
-    from maddpg_tf.envs.loading.opening import Env
+
+def define_greedy(flags: Flags) -> None:
+    unset = "Unset: on in your own task, and off in a built-in scenario."
+    flags.add("greedy", bool, None, f"Act without noise. --no-greedy samples. {unset}")
 
 
 def define_checkpoint(flags: Flags) -> None:
@@ -25,7 +26,7 @@ def define_checkpoint(flags: Flags) -> None:
 
 def define_play(flags: Flags, episodes: int) -> None:
     flags.add("episodes", int, episodes, "How many to play.")
-    flags.add("greedy", bool, False, "Act without noise. Otherwise, sample as in training.")
+    define_greedy(flags)
     define_checkpoint(flags)
     flags.add("seed", int, Settings.seed, "Seed of the episodes and of the sampling.")
     flags.add("adversaries", str, None, "The adversaries: a run, `random` or FILE.py:RULE.")
@@ -50,45 +51,30 @@ def home_run(arguments: Sequence[str], teams: Sequence[str | None], checkpoint: 
     return max(paths, key=lambda path: RunFolder(path).holds_run)
 
 
-def one_run(flags: Flags, runs: Sequence[str]) -> Path:
-    if runs:
-        runs_named(runs, most=1)
-    check_play(flags.episodes, flags.seed)
-    return home_run(runs, [flags.adversaries, flags.good], flags.checkpoint)
-
-
-def sides(flags: Flags, runs: Sequence[str], home: "Trained") -> tuple[str | None, str | None]:
-    """The adversaries and the good agents. Where a flag names one team, RUN gives the other."""
-    has_teams = any(home.adversaries)
-    other = runs[0] if runs and has_teams and (flags.adversaries or flags.good) else None
-    return flags.adversaries or other, flags.good or other
-
-
-@contextlib.contextmanager
-def open_run(
-    path: Path, task: dict[str, Any], checkpoint: str, pictures: bool = False
-) -> Iterator[tuple["Trained", "Env"]]:
-    task = expand(task)
-    resolve(**task)
-    from maddpg_tf.agents.trained import load_trained
-
-    trained = load_trained(path, task, checkpoint=checkpoint)
-    settings = trained.config.settings
-    if not task.keys() & {"env", "scenario"} and (settings.env or ".py" in settings.scenario):
+def open_run(path: Path, task: dict[str, Any], checkpoint: str) -> api.Run:
+    Settings(**(task := expand(task)))  # so that a wrong scenario is refused at once
+    run = api.Run(path, task, None, Builders(), checkpoint)
+    settings = run.settings
+    if not task.keys() & {"env", "scenario"} and settings.is_the_users_task:
         say(f"Importing the run's environment, {settings.task}.")
     if is_rule(settings.opponent_run):
         say(f"Its fixed team follows {settings.opponent_run}, which is imported if it plays.")
-    with contextlib.closing(trained.environment(pictures=pictures, **task)) as env:
-        yield trained, env
+    return run
 
 
-@contextlib.contextmanager
-def episodes_of(
-    flags: Flags, path: Path, runs: Sequence[str], pictures: bool = False
-) -> Iterator["Episodes"]:
-    with open_run(path, flags.given(TASK), flags.checkpoint, pictures) as (home, env):
-        from maddpg_tf.agents.matches import line_up
-        from maddpg_tf.analysis.episodes import play
+def to_play(flags: Flags, runs: Sequence[str]) -> tuple[api.Run, api.Play]:
+    """The run whose task is played, and how. Where a flag names one team, RUN gives the other."""
+    check_play(flags.episodes, flags.seed)
+    path = home_run(runs, [flags.adversaries, flags.good], flags.checkpoint)
+    home = open_run(path, flags.given(TASK), flags.checkpoint)
+    other = runs[0] if runs and has_teams(home) and (flags.adversaries or flags.good) else None
+    return home, {
+        "greedy": home._is_greedy(flags.greedy),
+        "seed": flags.seed,
+        "adversaries": flags.adversaries or other,
+        "good": flags.good or other,
+    }
 
-        policies = line_up(home, *sides(flags, runs, home), env.agents)
-        yield play(env, policies, flags.episodes, flags.seed, flags.greedy)
+
+def has_teams(run: api.Run) -> bool:
+    return any(agent.adversary for agent in run._config.agents)

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from maddpg_tf.analysis.curves import headline
 from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.numbers import significant
 from maddpg_tf.core.records import Progress, Row
 
 BAR = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} {unit} [{elapsed}, {desc}]"
@@ -47,7 +48,8 @@ class Display:
             if "rewards" in rows:
                 self._write(f"{self._line(rows['rewards'])}  {left}")
             if "evaluation" in rows:
-                self._write(f"{self._line(rows['evaluation'])}  (evaluation, sampled actions)")
+                actions = "greedy" if self.settings.eval_greedy else "sampled"
+                self._write(f"{self._line(rows['evaluation'])}  (evaluation, {actions} actions)")
         if not self.bar.disable:
             self.bar.desc = left
             self.bar.update(round(progress.fraction * self.settings.length) - self.bar.n)
@@ -71,7 +73,7 @@ class Display:
 
 
 def described(row: Row, name: str) -> str:
-    return f"{name} (no episode ended)" if math.isnan(row[name]) else f"{name} {row[name]:,.2f}"
+    return f"{name} {'(no episode ended)' if math.isnan(row[name]) else significant(row[name])}"
 
 
 def duration(seconds: float) -> str:

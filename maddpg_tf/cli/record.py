@@ -5,10 +5,8 @@ Plays episodes, and writes each agent's observation, action, reward and info at 
 
 from collections.abc import Sequence
 
-from maddpg_tf.analysis.recording import check_recording, write_recording
-from maddpg_tf.cli.flags import Flags
-from maddpg_tf.cli.playing import define_play, episodes_of, one_run
-from maddpg_tf.runs.files import as_path
+from maddpg_tf.cli.flags import Flags, at_most_one
+from maddpg_tf.cli.playing import define_play, to_play
 
 
 def define() -> Flags:
@@ -20,11 +18,7 @@ def define() -> Flags:
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    runs = flags.parse(arguments)
-    home, output = one_run(flags, runs), as_path(flags.output)
-    assert output
-    check_recording(output)
-    with episodes_of(flags, home, runs) as episodes:
-        write_recording(episodes.record(), output)
-    actions = "greedy" if flags.greedy else "sampled"
-    print(f"Wrote {flags.episodes:,} episodes with {actions} actions to {output}.")
+    run, play = to_play(flags, at_most_one(flags.parse(arguments)))
+    run.record(flags.output, flags.episodes, **play)
+    actions = "greedy" if play["greedy"] else "sampled"
+    print(f"Wrote {flags.episodes:,} episodes with {actions} actions to {flags.output}.")

@@ -5,16 +5,12 @@ A RUN is a run folder, or a checkpoint of openai/maddpg.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from maddpg_tf.cli.flags import Flags
-from maddpg_tf.cli.playing import define_play, episodes_of, one_run
+from maddpg_tf import api
+from maddpg_tf.cli.flags import Flags, at_most_one
+from maddpg_tf.cli.playing import define_play, to_play
 from maddpg_tf.config.settings import check_gif
-from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
-
-if TYPE_CHECKING:
-    from maddpg_tf.analysis.episodes import Episodes
 
 EPISODES = 5
 
@@ -29,27 +25,19 @@ def define() -> Flags:
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    runs = flags.parse(arguments)
+    runs = at_most_one(flags.parse(arguments))
     if not flags.display:
         check_gif(flags.episodes)
-    run = one_run(flags, runs)
-    output = as_path(flags.output) or gif_of(run)
-    if not flags.display:
-        check_writable(output.parent)
-    with episodes_of(flags, run, runs, pictures=True) as episodes:
-        watch(episodes, flags.display, output)
+    watch(*to_play(flags, runs), flags.episodes, flags.display, flags.output)
 
 
-def watch(episodes: "Episodes", window: bool, output: Path) -> None:
+def watch(run: api.Run, play: api.Play, episodes: int, window: bool, output: str | None) -> None:
     """In a window if one is wanted and there is a display, and otherwise as a GIF."""
-    from maddpg_tf.analysis.pictures import has_window, show, write_gif
+    from maddpg_tf.analysis.pictures import has_window, show
 
     if window and has_window():
-        show(episodes.pictures())
-    else:
-        write_gif(episodes.pictures(), output)
-        print(f"There is no display. Wrote {output}." if window else f"Wrote {output}.")
-
-
-def gif_of(run: Path) -> Path:
-    return (run if RunFolder(run).holds_run else Path()) / "play.gif"
+        with run._play(episodes, pictures=True, **play) as played:
+            return show(played.pictures())
+    folder = run.path if RunFolder(run.path).holds_run else Path()
+    path = run.render(output or folder / "play.gif", episodes, **play)
+    print(f"There is no display. Wrote {path}." if window else f"Wrote {path}.")

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from maddpg_tf import api
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import home_run, open_run
-from maddpg_tf.cli.render import EPISODES, gif_of, watch
+from maddpg_tf.cli.render import EPISODES, watch
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import TASK
@@ -28,21 +29,18 @@ def main(flags: Flags, given: dict[str, Any]) -> None:
     resolve(**given)
     if not 1 <= flags.benchmark_iters <= MAX_BENCHMARK_STEPS:
         raise UserError(f"--benchmark-iters must be between 1 and {MAX_BENCHMARK_STEPS:,}.")
-    run = home_run([flags.load_dir or flags.save_dir], [], "last")
-    task = {name: value for name, value in given.items() if name in TASK}
-    output = Path(flags.benchmark_dir).expanduser() / f"{flags.exp_name or run.absolute().name}.pkl"
-    if flags.benchmark:
-        check_writable(output.parent)
-    with open_run(run, task, "last", pictures=not flags.benchmark) as (trained, env):
-        from maddpg_tf.agents.matches import line_up
-        from maddpg_tf.analysis.episodes import play
+    path = home_run([flags.load_dir or flags.save_dir], [], "last")
+    run = open_run(path, {name: value for name, value in given.items() if name in TASK}, "last")
+    play: api.Play = {"greedy": False, "seed": given.get("seed", Settings.seed)}
+    if not flags.benchmark:
         from maddpg_tf.analysis.pictures import has_window
 
-        count = flags.benchmark_iters if flags.benchmark else WATCHED if has_window() else EPISODES
-        policies = line_up(trained, None, None, env.agents)
-        episodes = play(env, policies, count, given.get("seed", Settings.seed), False)
-        if not flags.benchmark:
-            return watch(episodes, window=True, output=gif_of(run))
+        return watch(run, play, WATCHED if has_window() else EPISODES, window=True, output=None)
+    output = (
+        Path(flags.benchmark_dir).expanduser() / f"{flags.exp_name or path.absolute().name}.pkl"
+    )
+    check_writable(output.parent)
+    with run._play(flags.benchmark_iters, **play) as episodes:
         episodes.count += 1  # the original plays whole episodes until it has passed that many steps
         records, steps, data = [], 0, episodes.benchmark_data()
         while steps <= flags.benchmark_iters:

@@ -7,6 +7,7 @@ finished runs are skipped, and interrupted ones restored. It takes the settings 
 from collections.abc import Sequence
 from typing import Any
 
+from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags, command_line, literal
 from maddpg_tf.config.fields import kind_of
@@ -14,7 +15,7 @@ from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.sweep import OPTION, grid, is_finished
+from maddpg_tf.studies.sweep import grid, is_finished
 
 NAMES = [name for name in (*FIELDS, *SHORTHANDS) if name != "seed"]
 

@@ -3,7 +3,8 @@
        maddpg-tf train --algorithm a3c --env CartPole-v1 [flags]
        maddpg-tf train --restore --load-dir DIR
 
-The defaults shown are those of the layer_norm recipe. Other recipes change some of them.
+A default that is `by recipe` depends on the recipe, the algorithm and the task. Beside it stands
+its value for MADDPG in a built-in scenario. A run's config.json has the values that it got.
 """
 
 import contextlib
@@ -128,4 +129,6 @@ def _report(training: "Training") -> None:
     for line in training.verdict:
         print(line)
     print(f"Learning curve: {folder.curve}")
-    print(f"To see them play: {command_line('render', folder.path)}")
+    print(f"To evaluate them: {command_line('evaluate', folder.path)}")
+    if training.can_draw:
+        print(f"To see them play: {command_line('render', folder.path)}")

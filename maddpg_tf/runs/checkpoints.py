@@ -1,6 +1,7 @@
 """Checkpoints: NumPy archives, named by their step, that hold arrays and JSON and no code."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -11,19 +12,24 @@ from maddpg_tf.errors import UserError, warn
 from maddpg_tf.runs.files import discard, replacing
 from maddpg_tf.runs.migrations import FORMAT, todays_checkpoint
 
+DAMAGE = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile)
+
 
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def save(self, checkpoint: Checkpoint, steps: int, keep_previous: bool = True) -> None:
+    def save(self, checkpoint: Checkpoint, steps: int, is_last: bool = False) -> None:
+        """One other is kept to fall back on: the one before, or a copy of one that `is_last`."""
         path = self.folder / f"{steps:013d}.npz"
         counters = json.dumps(checkpoint.counters | {"format": FORMAT})
         arrays = checkpoint.arrays | {"counters": np.array(counters)}
         with replacing(path) as file:
             np.savez(file, allow_pickle=False, **arrays)
-        earlier = [each for each in self._paths() if each < path]
-        kept = [path, *earlier[-1:]] if keep_previous else [path]
+        if is_last:
+            with path.open("rb") as saved, replacing(path.with_suffix(".copy.npz")) as file:
+                shutil.copyfileobj(saved, file)
+        kept = [each for each in self._paths() if each <= path][-2:]
         for other in [*self._paths(), *self.folder.glob(".*.partial")]:
             if other not in kept:
                 discard(other)
@@ -37,7 +43,7 @@ class Checkpoints:
                     wanted = [k for k in archive if with_replay or not k.startswith("replay/")]
                     arrays = {name: archive[name] for name in wanted}
                 counters = json.loads(str(arrays.pop("counters")))
-            except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+            except DAMAGE as error:
                 damage.append(f"{path} is damaged ({type(error).__name__}).")
                 continue
             if damage:
@@ -46,4 +52,4 @@ class Checkpoints:
         raise UserError(" ".join([f"There is no usable checkpoint in {self.folder}.", *damage]))
 
     def _paths(self) -> list[Path]:
-        return sorted(self.folder.glob("[0-9]" * 13 + ".npz"))
+        return sorted(self.folder.glob("[0-9]" * 13 + "*.npz"))

@@ -18,6 +18,7 @@ from maddpg_tf.errors import UserError
 from maddpg_tf.runs.exact_json import tagged, untagged
 from maddpg_tf.runs.files import replacing
 from maddpg_tf.runs.migrations import FORMAT, todays_config
+from maddpg_tf.runs.user_files import relocated, with_relative_paths
 
 PACKAGES = ("tensorflow", "keras", "numpy")
 
@@ -34,7 +35,7 @@ def write_config(path: Path, config: Config) -> None:
         "normalisers": normalisers,
         "state": config.state and np.array(config.state).tolist(),
         "architectures": config.architectures,
-        "files": config.files or {},
+        "files": with_relative_paths(config.files or {}, config.settings, path.parent),
     }
     with replacing(path) as file:
         file.write(json.dumps(data, indent=1).encode() + b"\n")
@@ -54,7 +55,7 @@ def read_config(path: Path, counters: Callable[[], dict[str, Any]]) -> Config:
         data = todays_config(data, counters)
         pairs = data["normalisers"]
         return Config(
-            as_saved(data["settings"]),
+            as_saved(relocated(data["settings"], data["files"], path.parent)),
             tuple(AgentSpec.from_json(agent) for agent in data["agents"]),
             pairs and [Normaliser(*np.array(each, float)) for each in pairs],
             data["architectures"],

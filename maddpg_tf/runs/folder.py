@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -16,12 +17,17 @@ from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.runs.checkpoints import Checkpoints
 from maddpg_tf.runs.config import read_config, write_config
 from maddpg_tf.runs.exact_json import tagged, untagged
-from maddpg_tf.runs.files import check_writable, discard, replacing, writing
+from maddpg_tf.runs.files import as_path, check_writable, discard, replacing, writing
 from maddpg_tf.runs.logs import Log
 from maddpg_tf.runs.original import checkpoint_prefix
 
 ROOT = Path("runs")
 LOGS = ("rewards", "learning", "metrics", "evaluation", "evaluation_episodes")
+OWN = re.compile(  # the paths within a run folder that only training writes
+    rf"(config|request)\.json|curve\.png|({'|'.join(LOGS)})(\.spare)?\.csv|best|opponent"
+    r"|checkpoints(/.*)?",
+    re.IGNORECASE,
+)
 
 
 class RunFolder:
@@ -122,10 +128,11 @@ class RunFolder:
             return False
         settings = self.read_config().settings
         counters = self.checkpoints.load(with_replay=False).counters
-        return "log" in counters and counters["log"][settings.unit] >= settings.length
+        is_at_end = "log" in counters and counters["log"][settings.unit] >= settings.length
+        return is_at_end and not counters.get("evaluation_due")
 
     def check_unused(self) -> None:
-        check_writable(self.path)
+        check_output(self.path, is_folder=True)
         if self.holds_run:
             raise UserError(
                 f"{self.path} already holds a run, and a run is never overwritten. Add --restore "
@@ -149,6 +156,22 @@ class RunFolder:
         with writing(self._config), contextlib.suppress(filelock.Timeout):
             return lock.acquire()
         raise UserError(f"Another process is training in {self.path}.")
+
+
+def check_output(path: Path, is_folder: bool = False) -> None:
+    """Refuses a path that a user has named for output, if it is a run's own or is not writable."""
+    for folder in (real := path.resolve()).parents:
+        config = folder / "config.json"
+        if OWN.fullmatch(real.relative_to(folder).as_posix()) and config.is_file():
+            if b'"maddpg-tf"' in config.read_bytes():  # other programs use that name too
+                raise UserError(f"{path} belongs to the run in {folder}. Choose another name.")
+    check_writable(path if is_folder else path.parent)
+
+
+def as_output(name: str | os.PathLike[str] | None) -> Path | None:
+    if path := as_path(name):
+        check_output(path)
+    return path
 
 
 def runs_in(path: Path) -> Iterator[RunFolder]:

@@ -1,5 +1,6 @@
 """A sweep on a Ray cluster. Run folders travel there and back as bytes, so no disk is shared."""
 
+import contextlib
 import logging
 import os
 import tempfile
@@ -10,13 +11,15 @@ from typing import Any
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.files import discard, replacing
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.sweep import Ended, Job, train
+from maddpg_tf.studies.sweep import Ended, Job, Warned, train
 
 RETRIES = 3  # of a run whose node is lost. It starts again from what the folder here holds
 Files = dict[str, bytes]  # by their paths within a run folder
 
 
-def run_on_ray(jobs: Sequence[Job], root: Path, address: str) -> Generator[Ended, None, None]:
+def run_on_ray(
+    jobs: Sequence[Job], root: Path, address: str
+) -> Generator[Ended | Warned, None, None]:
     ray = _connected(address)
     try:
         task = ray.remote(max_retries=RETRIES)(_train_there)
@@ -24,13 +27,14 @@ def run_on_ray(jobs: Sequence[Job], root: Path, address: str) -> Generator[Ended
         running = {}
         for job in jobs:
             sized = task.options(num_cpus=min(job.cores, max(most, 1)))
-            running[sized.remote(job, _read(root / job.name))] = job
+            running[sized.remote(job, _read(root / job.name), os.getcwd())] = job
         while running:
             [reference], _ = ray.wait(list(running))
             job = running.pop(reference)
             try:
-                error, files = ray.get(reference)
+                error, warned, files = ray.get(reference)
                 _write(root / job.name, files)
+                yield from warned
             except (ray.exceptions.RayError, ConnectionError, UserError) as failure:
                 error = str(failure)
             yield Ended(job, error)
@@ -57,11 +61,16 @@ def _connected(address: str) -> Any:
     return ray
 
 
-def _train_there(job: Job, files: Files) -> tuple[str | None, Files]:
-    with tempfile.TemporaryDirectory() as scratch:
+def _train_there(job: Job, files: Files, cwd: str) -> tuple[str | None, list[Warned], Files]:
+    """In the sweep's own working folder, if the node has it, so that relative paths hold."""
+    warned: list[Warned] = []
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        contextlib.chdir(cwd if os.path.isdir(cwd) else "."),
+    ):
         _write(folder := Path(scratch, "run"), files)
-        error = train(job, folder)
-        return error and error.replace(str(folder), job.name), _read(folder)
+        error = train(job, folder, warned.append).error
+        return error and error.replace(str(folder), job.name), warned, _read(folder)
 
 
 def _read(folder: Path) -> Files:

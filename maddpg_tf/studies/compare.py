@@ -15,9 +15,10 @@ from maddpg_tf.analysis.groups import Group, grouped, in_order, split
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.config.settings import RANDOM, Settings, check_play
 from maddpg_tf.errors import UserError, check_known, warn
-from maddpg_tf.studies.comparison import Comparison, Result
+from maddpg_tf.studies.comparison import Comparison
 from maddpg_tf.studies.evaluator import Evaluator
 from maddpg_tf.studies.marl_eval import marl_eval
+from maddpg_tf.studies.tables import Result
 
 
 def compare(
@@ -26,8 +27,9 @@ def compare(
     columns: Sequence[str] = (),
     evaluate: bool = False,
     episodes: int = 1000,
-    greedy: bool = False,
+    greedy: bool | None = None,
     checkpoint: str = "last",
+    options: Mapping[str, Any] | None = None,
     vary: Mapping[str, Sequence] | None = None,
     labels: Mapping[str, str] | None = None,
     scenario: str | None = None,
@@ -35,8 +37,8 @@ def compare(
 ) -> Comparison:
     """A row for each setting, from the logs or, with `evaluate`, from new episodes.
 
-    Among `runs` may be "random" and rules. `vary` gives values of options to evaluate under.
-    These, `greedy` and the best `checkpoint` all imply `evaluate`.
+    Among `runs` may be "random" and rules. `options` take the place of the task's own, and `vary`
+    gives several values of some. These, `greedy` and the best `checkpoint` all imply `evaluate`.
     """
     check_play(episodes, Settings.seed)
     several = api.as_list(runs)
@@ -45,15 +47,18 @@ def compare(
     curves, names = curves_in(paths, scenario, save_rate), api.as_list(columns)
     given = {run.path.resolve(): run for run in several if isinstance(run, api.Run)}
     groups, evaluator = grouped(curves), Evaluator(episodes, greedy, checkpoint, given)
-    if evaluate or greedy or baselines or vary or checkpoint != "last":
+    if evaluate or greedy or baselines or options or vary or checkpoint != "last":
         if not all(curve.path for curve in curves):
             raise UserError("A reward pickle holds no agents to evaluate. Leave out --evaluate.")
+        fixed = {OPTION + name: value for name, value in (options or {}).items()}
+        if twice := fixed.keys() & next(_choices(vary or {}), {}).keys():
+            raise UserError(f"{min(twice)} is given by both --option and --vary. Leave one out.")
         choices = _choices(vary or {})
-        rows = [row for each in choices for row in evaluator.rows(groups, baselines, each)]
+        rows = [row for each in choices for row in evaluator.rows(groups, baselines, fixed, each)]
         rows = _with_metrics(rows, names)
-        actions = "greedy" if greedy else "sampled"
+        actions = " or ".join(sorted(evaluator.actions))
         how = f"The {checkpoint} checkpoints played {episodes:,} episodes with {actions} actions"
-        if baselines and not greedy:
+        if baselines and "sampled" in evaluator.actions:
             warn("The trained agents play with their exploration noise. --greedy turns it off.")
     else:
         check_columns(curves, names)

@@ -4,33 +4,23 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.analysis.groups import differing, split
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.labels import Labels
-from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
-from maddpg_tf.runs.files import as_path, replacing
+from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.folder import as_output, check_output
 from maddpg_tf.studies import tables
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from maddpg_tf.studies.tables import Result
+from maddpg_tf.studies.trends import draw_trends
 
 FORMATS = (".md", ".csv", ".tex", ".json")
-
-
-class Result(NamedTuple):
-    task: str
-    method: str
-    varied: dict[str, Any]  # the settings in which rows differ
-    after: int | None  # episodes of training, or steps. None for a rule or random play
-    values: Arrays  # each metric, by seed
-    published: dict[str, tuple[float, str]]  # with its source
-    options: dict[str, Any]  # all of the task's, varied or not
 
 
 class Comparison:
@@ -66,7 +56,7 @@ class Comparison:
 
         A CSV file has a row for each metric, unless it is to be `wide`.
         """
-        path = Path(output).expanduser()
+        check_output(path := Path(output).expanduser())
         match path.suffix.lower():
             case ".md":
                 text = f"{self}\n"
@@ -88,11 +78,9 @@ class Comparison:
         *,
         against: str | None = None,
         size: Sequence[float] | None = None,
-    ) -> "Figure":
+    ) -> Figure:
         """Each metric against a varied setting, with a line for each method."""
-        from maddpg_tf.studies.trends import draw_trends
-
-        return draw_trends(self.rows, against, as_path(output), size, Labels(self._labels))
+        return draw_trends(self.rows, against, as_output(output), size, Labels(self._labels))
 
     def _cells(self) -> tuple[list[str], list[list[Any]]]:
         """A column that is the same in all rows is left out, but for the method and the seeds."""

@@ -12,8 +12,8 @@ from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.curves import OPTION, Curve
 from maddpg_tf.analysis.groups import Group, split
 from maddpg_tf.core.records import Arrays, columns
-from maddpg_tf.studies.comparison import Result
 from maddpg_tf.studies.published import in_paper
+from maddpg_tf.studies.tables import Result
 
 FIXED = ("random", "frozen")
 # With the options and any fixed team, these are all that a baseline's score depends on.
@@ -26,14 +26,16 @@ RULES_OF_THE_GAME = (
 @dataclasses.dataclass
 class Evaluator:
     episodes: int
-    greedy: bool
+    greedy: bool | None
     checkpoint: str
     given: Mapping[Path, api.Run]  # these may hold what their folders cannot, such as a class
+    actions: set[str] = dataclasses.field(default_factory=set)  # greedy or sampled, as played
 
     def rows(
-        self, groups: Sequence[Group], baselines: Sequence[Any], changed: dict[str, Any]
+        self, groups: Sequence[Group], baselines: Sequence[Any], fixed: dict, chosen: dict
     ) -> Iterator[Result]:
-        """`changed` has the options that take the place of those of training."""
+        """Options replace those of training: `fixed` in the whole table, `chosen` in these rows."""
+        changed = fixed | chosen
         for same in split(groups, lambda group: (group.curves[0].task, _game(group, changed))):
             first = same[0].curves[0]
             options = dict(sorted((first.options | changed).items()))
@@ -44,12 +46,12 @@ class Evaluator:
                     f"trained_with_{k.removeprefix(OPTION)}" if k in changed else k: value
                     for k, value in group.varied.items()
                 }
-                names = first.task, group.method, changed | varied
+                names = first.task, group.method, chosen | varied
                 yield Result(*names, group.length, values, published, options)
             # An environment may draw its map from the run's seed, so a baseline meets each one.
             by_seed = {curve.seed: curve for group in same for curve in group.curves}
             game = _game(same[0], changed)
-            varied = changed | {k: value for k, value in same[0].varied.items() if k in game}
+            varied = chosen | {k: value for k, value in same[0].varied.items() if k in game}
             for baseline in baselines:
                 values = self._means(list(by_seed.values()), changed, baseline)
                 values = {name: x if np.ptp(x) else x[:1] for name, x in values.items()}
@@ -63,8 +65,9 @@ class Evaluator:
     def _means(self, curves: Sequence[Curve], changed: dict[str, Any], baseline: Any) -> Arrays:
         options, rows = {name.removeprefix(OPTION): x for name, x in changed.items()}, []
         for run in map(self.run, curves):
-            with run._play(self.episodes, 0, self.greedy, options, baseline=baseline) as played:
+            with run._play(self.episodes, baseline, greedy=self.greedy, options=options) as played:
                 result = played.evaluate()
+            self.actions.add(result["actions"])
             rows.append({name: result[name] for name in result["intervals"]})
         return {k: x[np.isfinite(x)] for k, x in columns(rows).items() if np.isfinite(x).any()}
 

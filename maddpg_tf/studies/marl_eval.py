@@ -11,7 +11,7 @@ from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.analysis.groups import Group
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.core.records import Arrays
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, warn
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.studies.evaluator import Evaluator
 
@@ -23,15 +23,25 @@ def marl_eval(groups: Sequence[Group], evaluator: Evaluator, text: Labels) -> st
                 "marl-eval's file holds the episodes that were evaluated during training, and "
                 f"{curve.path or 'a reward pickle'} has none. Train with --eval-every."
             )
-    data: dict[str, Any] = {}
+    tasks: dict[str, Any] = {}
     for method, varied, seeds in groups:
-        task = text.with_settings(seeds[0].task, seeds[0].options)
         own = {name: value for name, value in varied.items() if not name.startswith(OPTION)}
-        of_task = data.setdefault(text(seeds[0].task), {}).setdefault(task, {})
-        of_task[text.with_settings(method, own)] = {
+        name = text.with_settings(method, own).replace(",", ";")  # marl-eval refuses a comma
+        tasks.setdefault(text.with_settings(seeds[0].task, seeds[0].options), {})[name] = {
             f"seed_{curve.seed}": _of_run(evaluator.run(curve, "best"), evaluator.episodes)
             for curve in seeds
         }
+    # It aggregates over the tasks of one environment, which must be alike in all but their numbers.
+    runs = [{(k, seed): x[k][seed] for k in x for seed in x[k]} for x in tasks.values()]
+    if any(each.keys() != runs[0].keys() for each in runs):
+        warn("The tasks differ in their methods or seeds, so marl-eval cannot aggregate them.")
+    entries = [entry for each in runs for run in each.values() for entry in run.values()]
+    shared = {"step_count"} | set.intersection(*map(set, entries))
+    for entry in entries:
+        for metric in entry.keys() - shared:
+            del entry[metric]
+    names = {text(group.curves[0].task) for group in groups}
+    data = {names.pop() if len(names) == 1 else "maddpg-tf": tasks}
     return json.dumps(data, indent=1) + "\n"  # marl-eval takes the steps in this order
 
 
@@ -41,7 +51,7 @@ def _of_run(run: api.Run, episodes: int) -> dict[str, Any]:
     for k, steps in enumerate(np.unique(log["steps"]), 1):
         scores = {name: column[log["steps"] == steps] for name, column in log.items()}
         entries[f"step_{k}"] = {"step_count": int(steps)} | _lists(scores)
-    with run._play(episodes, 0, run.settings.eval_greedy, {}) as played:
+    with run._play(episodes, greedy=run.settings.eval_greedy) as played:
         return entries | {"absolute_metrics": _lists(played.scores())}
 
 

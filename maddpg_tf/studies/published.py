@@ -35,7 +35,7 @@ def _game(settings: Settings) -> list:
     """With options at their defaults spelled out."""
     from maddpg_tf.particles.scenarios import SCENARIOS
 
-    game = {name: getattr(settings, name) for name in GAME}
+    game = {name: getattr(settings, name, None) for name in GAME}
     if settings.scenario in SCENARIOS:
         parameters = inspect.signature(SCENARIOS[settings.scenario]).parameters
         game["options"] = {

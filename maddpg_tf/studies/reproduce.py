@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maddpg_tf import api
-from maddpg_tf.core.records import Row
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.experiment import Experiment, Setting
 from maddpg_tf.studies.paper import EVALUATED, EXPERIMENTS
@@ -78,8 +77,8 @@ class Study(NamedTuple):
     def _scores(self, experiment: Experiment) -> Iterator[Score]:
         episodes = QUICK_EVALUATED if self.quick else EVALUATED
         for label, run, good in self._finished(experiment):
-            play = functools.cache(functools.partial(_played, run.path, good, episodes))
             seed, recipe, length = run.settings.seed, run.settings.recipe, run.settings.length
+            play = functools.cache(functools.partial(run.evaluate, episodes, seed=seed, good=good))
             for measure in experiment.measures:
                 if measure.logged:
                     values = {name: column[-1] for name, column in run.rewards.items()}
@@ -95,14 +94,3 @@ class Study(NamedTuple):
             seed, recipe, log = run.settings.seed, run.settings.recipe, run.rewards
             for episode, value in zip(log["episode"], log[column], strict=True):
                 yield Score(label, column, seed, recipe, int(episode), float(value))
-
-
-def _played(run: Path, good: Path | None, episodes: int) -> Row:
-    from maddpg_tf.agents.matches import line_up
-    from maddpg_tf.agents.trained import load_trained
-    from maddpg_tf.analysis.episodes import means, play
-
-    home = load_trained(run, {})
-    env = home.environment()
-    policies, seed = line_up(home, None, good), home.config.settings.seed
-    return means(play(env, policies, episodes, seed, False).scores())

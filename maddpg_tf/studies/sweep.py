@@ -3,39 +3,43 @@
 import contextlib
 import gc
 import itertools
+import logging
 import re
 import traceback
-from collections.abc import Generator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Generator, Mapping, Sequence
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from maddpg_tf import api
-from maddpg_tf.config.resolving import resolve
+from maddpg_tf.analysis.curves import OPTION
+from maddpg_tf.config.resolving import expand
 from maddpg_tf.envs.loading.importing import forgotten_afterwards
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import NOTES, RunWarning, UserError
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system import resources
 from maddpg_tf.system.processes import ask_to_stop, ending_of, spawn
-from maddpg_tf.training.request import read_request
+from maddpg_tf.training.request import new_run, read_request
 
 MAX_JOBS = 10_000
 CORE_BYTES = 1_500_000_000  # for each core: TensorFlow, and a replay like tag's with its copy
-OPTION = "option."  # begins a varied name that is the scenario's or the environment's
 
 
 class Job(NamedTuple):
     name: str  # of its folder
     settings: dict[str, Any]
-
-    @property
-    def cores(self) -> int:
-        return resolve(**self.settings).cores
+    cores: int = 1
 
 
 class Ended(NamedTuple):
     job: Job
     error: str | None = None
+
+
+class Warned(NamedTuple):
+    job: Job
+    text: str
 
 
 def grid(fixed: dict[str, Any], varied: Mapping[str, Sequence], seeds: Sequence[int]) -> list[Job]:
@@ -51,9 +55,9 @@ def grid(fixed: dict[str, Any], varied: Mapping[str, Sequence], seeds: Sequence[
         for name, value in chosen.items():
             (options if name.startswith(OPTION) else settings)[name.removeprefix(OPTION)] = value
         settings |= {"options": options} if options else {}
-        resolve(**settings)
+        cores = new_run(expand(settings), None).settings.cores
         name = ",".join(f"{k.removeprefix(OPTION)}={_plain(chosen[k])}" for k in (*varied, "seed"))
-        if jobs.setdefault(name.lower(), Job(name, settings)).settings != settings:
+        if jobs.setdefault(name.lower(), Job(name, settings, cores)).settings != settings:
             raise UserError(f"Two different settings would share the folder {name}.")
     return list(jobs.values())
 
@@ -72,23 +76,29 @@ def is_finished(job: Job, root: Path) -> bool:
     return False
 
 
-def train(job: Job, folder: Path) -> str | None:
-    """From wherever the folder has got to. Returns what went wrong, if anything did."""
+def train(job: Job, folder: Path, on_warning: Callable[[Warned], None]) -> Ended:
+    """From wherever the folder has got to. For a process that does nothing else."""
+
+    def show(text: Warning | str, kind: type[Warning], *_: Any) -> None:
+        on_warning(Warned(job, str(text) if kind is RunWarning else f"{kind.__name__}: {text}"))
+
+    NOTES.setLevel(logging.WARNING)
     try:
-        with forgotten_afterwards():
+        with forgotten_afterwards(), warnings.catch_warnings():
+            warnings.showwarning = cast(Any, show)
             api.train(save_dir=folder, restore=RunFolder(folder).holds_run, **job.settings)
     except UserError as error:
-        return str(error)
+        return Ended(job, str(error))
     except KeyboardInterrupt:
-        return "It was stopped."
+        return Ended(job, "It was stopped.")
     except Exception:
-        return traceback.format_exc().strip()
+        return Ended(job, traceback.format_exc().strip())
     finally:
         gc.collect()  # its replay, before the next run makes one
-    return None
+    return Ended(job)
 
 
-def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, None, None]:
+def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended | Warned, None, None]:
     """Closing this stops the runs under way, and waits until they have saved.
 
     A process that has finished a run takes the next one, so it imports and compiles only once.
@@ -113,13 +123,15 @@ def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended, No
                 _dismiss(connection, processes)
             for connection in cast(list[Connection], wait(running)):
                 try:
-                    error = connection.recv()
+                    news = connection.recv()
                 except (EOFError, OSError):
-                    error = f"Its process {ending_of(processes[connection])}."
-                job = running.pop(connection)
-                if error:  # it may have left anything behind
-                    _dismiss(connection, processes)
-                yield Ended(job, error)
+                    ending = ending_of(processes[connection])
+                    news = Ended(running[connection], f"Its process {ending}.")
+                if isinstance(news, Ended):
+                    del running[connection]
+                    if news.error:  # it may have left anything behind
+                        _dismiss(connection, processes)
+                yield news
     finally:
         for connection in running:
             ask_to_stop(processes[connection])
@@ -133,8 +145,12 @@ def _dismiss(connection: Connection, processes: dict[Any, Any]) -> None:
 
 
 def _train_what_is_sent(connection: Connection) -> None:
+    def send(news: Ended | Warned) -> None:
+        with contextlib.suppress(OSError):  # a run goes on to save, even if the sweep has gone
+            connection.send(news)
+
     with contextlib.suppress(EOFError, OSError):  # the sweep has no more, or has gone
         while True:
             job, folder, memory = connection.recv()
             resources.keep_within(memory)
-            connection.send(train(job, folder))
+            send(train(job, folder, send))

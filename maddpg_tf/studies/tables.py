@@ -6,11 +6,14 @@ import math
 import numbers
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from tabulate import tabulate
 
 from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.core.numbers import significant
+from maddpg_tf.core.records import Arrays
 
 Cells = Sequence[object]
 LATEX = str.maketrans(
@@ -19,6 +22,18 @@ LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
+
+
+class Result(NamedTuple):
+    """A row of a comparison."""
+
+    task: str
+    method: str
+    varied: dict[str, Any]  # the settings in which rows differ
+    after: int | None  # episodes of training, or steps. None for a rule or random play
+    values: Arrays  # each metric, by seed
+    published: dict[str, tuple[float, str]]  # with its source
+    options: dict[str, Any]  # all of the task's, varied or not
 
 
 class Estimate(str):
@@ -58,7 +73,8 @@ def latex(header: Cells, rows: Sequence[Cells], comment: str) -> str:
 
     def cell(value: object) -> str:
         if isinstance(value, Estimate):
-            return "$" + value.replace("±", r"\pm").replace(",", "{,}") + "$"
+            powers = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", value)
+            return "$" + powers.replace("±", r"\pm").replace(",", "{,}") + "$"
         return " ".join(str(value).split()).translate(LATEX)
 
     sides = "".join(
@@ -71,16 +87,18 @@ def latex(header: Cells, rows: Sequence[Cells], comment: str) -> str:
 
 
 def estimates(column: Sequence[np.ndarray | None]) -> list[str]:
-    """Means with their intervals, to one number of decimal places: three figures for each."""
+    """Means with their intervals, to one number of decimal places where that suits them all."""
     sizes = [abs(each.mean()) for each in column if each is not None and each.mean()] or [1.0]
-    fewest, most = (max(1, 2 - math.floor(math.log10(x))) for x in (max(sizes), min(sizes)))
-    places = min(most, fewest + 2)
+    places = max(1, 2 - math.floor(math.log10(min(sizes))))  # three figures of the smallest
+    is_alike = max(sizes) < min(1e9, 1e4 * min(sizes)) and places <= 6
+
+    def text(value: float) -> str:
+        shows = is_alike and (round(value, places) or not value)
+        return f"{value:,.{places}f}" if shows else significant(value)
 
     def cell(values: np.ndarray) -> Estimate:
         mean, ends = values.mean(), interval(values)
-        return Estimate(
-            f"{mean:,.{places}f}" + (f" ± {ends[1] - mean:,.{places}f}" if ends else "")
-        )
+        return Estimate(text(mean) + (f" ± {text(ends[1] - mean)}" if ends else ""))
 
     return ["" if values is None else cell(values) for values in column]
 

@@ -17,7 +17,7 @@ from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.plots import seeds
 from maddpg_tf.config.resolving import SHORTHANDS
 from maddpg_tf.errors import UserError, unknown, warn
-from maddpg_tf.studies.comparison import Result
+from maddpg_tf.studies.tables import Result
 
 LOGARITHMIC = 20  # the ratio of the largest value to the smallest from which the axis is
 

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+_requests: list[list[int]] = []  # of each `stop_requests` that is in force
+
 
 class Stopped(KeyboardInterrupt):
     """Training was asked to stop, and the run is saved."""
@@ -35,5 +37,26 @@ def stop_requests() -> Iterator[list[int]]:
         if requests.count(signal.SIGINT) > 2:
             raise KeyboardInterrupt
 
-    with handling(note, signal.SIGINT, signal.SIGTERM):
-        yield requests
+    _requests.append(requests)
+    try:
+        with handling(note, signal.SIGINT, signal.SIGTERM):
+            yield requests
+    finally:
+        _requests.pop()
+
+
+def requested() -> bool:
+    """For code that waits on another process, which may never answer."""
+    return any(_requests)
+
+
+@contextlib.contextmanager
+def at_once(requests: list[int]) -> Iterator[None]:
+    """For work that may be dropped half done. A request to stop ends it, and joins `requests`."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        requests.append(number)
+        raise Stopped(number)
+
+    with contextlib.suppress(Stopped), handling(interrupt, signal.SIGINT, signal.SIGTERM):
+        yield

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import importlib.util
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,13 @@ from maddpg_tf.agents.names import is_rule
 from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.agents.trained import RuleTeam, Trained, family_of, load_trained, open_task, task_of
 from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.keys import Key
 from maddpg_tf.core.protocols import Loop, Policy, Setup
-from maddpg_tf.core.records import Builders, Checkpoint, Config
+from maddpg_tf.core.records import Builders, Checkpoint
 from maddpg_tf.envs.loading.opening import Env, is_instance
 from maddpg_tf.errors import UserError, missing_extra
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.user_files import recorded, without_folder
 from maddpg_tf.system.devices import placed
 from maddpg_tf.training.copies import copies_of, follow_state
 from maddpg_tf.training.fitting import fitted
@@ -25,7 +28,8 @@ from maddpg_tf.training.request import Request, Start
 
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
-READING = ("action_masks", "action_space")  # how an environment is read
+# How an environment is read.
+READING = ("action_masks", "action_space", "discrete_actions", "ignore", "interface")
 
 
 class Built(NamedTuple):
@@ -33,7 +37,7 @@ class Built(NamedTuple):
     env: Env
     opponent: Trained | RuleTeam | None
     notes: list[str]  # what the user should know before it starts
-    seconds: float = 0.0  # that the run has taken so far
+    counters: dict[str, Any]  # of the checkpoint that is carried on
 
 
 def build(request: Request, source: Any, builders: Builders, held: contextlib.ExitStack) -> Built:
@@ -42,20 +46,30 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     `held` closes the environment.
     """
     _check_needs(request.settings, source)
-    task = task_of(request.settings)
-    before = load_trained(request.source, task, builders) if request.source else None
-    given = request.given if before else _as_the_opponent_saw_it(request.settings) | request.given
-    reading = {name: given[name] for name in READING if name in given}
+    given, is_restored, before = request.given, request.start is Start.RESTORED, None
+    if request.source:
+        task = task_of(request.settings)
+        before = load_trained(request.source, task, builders, with_replay=is_restored)
+        implied = _values(before.config.settings, INFERRED if _is_original(before) else ())
+    else:
+        implied = _as_the_opponent_saw_it(request.settings)
+    given = implied | given
+    reading = {name: given[name] for name in (*READING, "num_adversaries") if name in given}
     env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
     if builders.critic:  # it may count on one observation per agent, and nothing more
         given = {"critic_state": False, "critic_pooling": False} | given
-    if before is None:
-        config = _fresh_config(request, given, env, source)
-    elif request.start is Start.WARM:
-        config = _forked_config(request, given, env, source, before)
-    else:
-        config = _restored_config(request, given, env, source, before)
+    if before:
+        before.check_fits(env.agents, request.settings.task)
+    config = fitted(env, given, request.settings.recipe, source)
+    if before:
+        config = inherited(config, before)
+    if before and not is_restored:
+        config = config._replace(started_from=str(request.source), files=None)
+        config = with_normalisers_of_thawed(config, before)
+    if not is_restored:
+        refuse_idle_settings(config)
+    config = config._replace(files=recorded(config.settings, config.files or {}))
     settings = config.settings
     if opponent := _opponent(request, settings, before, builders):
         opponent.check_fits(env.agents, settings.task)
@@ -75,39 +89,19 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     with placed(request.device):
         loop = family_of(settings).Loop(setup)
 
-    if not before:
-        return Built(loop, env, opponent, env.notes)
-    if request.start is Start.WARM:
-        return Built(loop, env, opponent, env.notes + take_networks(loop, before))
-    notes, seconds = _restore(loop, RunFolder(Path(before.name)), before.config.settings)
-    return Built(loop, env, opponent, env.notes + notes, seconds)
+    if before and is_restored:
+        return Built(loop, env, opponent, env.notes + _restore(loop, before), before.counters)
+    return Built(
+        loop, env, opponent, env.notes + (take_networks(loop, before) if before else []), {}
+    )
 
 
-def _fresh_config(request: Request, given: dict[str, Any], env: Env, source: Any) -> Config:
-    config = fitted(env, given, request.settings.recipe, source)
-    refuse_idle_settings(config)
-    return config
+def _is_original(trained: Trained) -> bool:
+    return not RunFolder(Path(trained.name)).holds_run
 
 
-def _forked_config(
-    request: Request, given: dict[str, Any], env: Env, source: Any, before: Trained
-) -> Config:
-    """Of a new run that takes its networks from a run, or from a checkpoint of the original."""
-    before.check_fits(env.agents, request.settings.task)
-    if not RunFolder(Path(before.name)).holds_run:
-        given = {name: getattr(before.config.settings, name) for name in INFERRED} | given
-    config = inherited(fitted(env, given, request.settings.recipe, source), before)
-    config = with_normalisers_of_thawed(config._replace(started_from=str(request.source)), before)
-    refuse_idle_settings(config)
-    return config
-
-
-def _restored_config(
-    request: Request, given: dict[str, Any], env: Env, source: Any, before: Trained
-) -> Config:
-    before.check_fits(env.agents, request.settings.task)
-    config = inherited(fitted(env, given, request.settings.recipe, source), before)
-    return config._replace(started_from=before.config.started_from)
+def _values(settings: Settings, names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in vars(settings).items() if name in names}
 
 
 def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:
@@ -115,7 +109,8 @@ def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:
     if not (settings.opponent_run and RunFolder(Path(settings.opponent_run)).holds_run):
         return {}
     theirs = RunFolder(Path(settings.opponent_run)).read_config().settings
-    return {name: getattr(theirs, name) for name in READING}
+    is_same_task = without_folder(theirs.task) == without_folder(settings.task)
+    return _values(theirs, READING if is_same_task else ())
 
 
 def _check_needs(settings: Settings, source: Any) -> None:
@@ -146,11 +141,12 @@ def _check_belongs(checkpoint: Checkpoint, loop: Loop, source: RunFolder) -> Non
             "Restore the run that it was copied from."
         )
     ours, saved, seed = loop.weights(), checkpoint.arrays, loop.config.settings.seed
-    names = [name for name in ours if name.startswith("agent_") and name in saved]
+    keys = {name: Key.of(name) for name in (*ours, *saved)}
+    agents = {name: key.agent for name, key in keys.items() if key and key.agent is not None}
+    in_both = agents.keys() & ours.keys() & saved.keys()
     if (
-        {name.split("/")[0] for name in names}
-        != {name.split("/")[0] for name in (*ours, *saved) if name.startswith("agent_")}
-        or any(ours[name].shape != saved[name].shape for name in names)
+        {agents[name] for name in in_both} != set(agents.values())
+        or any(ours[name].shape != saved[name].shape for name in in_both)
         or checkpoint.counters.get("seed", seed) != seed
     ):
         raise UserError(
@@ -159,12 +155,13 @@ def _check_belongs(checkpoint: Checkpoint, loop: Loop, source: RunFolder) -> Non
         )
 
 
-def _restore(loop: Loop, source: RunFolder, before: Settings) -> tuple[list[str], float]:
-    """Returns notes, and the seconds that the run has taken."""
-    checkpoint = source.checkpoints.load(with_replay=True)
+def _restore(loop: Loop, trained: Trained) -> list[str]:
+    """Returns notes."""
+    source, before = RunFolder(Path(trained.name)), trained.config.settings
+    checkpoint = Checkpoint(trained.arrays, trained.counters)
     _check_belongs(checkpoint, loop, source)
     loop.load(checkpoint)
-    settings, log, seconds = loop.config.settings, loop.log, checkpoint.counters["seconds"]
+    settings, log = loop.config.settings, loop.log
     done = f"{log.position:,} {settings.unit}"
     if log.fraction > 1:
         raise UserError(
@@ -172,9 +169,8 @@ def _restore(loop: Loop, source: RunFolder, before: Settings) -> tuple[list[str]
             "so give a larger number."
         )
     if log.fraction == 1:
-        return [
-            f"The run is complete at {done}. A larger --num-{settings.unit} extends it."
-        ], seconds
+        loop.config = loop.config._replace(files=trained.config.files)  # it learns from no others
+        return [f"The run is complete at {done}. A larger --num-{settings.unit} extends it."]
     notes = [f"Carrying on {source.path} from {done}.", *loop.not_restored()]
     if settings.length != before.length and checkpoint.counters.get("stored"):
         notes.append("Its replay is kept.")
@@ -184,4 +180,4 @@ def _restore(loop: Loop, source: RunFolder, before: Settings) -> tuple[list[str]
             f"{1 - log.position / before.length:.0%} to {1 - log.fraction:.0%} of their first "
             "values. That differs from one run of this length."
         )
-    return notes, seconds
+    return notes

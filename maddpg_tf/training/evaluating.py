@@ -3,17 +3,22 @@
 import dataclasses
 import functools
 import math
+import shutil
+from collections.abc import Callable
 from typing import Any
 
-from maddpg_tf.agents.trained import RuleTeam, Trained, open_task
+from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.episodes import means, play
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop
-from maddpg_tf.core.records import Arrays, Builders, Checkpoint, Row
+from maddpg_tf.core.records import Arrays, Checkpoint, Row
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import globals_kept
-from maddpg_tf.errors import unknown
+from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.system.stopping import at_once
+
+OWN_SEEDS = 2**31  # is added to the run's seed, so that `evaluate --seed` never plays its episodes
 
 
 @dataclasses.dataclass
@@ -22,8 +27,7 @@ class Evaluations:
 
     loop: Loop
     source: Any
-    builders: Builders
-    opponent: Trained | RuleTeam | None
+    now: Callable[[], Trained]
 
     def __post_init__(self) -> None:
         self.settings: Settings = self.loop.config.settings
@@ -33,8 +37,8 @@ class Evaluations:
 
     def check(self) -> str:
         """Refuses an unknown metric before training, and says what will be done."""
-        if self.settings.best_by and self.metric not in self._scores(self._now(), 1):
-            if self.metric not in (known := self._scores(self._now(), self.settings.eval_episodes)):
+        if self.settings.best_by and self.metric not in self._scores(self.now(), 1):
+            if self.metric not in (known := self._scores(self.now(), self.settings.eval_episodes)):
                 raise unknown("metric for --best-by", self.metric, known)
         actions = "greedy" if self.settings.eval_greedy else "sampled"
         return (
@@ -42,21 +46,25 @@ class Evaluations:
             f"{'highest' if self.sign > 0 else 'lowest'} {self.metric}."
         )
 
-    def evaluate(self, folder: RunFolder) -> Row:
-        """Returns the row for evaluation.csv."""
-        now, log = self._now(), self.loop.log
-        scores = self._scores(now, self.settings.eval_episodes)
+    def evaluate(self, folder: RunFolder, signals: list[int]) -> Row | None:
+        """Returns the row for evaluation.csv, unless a request to stop comes while it plays."""
+        now, log, scores = self.now(), self.loop.log, None
+        if not signals:
+            with at_once(signals):
+                scores = self._scores(now, self.settings.eval_episodes)
+        if scores is None:
+            return None
         place: Row = {"episode": log.episodes, "steps": log.steps}
         for values in zip(*scores.values(), strict=True):
             folder.logs["evaluation_episodes"].append(
                 place | dict(zip(scores, values, strict=True))
             )
         row = place | means(scores) | {"greedy": int(self.settings.eval_greedy)}
-        if self._merit(row) > self._merit(self._best_row(folder, row)):
-            if self.opponent:
-                self.opponent.save(folder.best.opponent)
+        if self._beats_the_best(folder.best, row):
+            if now.opponent:
+                now.opponent.save(folder.best.opponent)
             checkpoint = Checkpoint(now.arrays, {"evaluation": row})
-            folder.best.checkpoints.save(checkpoint, log.steps, keep_previous=False)
+            folder.best.checkpoints.save(checkpoint, log.steps, is_last=True)
             folder.best.write_config(now.config)
         return row
 
@@ -68,27 +76,34 @@ class Evaluations:
         value = self.sign * row.get(self.metric, math.nan)
         return value if math.isfinite(value) else -math.inf
 
-    def _best_row(self, folder: RunFolder, row: Row) -> Row:
-        """A score with noise does not compare with one without."""
-        if not folder.best.holds_run:
-            return {}
-        best = folder.best.checkpoints.load(with_replay=False).counters["evaluation"]
-        return best if best["greedy"] == row["greedy"] else {}
+    def _beats_the_best(self, best: RunFolder, row: Row) -> bool:
+        """A best that was chosen in another way is then copied aside."""
+        try:
+            theirs = best.read_config().settings
+            logged = best.checkpoints.load(with_replay=False).counters["evaluation"]
+        except UserError as error:
+            if best.holds_run:
+                warn(f"{error} The best checkpoint is chosen afresh from here on.")
+            return self._merit(row) > -math.inf
+        is_comparable = logged["greedy"] == row["greedy"]  # a score with noise, to one with noise
+        if self._merit(row) <= self._merit(logged if is_comparable else {}):
+            return False
+        if theirs.best_by != self.settings.best_by or not is_comparable:
+            aside = best.path.with_name(f"best-{logged['steps']}")
+            shutil.copytree(best.path, aside, dirs_exist_ok=True)
+            warn(f"The best checkpoint is now chosen in another way. The old one is in {aside}.")
+        return True
 
     def _return(self) -> str:
         """That of the team that learns, if the other one is fixed."""
         agents = self.loop.config.agents
-        learning = {agents[i].adversary for i in self._now().saved.sub_policies}
+        learning = {agents[i].adversary for i in self.now().saved.sub_policies}
         if learning == {agent.adversary for agent in agents}:
             return "return_total"
         return "return_adversary" if learning.pop() else "return_good"
 
-    def _now(self) -> Trained:
-        loop = self.loop
-        return Trained("this run", loop.config, loop.weights(), self.builders, self.opponent)
-
     def _scores(self, now: Trained, episodes: int) -> Arrays:
-        seed, greedy = self.settings.seed, self.settings.eval_greedy
+        seed, greedy = OWN_SEEDS + self.settings.seed, self.settings.eval_greedy
         with globals_kept():
             return play(self._env, now.policies(), episodes, seed, greedy).scores()
 

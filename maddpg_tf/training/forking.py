@@ -1,14 +1,12 @@
 """A new run's first networks, from another run. Whatever cannot be taken over is said."""
 
 import dataclasses
-from collections.abc import Sequence
 
-from maddpg_tf.agents.trained import Trained
+from maddpg_tf.agents.trained import Trained, warn_of_new_bounds
+from maddpg_tf.core.keys import Key
 from maddpg_tf.core.protocols import Loop
 from maddpg_tf.core.records import Arrays, Config
 from maddpg_tf.errors import UserError
-
-OPTIMISERS = ("_adam_", "_mean_square")
 
 
 def inherited(fresh: Config, before: Trained) -> Config:
@@ -20,6 +18,8 @@ def inherited(fresh: Config, before: Trained) -> Config:
             f"The networks of {before.name} learned to see masks as ordinary numbers. Leave out "
             "--action-masks, or start a new run."
         )
+    for was, now in zip(old.agents, fresh.agents, strict=True):
+        warn_of_new_bounds(was, now)
     state = old.state if settings.uses_state == old.settings.uses_state else fresh.state
     return old._replace(settings=settings, agents=fresh.agents, state=state)
 
@@ -48,9 +48,10 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
         as_ours.actor(agent, False, 0, False)  # these refuse other shapes
         if had.keys() == has.keys():
             as_ours.critic(agent, False)
-    taken = {k: v for k, v in before.arrays.items() if not any(each in k for each in OPTIMISERS)}
+    keys = {name: key for name in before.arrays if (key := Key.of(name))}
+    taken = {name: before.arrays[name] for name, key in keys.items() if key.use != "optimiser"}
     if had.keys() != has.keys():
-        taken = {k: v for k, v in taken.items() if "critic" not in k and "inferred" not in k}
+        taken = {name: array for name, array in taken.items() if keys[name].network == "actor"}
         notes.append("Other agents learn than before, so the critics start untrained.")
     members = dict(had)
     for agent in (agent for agent in has if agent not in had):
@@ -61,9 +62,9 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
         else:
             notes.append(f"{name} starts untrained: that run has no actor for it that fits.")
     loop.load_weights(arrays | taken)
-    if changed := [i for i in has if members.get(i, has[i]) != has[i]]:
+    if changed := [config.agents[i].name for i in has if members.get(i, has[i]) != has[i]]:
         what = "The added ones start untrained, and any past the new number are dropped"
-        notes.append(f"The number of sub-policies changes for {_names(config, changed)}. {what}.")
+        notes.append(f"The number of sub-policies changes for {', '.join(changed)}. {what}.")
     shared, shares = (getattr(x.settings, "share_parameters", 0) for x in (before.config, config))
     if shares and not shared:
         notes.append(
@@ -79,7 +80,7 @@ def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
     while agent in run.saved.frozen and isinstance(run.opponent, Trained):
         run = run.opponent
     alike = run.config.agents[agent].mask == config.agents[agent].mask and all(
-        getattr(run.config.settings, name) == getattr(config.settings, name)
+        getattr(run.config.settings, name, None) == getattr(config.settings, name, None)
         for name in ("movement", "standardize_observations")
     )
     return run if alike and run is not before and agent in run.saved.sub_policies else None
@@ -88,14 +89,12 @@ def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
 def _actors_that_fit(origin: Trained, agent: int, ours: Arrays) -> Arrays:
     """A frozen team's copy has no targets, so the actors serve as those too."""
     actors = {}
-    for name in (k for k in ours if k.startswith(f"agent_{agent}/") and "actor/" in k):
-        found = origin.arrays.get(name.replace("/target_actor/", "/actor/"))
-        if found is not None and found.shape == ours[name].shape:
+    for name in ours:
+        if not ((key := Key.of(name)) and key.agent == agent and key.network == "actor"):
+            continue
+        found = origin.arrays.get(str(key._replace(group="actor")) if key.use == "target" else name)
+        if found is not None and found.shape == ours[name].shape and key.use != "optimiser":
             actors[name] = found
-        elif "/member_" not in name and "inferred" not in name:
+        elif key.group == "actor" and not key.member:
             return {}
     return actors
-
-
-def _names(config: Config, agents: Sequence[int]) -> str:
-    return ", ".join(config.agents[i].name for i in agents)

@@ -1,6 +1,5 @@
 """The user's networks, target and losses, where settings name them as file.py:name."""
 
-from maddpg_tf.config.maddpg import OwnCode
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.records import Builders
@@ -10,8 +9,8 @@ from maddpg_tf.errors import UserError, flag
 
 def with_named_code(builders: Builders, settings: Settings) -> Builders:
     """Functions that were given as objects come first."""
-    for role in OwnCode.__annotations__:
-        name = getattr(settings, role)
+    for role in Builders._fields:
+        name = getattr(settings, role, None)
         if name is None or getattr(builders, role):
             continue
         if name.startswith(IN_MEMORY):

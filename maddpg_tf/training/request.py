@@ -11,8 +11,9 @@ from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError, flag
 from maddpg_tf.runs.files import check_writable
 from maddpg_tf.runs.folder import ROOT, RunFolder
+from maddpg_tf.runs.user_files import without_folder
 
-# What may change when a run is carried on. `env` may say where a moved file now is.
+# What may change when a run is carried on. `env` may give again what was an object.
 ADJUSTABLE = ("num_episodes", "num_steps", *RECORDING, "env", "workers")
 
 
@@ -47,17 +48,12 @@ def read_request(
     if load_dir and not restore:
         raise UserError("--load-dir is read by --restore, --display or --benchmark. Add one.")
     source = RunFolder(load_dir or save_dir or RunFolder.newest().path) if restore else None
-    if source is None and given.get("init_from"):
-        request = _fine_tuning(RunFolder(Path(given["init_from"]).expanduser()), given, folder)
-    elif source is None:
-        request = Request(Start.FRESH, given, resolve(**given), folder)
+    if source is None:
+        request = new_run(given, folder)
     elif (asked := source.read_request()) is not None:
-        request = Request(Start.FRESH, asked | given, resolve(**asked | given), folder or source)
-    elif source.original:
-        given = {"recipe": "openai"} | given
-        request = Request(Start.WARM, given, resolve(**given), folder, source.path)
+        request = new_run(asked | given, folder or source)
     else:
-        request = _from_run(source, given, folder or source)
+        request = _from_run(source, given, folder if source.original else folder or source)
     if request.settings.asynchronous and device.lower() not in ("cpu", "cpu:0"):
         raise UserError("The asynchronous methods run only on the CPU. Leave out --device.")
     if request.folder:
@@ -75,26 +71,30 @@ def noted(request: Request) -> contextlib.AbstractContextManager:
     return contextlib.nullcontext()
 
 
-def _fine_tuning(source: RunFolder, given: dict[str, Any], folder: RunFolder | None) -> Request:
-    if source.original:
-        given = {"recipe": "openai"} | given
-        return Request(Start.WARM, given, resolve(**given), folder, source.path)
-    if _same(folder, source.path):
+def new_run(given: dict[str, Any], folder: RunFolder | None) -> Request:
+    """From nothing, or from the networks and the settings of --init-from. `given` is expanded."""
+    if not given.get("init_from"):
+        return Request(Start.FRESH, given, resolve(**given), folder)
+    source = RunFolder(Path(given["init_from"]).expanduser())
+    if source.holds_run and _same(folder, source.path):
         raise UserError("--init-from starts a new run. Give it another --save-dir.")
-    before = source.read_config().settings
-    if given.get("env", given.get("scenario", before.task)) == before.task:
-        given = given | {"options": before.options | given.get("options", {})}
     return _from_run(source, {"label": None} | given, folder)._replace(start=Start.WARM)
 
 
 def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None) -> Request:
     """A change to anything but the adjustable settings makes a new run from the old networks."""
+    if source.original:
+        given = {"recipe": "openai"} | given
+        return Request(Start.WARM, given, resolve(**given), folder, source.path)
     before = source.read_config().settings
     if given.get("algorithm", before.algorithm) != before.algorithm:
         raise UserError(
             f"The run in {source.path} has --algorithm {before.algorithm}, and its networks do not "
             f"serve {given['algorithm']}."
         )
+    task = given.get("env") or given.get("scenario", before.task)
+    if without_folder(task) == without_folder(before.task) or _same(folder, source.path):
+        given = given | {"options": before.options | given.get("options", {})}
     if before.is_the_users_task and before.num_envs == 1 and _same(folder, source.path):
         given = given | {"num_envs": 1}  # the run may have been asked for copies that it never had
     dropped = {"scenario" if given.get("env", before.env) and "scenario" not in given else "env"}
@@ -102,7 +102,7 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None
         dropped.add("num_episodes")
     if given.get("recipe", before.recipe) != before.recipe:
         dropped |= set_by_recipes(type(before))
-    teams = [given.get(name, getattr(before, name)) for name in ("good_policy", "adv_policy")]
+    teams = [given.get(name, getattr(before, name, None)) for name in ("good_policy", "adv_policy")]
     if "frozen" not in teams:
         dropped.add("opponent")
     kept = {k: v for k, v in dataclasses.asdict(before).items() if k not in dropped}
@@ -110,8 +110,7 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None
     changed = [
         name
         for name, value in dataclasses.asdict(before).items()
-        if getattr(after, name) != value and name not in ADJUSTABLE
-        if not (name == "scenario" and Path(value).name == Path(after.scenario).name)
+        if without_folder(getattr(after, name)) != without_folder(value) and name not in ADJUSTABLE
     ]
     if after.unit != before.unit and _same(folder, source.path):
         raise UserError(

@@ -1,6 +1,7 @@
 """A run from start to end: the loop, with its logs, its checkpoints and its stopping."""
 
 import contextlib
+import itertools
 import shutil
 import time
 from collections.abc import Generator, Iterator
@@ -11,11 +12,12 @@ import tensorflow as tf
 
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.analysis.curves import curve_of
+from maddpg_tf.analysis.pictures import can_draw
 from maddpg_tf.analysis.plots import draw
 from maddpg_tf.core.records import Builders, Progress, Row
 from maddpg_tf.errors import Diverged, UserError, warn
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.system.stopping import Stopped, stop_requests
+from maddpg_tf.system.stopping import Stopped, at_once, stop_requests
 from maddpg_tf.training.building import build
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.own_code import with_named_code
@@ -36,11 +38,15 @@ class Training:
             if request.in_place and request.folder:
                 stack.enter_context(request.folder.lock())
             built = build(request, source, builders, stack)
-            self.loop, self.env, self.opponent, self.notes, self.seconds = built
+            self.loop, self.env, self.opponent, self.notes, counters = built
+            self.seconds: float = counters.get("seconds", 0.0)
+            self.can_draw = can_draw(self.env)
             self.verdict: list[str] = []  # once it has finished
             self.settings = self.loop.config.settings
+            # A run that was stopped in an evaluation begins with it.
+            self._evaluation_due = bool(self.settings.eval_every and counters.get("evaluation_due"))
             if self.settings.eval_every:
-                self.evaluations = Evaluations(self.loop, source, builders, self.opponent)
+                self.evaluations = Evaluations(self.loop, source, self._trained)
                 stack.callback(self.evaluations.close)
                 self.notes.append(self.evaluations.check())
             stem = Path(self.settings.task.partition(".py")[0]).name
@@ -55,13 +61,15 @@ class Training:
     def _fill_folder(self, request: Request) -> None:
         if self.opponent:
             self.opponent.save(self.folder.opponent)
-        self._save(keep_previous=False)
+        self._save()
         if request.start is Start.RESTORED and request.source:
             for log in RunFolder(request.source).logs.values():
                 if log.newest.exists():
                     shutil.copyfile(log.newest, self.folder.path / log.path.name)
-            if (best := RunFolder(request.source).best).holds_run:
-                shutil.copytree(best.path, self.folder.best.path, dirs_exist_ok=True)
+            for best in request.source.glob("best*/config.json"):
+                shutil.copytree(
+                    best.parent, self.folder.path / best.parent.name, dirs_exist_ok=True
+                )
 
     def run(self) -> Generator[Progress, None, None]:
         """Raises `Stopped` after Ctrl-C or SIGTERM, with the run saved."""
@@ -69,7 +77,7 @@ class Training:
         with self._held, stop_requests() as signals:
             for file in self.folder.logs.values():
                 file.cut_after(log.steps)
-            if log.fraction < 1:
+            if trains := log.fraction < 1 or self._evaluation_due:
                 try:
                     with contextlib.closing(self.loop.run()) as rounds:
                         yield from self._rounds(rounds, signals)
@@ -77,7 +85,7 @@ class Training:
                     raise type(error)(
                         f"{error} The last good checkpoint is kept in {self.folder.path}."
                     ) from None
-                self._finish()
+                self._save(finished=log.fraction == 1)
             for file in self.folder.logs.values():
                 file.mend()
             if self.folder.logs["rewards"].read():
@@ -85,21 +93,27 @@ class Training:
                     draw([curve_of(self.folder)], self.folder.curve)
                 except UserError as error:  # on Windows, a viewer may hold the picture
                     warn(f"{error} The run is saved, and `plot` draws its curve.")
-            if log.fraction < 1:
+            if trains and not signals:
+                with at_once(signals):
+                    self._judge()
+            if signals:
                 raise Stopped(signals[0])
 
     def _rounds(self, rounds: Iterator[Progress], signals: list[int]) -> Iterator[Progress]:
         settings, log = self.settings, self.loop.log
         origin, position = time.monotonic() - self.seconds, log.position
         next_save = self.seconds + SAVING_GAP
+        if self._evaluation_due:
+            rest = rounds if log.fraction < 1 else ()
+            rounds = itertools.chain([log.progress(self.loop.updates, [])], rest)
         while not signals:
             try:
                 progress = next(rounds, None)
             except Diverged:
                 raise
             except Exception:
-                if signals and settings.asynchronous:  # the signal went to the workers too
-                    return
+                if self.loop.whole_after_error and signals:
+                    return  # the signal went to the workers or to the environment's copies too
                 if self.loop.whole_after_error:
                     self._save()
                 raise
@@ -110,9 +124,11 @@ class Training:
                 place = {name: rows["rewards"][name] for name in ("episode", "steps")}
                 rows["rewards"] = place | {"seconds": round(self.seconds, 2)} | rows["rewards"]
             every = settings.eval_every
-            if every and log.position // every > position // every:
-                progress.rows.append({"evaluation": self.evaluations.evaluate(self.folder)})
+            self._evaluation_due |= bool(every and log.position // every > position // every)
             position = log.position
+            if self._evaluation_due and (row := self.evaluations.evaluate(self.folder, signals)):
+                progress.rows.append({"evaluation": row})
+                self._evaluation_due = False
             for rows in progress.rows:
                 for name, row in rows.items():
                     self._log(name, row)
@@ -123,11 +139,7 @@ class Training:
                 cost = time.monotonic() - began
                 next_save = self.seconds + max(SAVING_GAP, cost / SAVING_SHARE)
 
-    def _finish(self) -> None:
-        if self.loop.log.fraction < 1:
-            self._save()
-            return
-        self._save(finished=True, keep_previous=False)
+    def _judge(self) -> None:
         for doubt in self.loop.doubts():
             warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
@@ -135,12 +147,14 @@ class Training:
 
     def _trained(self) -> Trained:
         config, arrays = self.loop.config, self.loop.weights()
-        return Trained(str(self.folder.path), config, arrays, self.builders, self.opponent)
+        return Trained("this run", config, arrays, self.builders, self.opponent)
 
-    def _save(self, finished: bool = False, keep_previous: bool = True) -> None:
+    def _save(self, finished: bool = False) -> None:
         checkpoint = self.loop.state(finished)
-        checkpoint.counters.update(seconds=self.seconds, seed=self.settings.seed)
-        self.folder.checkpoints.save(checkpoint, self.loop.log.steps, keep_previous)
+        checkpoint.counters.update(
+            seconds=self.seconds, seed=self.settings.seed, evaluation_due=self._evaluation_due
+        )
+        self.folder.checkpoints.save(checkpoint, self.loop.log.steps, finished)
 
     def _log(self, name: str, row: Row) -> None:
         self.folder.logs[name].append(row)

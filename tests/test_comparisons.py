@@ -71,6 +71,14 @@ def test_settings_that_do_nothing_in_the_task_are_not_compared(task):
     assert seeds(written("a", 1, **task), written("b", 2, seed=1, **task, **idle)) == [2]
 
 
+def test_how_a_task_is_read_is_named_only_if_nothing_else_tells_runs_apart():
+    first, reading = written("a", 1), {"ignore": "state", "discrete_actions": "integer", "seed": 1}
+    elsewhere = written("b", 1, env="old/drones.py:Drones", **reading)
+    assert [*maddpg_tf.compare([first, elsewhere]).rows[0].varied] == ["file"]
+    rows = maddpg_tf.compare([first, written("c", 1, **reading)]).rows
+    assert [row.varied for row in rows] == [{}, {"ignore": "state"}]
+
+
 def test_a_table_shows_the_digits_of_small_and_large_values():
     runs = [written("a", 2e-10), written("b", 3, gamma=0.5), written("c", 4e20, gamma=0.6)]
     table = maddpg_tf.compare(runs)

@@ -115,20 +115,28 @@ def curve_of(folder: RunFolder) -> Curve:
         "stopped_at": reached if reached < settings.length else None,
         "started_from": config.started_from,
         "agents": len(config.agents),
+        "actions": "/".join(sorted(_kinds(config))),
     }
     task = Path(settings.task).name if is_file else settings.task
     scenario = comparable_scenario(settings)
     return Curve(task, unit, scenario, method, logs, folder.path, settings.label, settings.seed)
 
 
+def _kinds(config: Config) -> set[str]:
+    return {part.kind for agent in config.agents for part in agent.parts}
+
+
 def _idle(config: Config) -> list[str]:
-    """Settings that do nothing in this task, or whose effect shows in the number of agents."""
+    """Settings that do nothing in this task, or whose effect shows in its agents and actions."""
     settings, agents = config.settings, config.agents
     acts = {
         "action_space": False,
+        "discrete_actions": False,
+        "ignore": len(agents) > 1 or ":" in settings.task,  # a Gymnasium id has nothing to ignore
+        "post_step": not settings.env and settings.is_the_users_task,
         "action_masks": any(agent.mask is not None for agent in agents),
         "critic_state": config.state is not None,
-        "hard_choices": any(part.kind == "choice" for agent in agents for part in agent.parts),
+        "hard_choices": "choice" in _kinds(config),
         "agent_ids": getattr(settings, "share_parameters", False),
         "env_processes": settings.is_the_users_task and settings.num_envs > 1,
     }

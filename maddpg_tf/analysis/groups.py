@@ -8,7 +8,8 @@ from maddpg_tf.analysis.curves import OPTION, Curve
 from maddpg_tf.config.resolving import RECORDING
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
-MINOR = (*RECORDING, "file", "started_from", "agents")
+MINOR = (*RECORDING, "file", "started_from", "agents", "actions")
+READING = ("ignore", "post_step")  # and these only if none of those does
 T = TypeVar("T")
 
 
@@ -84,7 +85,9 @@ def _varied(curves: list[Curve]) -> list[str]:
         own = [curve.method for curve in same]
         names += [name for name in differing(own) if name in ("algorithm", "recipe")]
         for kind in split(own, lambda method: (method.get("algorithm"), method.get("recipe"))):
-            major = [name for name in differing(kind) if name not in MINOR]
-            twins = split(kind, lambda method, major=major: [method.get(k) for k in major])  # type: ignore[misc]
-            names += major + [name for each in twins for name in differing(each)]
+            told: list[str] = []
+            for hidden in ((*MINOR, *READING), READING, ()):
+                twins = split(kind, lambda method, ks=told: [method.get(k) for k in ks])  # type: ignore[misc]
+                told += [name for each in twins for name in differing(each) if name not in hidden]
+            names += told
     return list(dict.fromkeys(names))

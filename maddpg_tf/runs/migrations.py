@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from maddpg_tf.config.resolving import FIELDS
 from maddpg_tf.core.keys import Key
 from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.errors import UserError
@@ -52,12 +53,22 @@ ADDED: dict[str, Any] = {
     "post_step": "after",
     "action_choices": None,
     "action_split": False,
+    "critic_clock": False,
+    "running_observations": False,
+    "squash_values": False,
+    "choice_values": False,
+    "optimism": 1,
+    "learned_noise": False,
+    "final_entropy": -2.5,
+    "noise_persistence": 0.0,
+    "reward_window": None,
 }
 
 
 def todays_config(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """`data` is a config.json. `counters` reads those of the run's newest checkpoint."""
-    data = data | {"settings": ADDED | data["settings"]}
+    added = {name: value for name, value in ADDED.items() if name in FIELDS}
+    data = data | {"settings": added | data["settings"]}
     if data["format"] < 3:
         _config_to_3(data, counters)
     if data["format"] < 4:

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.errors import UserError
+from maddpg_tf.system import stopping
 from maddpg_tf.system.processes import ending_of, spawn
 
 PROCESS_BYTES = 80_000_000  # about, before the environment's own
@@ -61,6 +62,10 @@ class RemoteEnv:
 
     def _result(self) -> Any:
         try:
+            while not self._connection.poll(0.5):
+                if stopping.requested() and not self._connection.poll(PATIENCE):
+                    self._kill()
+                    raise UserError("A copy of the environment hung, and was ended.")
             answer = self._connection.recv()
         except (EOFError, OSError):
             raise UserError(

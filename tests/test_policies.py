@@ -6,6 +6,7 @@ import json
 import warnings
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import relay
@@ -18,7 +19,7 @@ from maddpg_tf.agents.trained import Trained
 from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.training.building import build
+from maddpg_tf.training.building import STOCK_CRITIC, build
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.request import read_request
 
@@ -59,6 +60,17 @@ def test_the_best_checkpoint_is_kept_and_played(cli):
     assert json.loads(out) == best.evaluate(5) and json.loads(out)["miss"] != pytest.approx(
         misses[1]
     )
+
+
+def test_a_critic_of_ones_own_turns_off_what_only_the_built_in_one_takes():
+    def critic(observation_sizes, action_sizes):
+        inputs = [keras.Input([sum(observation_sizes)]), keras.Input([sum(action_sizes)])]
+        return keras.Model(inputs, keras.layers.Dense(1)(keras.layers.Concatenate()(inputs)))
+
+    request = read_request(SMALL, Path("new"), None, False)
+    loop = build(request, None, Builders(critic=critic), contextlib.ExitStack()).loop
+    assert request.settings.critic_state
+    assert not any(vars(loop.config.settings).get(name) for name in STOCK_CRITIC)
 
 
 def test_by_default_the_best_has_the_highest_return(tag_run):

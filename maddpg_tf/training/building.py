@@ -30,6 +30,8 @@ from maddpg_tf.training.request import Request, Start
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
 # How an environment is read.
 READING = ("action_masks", "action_space", "discrete_actions", "ignore", "interface")
+# A user's critic may count on one observation per agent and one output, and nothing more.
+STOCK_CRITIC = ("critic_state", "critic_pooling", "critic_clock", "choice_values")
 
 
 class Built(NamedTuple):
@@ -57,8 +59,10 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     reading = {name: given[name] for name in (*READING, "num_adversaries") if name in given}
     env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
-    if builders.critic:  # it may count on one observation per agent, and nothing more
-        given = {"critic_state": False, "critic_pooling": False} | given
+    if builders.critic:
+        given = dict.fromkeys(_values(request.settings, STOCK_CRITIC), False) | given
+        if given.get("choice_values"):
+            raise UserError("--choice-values needs the built-in critic. Give --no-choice-values.")
     if before:
         before.check_fits(env.agents, request.settings.task)
     config = fitted(env, given, request.settings.recipe, source)

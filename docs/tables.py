@@ -19,9 +19,10 @@ from maddpg_tf.analysis.published import released_code
 from maddpg_tf.cli import train
 from maddpg_tf.config import ppo
 from maddpg_tf.config.asynchronous import RECIPES as ASYNCHRONOUS_RECIPES
+from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.recipes import FAST_WHEN_STEPPED, RECIPES
 from maddpg_tf.config.resolving import FIELDS, expand, resolve
-from maddpg_tf.config.settings import Settings, Traits
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.studies import report

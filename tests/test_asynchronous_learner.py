@@ -17,8 +17,8 @@ from maddpg_tf.asynchronous.memory import zeros
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, flattened, unrolled
 from maddpg_tf.asynchronous.worker import Worker
+from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import Traits
 from maddpg_tf.core.agents import AgentSpec, Image, Part
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Builders, Config

@@ -11,8 +11,8 @@ from test_learner import random_batch
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import Traits
 from maddpg_tf.core.records import Builders
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.network import Network

@@ -14,12 +14,11 @@ from helpers import layout_of, small_replay
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import Traits
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Builders, Config
 from maddpg_tf.envs.loading.opening import open_env
-from maddpg_tf.envs.probing.consequences import actions_have_consequences
 from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.maddpg.algorithm import Maddpg
@@ -117,7 +116,7 @@ def test_a_run_that_is_no_better_than_random_play_says_so(cli):
     flags = "--env cases.known_best:Hidden --num-episodes 8 --warmup-steps 100 --batch-size 8"
     flags += " --num-units 4 --lr 0 --output-init 100"  # so the actions stay at their bounds
     status, out, error = cli("train", *flags.split())
-    assert status == 0 and "Random play gets" in out and "so --gamma is 0" in out
+    assert status == 0 and "Random play gets" in out and "Fitted to this task: --warm" not in out
     assert "Warning: The policy is not clearly better than random play" in error
     assert "Warning: The critic of a ended with a mean Q of" in error
 
@@ -134,30 +133,6 @@ def test_the_range_of_q():
         0,
         1,
     ]
-
-
-class Debt(Task):
-    """An action also costs at the episode's last step, and no observation shows it."""
-
-    def rewards(self, actions):
-        self.debt = actions["a"][0] + (self.debt if self.time else 0)
-        return {
-            a: cost - self.debt * (self.time == 19) for a, cost in super().rewards(actions).items()
-        }
-
-
-class Unseeded(Task):
-    def reset(self, seed=None, options=None):
-        return super().reset()
-
-
-@pytest.mark.parametrize(
-    ("env", "expected"),
-    [(Ratio, False), (Hidden, False), (Debt, True), (Unseeded, True), ("Pendulum-v1", True)],
-)
-def test_whether_actions_have_consequences(env, expected):
-    opened = open_env(resolve(env=env)) if isinstance(env, str) else open_env(resolve(env="x"), env)
-    assert actions_have_consequences(opened, random_play(opened)) == expected
 
 
 def test_the_discount_and_the_warm_up_fit_the_episode():

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.settings import Entropy, Recording, Settings, Traits, rate_for_a_curve
+from maddpg_tf.config.settings import Entropy, Settings
 from maddpg_tf.errors import UserError
 
 LEAST_PIXELS = 36  # the paper's convolutions need 20, and lose too much of fewer than this
@@ -85,20 +85,6 @@ class AsynchronousSettings(Workers, Entropy, Settings):
     family = "asynchronous"
     algorithms = ("a3c", "n_step_q", "one_step_q", "one_step_sarsa")
     recipes = RECIPES
-
-    @classmethod
-    def recipe_for(cls, given: dict[str, Any], traits: Traits) -> str:
-        if not traits.stepped:
-            return "particles"
-        if traits.image_side:
-            return "pixels" if traits.image_side >= LEAST_PIXELS else "grids"
-        return "continuous" if traits.continuous else "vectors"
-
-    @classmethod
-    def defaults_of(cls, recipe: str, given: dict[str, Any], traits: Traits) -> dict[str, Any]:
-        chosen = RECIPES[recipe] | given
-        most = 100_000 if chosen.get("num_steps") else Recording.save_rate
-        return RECIPES[recipe] | {"save_rate": rate_for_a_curve(chosen, most)}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,14 +4,7 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.recipes import (
-    FAST_WHEN_STEPPED,
-    RECIPES,
-    fitted_when_stepped,
-    is_a_crowd,
-    replay_that_fits,
-)
-from maddpg_tf.config.settings import Traits
+from maddpg_tf.config.recipes import RECIPES, WHEN_STEPPED
 from maddpg_tf.config.teams import CriticDesign, TeamSettings
 from maddpg_tf.errors import UserError
 
@@ -33,7 +26,7 @@ class Critics:
     """MADDPG: the critics and the targets"""
 
     critic_join: str = setting(
-        "second", "The critic's layer that takes the actions.", choices=("first", "second")
+        "first", "The critic's layer that takes the actions.", choices=("first", "second")
     )
     critic_observations: str = setting(
         "all", "Whose observations a MADDPG critic sees.", choices=("all", "own")
@@ -41,6 +34,18 @@ class Critics:
     critic_pooling: bool = setting(
         False,
         "A shared critic averages over the other agents, which is much cheaper if they are many.",
+    )
+    squash_values: bool = setting(
+        False, "Critics give log(1 + |Q|) with Q's sign, so that small values stay precise."
+    )
+    choice_values: bool = setting(
+        False, "A critic values each of its agent's discrete choices, and they are all weighed."
+    )
+    optimism: int = setting(
+        1,
+        "With one reward for all, a choice is judged by the best of so many of the others'.",
+        1,
+        16,
     )
     copy_targets: bool = setting(True, "Targets start as copies, not from a draw of their own.")
 
@@ -54,10 +59,20 @@ class Exploration:
         None, "The same in targets and in the actor loss. Unset: --logit-noise.", 0
     )
     final_noise: float = setting(
-        1.0,
+        0.4,
         "The acting noise and the logit penalty fall linearly, to this share of themselves.",
         0,
         1,
+    )
+    learned_noise: bool = setting(
+        False, "Actors learn their noise, and their entropy is held to a target that falls."
+    )
+    final_entropy: float = setting(-2.5, "That target at the end, per continuous number.", -10, 0)
+    noise_persistence: float = setting(
+        0.0,
+        "Early in a run, noise is held for several steps, and now and then for very many.",
+        0,
+        4,
     )
     hard_choices: bool = setting(
         True, "Critics learn from the discrete choice that was played, as a one-hot."
@@ -74,16 +89,19 @@ class Updates:
     """MADDPG: the updates and the replay"""
 
     tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
-    n_step: int = setting(1, "Rewards that a target adds up before it asks Q'.", 1, 100)
+    n_step: int = setting(3, "Rewards that a target adds up before it asks Q'.", 1, 100)
     minimax_step: float = setting(1e-3, "How far m3ddpg moves an opponent's action.", 0)
     reward_deviation: float = setting(
         0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
+    )
+    reward_window: int | None = setting(
+        None, "The latest steps that give that centre and scale. Unset: all.", 100, 100_000
     )
     current_actions: bool = setting(
         True, "The actor loss takes the others' actions from their actors, not from the replay."
     )
     batch_size: int = setting(256, "Transitions per update.", 1, 65_536)
-    updates_per_round: int = setting(3, "Updates after each round of steps.", 1, 1000)
+    updates_per_round: int = setting(2, "Updates after each round of steps.", 1, 1000)
     replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
     warmup_steps: int | None = setting(
         None, "Steps before the first update. Unset: batch size × episode length.", 0, 10**9
@@ -111,29 +129,10 @@ class OwnCode:
 @dataclasses.dataclass(frozen=True)
 class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSettings):
     family = "maddpg"
-    algorithms = ("maddpg", "matd3", "m3ddpg", "ddpg")
+    algorithms = ("maddpg", "matd3", "masac", "m3ddpg", "ddpg")
     independent = "ddpg"
     recipes = RECIPES
-
-    @classmethod
-    def recipe_for(cls, given: dict[str, Any], traits: Traits) -> str:
-        is_the_users = given.get("env") or given.get("scenario", "").endswith(".py")
-        return "fast" if is_the_users else cls.recipe
-
-    @classmethod
-    def defaults_of(cls, recipe: str, given: dict[str, Any], traits: Traits) -> dict[str, Any]:
-        defaults = dict(RECIPES[recipe])
-        if traits.stepped:
-            defaults["num_envs"] = 1
-        if traits.stepped and recipe == "fast":
-            defaults |= FAST_WHEN_STEPPED
-            defaults |= fitted_when_stepped(traits, defaults | given)
-        elif recipe == "fast":  # a listener learns to heed small messages far more surely with it
-            defaults["actor_norm"] = traits.has_messages
-            defaults["critic_pooling"] = is_a_crowd(traits, given)
-        if recipe == "fast":
-            defaults |= replay_that_fits(traits, defaults | given)
-        return cls.in_whole_steps(defaults, given) if traits.stepped else defaults
+    when_stepped = WHEN_STEPPED
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,16 +141,18 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
                 f"--replay-size {self.replay_size} must be at least --batch-size "
                 f"({self.batch_size}) and --update-every ({self.update_every})."
             )
-        if self.critic_pooling and not (
-            self.share_parameters
-            and self.algorithm in ("maddpg", "matd3")
-            and self.critic_observations == "all"
-            and self.critic is None
-        ):
+        if self.algorithm == "masac" and not self.learned_noise:
+            raise UserError("--algorithm masac needs --learned-noise.")
+        if self.critic_pooling and not self.can_pool:
             raise UserError(
-                "--critic-pooling needs --share-parameters, and the stock critic of maddpg or "
-                "matd3, which sees all observations. Add that, or give --no-critic-pooling."
+                "--critic-pooling needs --share-parameters, and the stock critic of maddpg, "
+                "matd3 or masac, which sees everything. Add that, or give --no-critic-pooling."
             )
+
+    @property
+    def can_pool(self) -> bool:
+        is_stock = self.critic_observations == "all" and self.critic is None
+        return self.share_parameters and is_stock and self.algorithm not in ("m3ddpg", "ddpg")
 
     @property
     def warmup(self) -> int:
@@ -170,7 +171,10 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
     @property
     def critics(self) -> CriticDesign:
         return CriticDesign(
-            self.critic_join, self.critic_observations == "all", self.critic_pooling
+            self.critic_join,
+            self.critic_observations == "all",
+            self.critic_pooling,
+            self.choice_values and not self.critic_pooling,
         )
 
     @property

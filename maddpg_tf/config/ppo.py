@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.settings import Entropy, Recording, Traits, rate_for_a_curve
+from maddpg_tf.config.settings import Entropy
 from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.errors import UserError
 
@@ -44,7 +44,16 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
     "yu": _YU,
 }
-FAST_WHEN_STEPPED = {"num_episodes": 10_000, "update_every": 1000, "epochs": 10, "lr": 1e-3}
+WHEN_STEPPED: dict[str, dict[str, Any]] = {
+    "fast": {
+        "num_steps": 200_000,
+        "update_every": 1000,
+        "epochs": 10,
+        "lr": 1e-3,
+        "critic_clock": True,
+        "running_observations": True,
+    }
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,25 +62,7 @@ class PpoSettings(Epochs, Entropy, TeamSettings):
     algorithms = ("mappo", "ippo")
     independent = "ippo"
     recipes = RECIPES
-
-    @classmethod
-    def recipe_for(cls, given: dict[str, Any], traits: Traits) -> str:
-        return "fast"
-
-    @classmethod
-    def defaults_of(cls, recipe: str, given: dict[str, Any], traits: Traits) -> dict[str, Any]:
-        defaults = dict(RECIPES[recipe])
-        if traits.stepped:
-            defaults["num_envs"] = 1
-        if traits.stepped and recipe == "fast":
-            defaults |= FAST_WHEN_STEPPED | {"gamma": traits.gamma}
-            chosen = defaults | given
-            if not chosen.get("num_steps"):
-                defaults["save_rate"] = rate_for_a_curve(chosen, Recording.save_rate)
-            # At least 100 rounds in a run, where that leaves each of them 200 steps.
-            rounded = 100 * (traits.steps_of(chosen) // 10_000)
-            defaults["update_every"] = min(max(rounded, 200), defaults["update_every"])
-        return cls.in_whole_steps(defaults, given)
+    when_stepped = WHEN_STEPPED
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,17 +2,19 @@
 
 import dataclasses
 import inspect
-import itertools
+import math
 import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from maddpg_tf.config.asynchronous import AsynchronousSettings
+from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
 from maddpg_tf.config.fields import checked
+from maddpg_tf.config.fitting import Traits, fit
 from maddpg_tf.config.maddpg import MaddpgSettings, OwnCode
 from maddpg_tf.config.ppo import PpoSettings
-from maddpg_tf.config.settings import Recording, Run, Settings, Traits
+from maddpg_tf.config.settings import Recording, Run, Settings
+from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.errors import UserError, check_known, flag
 
 FAMILIES: tuple[type[Settings], ...] = (MaddpgSettings, PpoSettings, AsynchronousSettings)
@@ -27,7 +29,7 @@ RECORDING = (*(field.name for field in dataclasses.fields(Recording)), "keep_rep
 def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
     """The defaults, overridden by the recipe, overridden by what the user gave.
 
-    Until the task has been opened and its `traits` are known, a user's own is taken to be stepped.
+    With the `traits` of the opened task, what the user did not give is also fitted to it.
     """
     given = expand(given)
     if given.get("env") and "scenario" in given:
@@ -37,11 +39,61 @@ def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
     for name in given.keys() - family.__dataclass_fields__.keys():
         if given.pop(name) != FIELDS[name].default:
             raise UserError(f"{flag(name)} is not a setting of --algorithm {algorithm}.")
-    traits = traits or Traits(bool(given.get("env")) or given.get("scenario", "").endswith(".py"))
-    recipe = given.setdefault("recipe", family.recipe_for(given, traits))
+    is_the_users = bool(given.get("env")) or given.get("scenario", "").endswith(".py")
+    known = traits or Traits(stepped=is_the_users)
+    recipe = given.setdefault("recipe", _usual_recipe(family, is_the_users, known))
     check_known(f"recipe of --algorithm {algorithm}", [recipe], family.recipes)
-    defaults = _spelled_out(family.defaults_of(recipe, given, traits))
-    return family(**defaults | given)
+    defaults = table_of(family, recipe, known.stepped)
+    if algorithm == "masac":
+        defaults |= {"learned_noise": True, "logit_penalty": 0.0}
+    if "num_steps" in family.when_stepped.get(recipe, ()) and known.stepped:
+        defaults |= _usual_length(defaults["num_steps"], given, known)
+    if traits:
+        defaults |= fit(family(**_completed(family, defaults, given)), traits)
+    return family(**_completed(family, defaults, given))
+
+
+def table_of(family: type[Settings], recipe: str, stepped: bool) -> dict[str, Any]:
+    """A recipe's differences from the defaults."""
+    table = _spelled_out(family.recipes[recipe])
+    if stepped:
+        table |= {"num_envs": 1} | _spelled_out(family.when_stepped.get(recipe, {}))
+    return table
+
+
+def _usual_recipe(family: type[Settings], is_the_users: bool, traits: Traits) -> str:
+    if family is not AsynchronousSettings:
+        return "layer_norm" if family is MaddpgSettings and not is_the_users else "fast"
+    if not traits.stepped:
+        return "particles"
+    if traits.image_side:
+        return "pixels" if traits.image_side >= LEAST_PIXELS else "grids"
+    return "continuous" if traits.continuous else "vectors"
+
+
+def _usual_length(steps: int, given: dict[str, Any], traits: Traits) -> dict[str, Any]:
+    """--save-rate and --eval-every count episodes unless --num-steps is given, so the run does."""
+    if given.keys() & {"num_steps", "num_episodes"}:
+        return {"num_steps": None}
+    if given.keys() & {"save_rate", "eval_every"}:
+        return {"num_steps": None, "num_episodes": max(steps // traits.episode_length, 1)}
+    return {"save_rate": steps // 40}
+
+
+def _completed(
+    family: type[Settings], defaults: dict[str, Any], given: dict[str, Any]
+) -> dict[str, Any]:
+    """With the defaults that follow from other settings."""
+    chosen, following = defaults | given, {}
+    is_asynchronous, steps = family is AsynchronousSettings, chosen.get("num_steps")
+    if is_asynchronous or ("num_steps" in defaults and not steps):  # so a short run has 20 rows
+        rate = (steps or chosen.get("num_episodes", Run.num_episodes)) / 20
+        most = 100_000 if steps else Recording.save_rate
+        following["save_rate"] = 10 ** int(math.log10(min(max(rate, 1), most)))
+    if issubclass(family, TeamSettings) and "num_envs" in given:  # whole steps of all episodes
+        every = defaults.get("update_every", family.update_every)
+        following["update_every"] = every + -every % given["num_envs"]
+    return defaults | following | given
 
 
 def as_saved(saved: dict[str, Any]) -> Settings:
@@ -65,9 +117,9 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
 
 def set_by_recipes(family: type[Settings]) -> set[str]:
     """The settings that any of a family's recipes chooses."""
-    kinds = itertools.product(family.recipes, (Traits(stepped=False), Traits(stepped=True)))
-    each = (family.defaults_of(recipe, {}, traits) for recipe, traits in kinds)
-    return {name for defaults in each for name in _spelled_out(defaults)} - set(RECORDING)
+    tables = [table_of(family, recipe, stepped=True) for recipe in family.recipes]
+    fitted = {"gamma", "warmup_steps", "actor_norm", "critic_pooling", "replay_size"}
+    return (fitted.union(*tables) & family.__dataclass_fields__.keys()) - set(RECORDING)
 
 
 def settings_by_group() -> Iterator[tuple[str, dataclasses.Field]]:

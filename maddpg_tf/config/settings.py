@@ -4,9 +4,8 @@ Flags and the manual's table of them are made from these classes. A class is one
 """
 
 import dataclasses
-import math
 import numbers
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from maddpg_tf.config.fields import checked, setting
 from maddpg_tf.config.task import BUILT_IN, Task
@@ -87,30 +86,6 @@ class Entropy:
     entropy_weight: float = setting(0.01, "β, the weight of the bonus for a policy's entropy.", 0)
 
 
-class Traits(NamedTuple):
-    """What a recipe may depend on. It is known once the task has been opened."""
-
-    stepped: bool  # from Python, and not compiled
-    image_side: int = 0  # if the first agent sees a picture
-    continuous: bool = False  # some part of some action is
-    episode_length: float = 25  # in random play
-    lengths_vary: bool = False  # so that better play may last much longer
-    has_consequences: bool = True  # an action may affect more than its own step's reward
-    has_messages: bool = False  # in a compiled scenario
-    alike_agents: int = 0  # their number, if all are one team with the same spaces
-    observed_numbers: int = 1  # in a step, with each agent's observation padded to the longest
-
-    @property
-    def gamma(self) -> float:
-        """A discount that looks ahead over most of a short episode."""
-        horizon = 100 if self.lengths_vary else min(max(0.8 * self.episode_length, 20), 50)
-        return round(1 - 1 / horizon, 3) if self.has_consequences else 0.0
-
-    def steps_of(self, chosen: dict[str, Any]) -> int:
-        """About how many steps a run with these settings has."""
-        return round(chosen.get("num_steps") or chosen["num_episodes"] * self.episode_length)
-
-
 @dataclasses.dataclass(frozen=True)
 class Settings(Recording, Optimisation, Run, Task):
     """A run's complete configuration. `resolve` makes one of the right family."""
@@ -118,32 +93,14 @@ class Settings(Recording, Optimisation, Run, Task):
     family: ClassVar[str]  # the folder of its learner
     algorithms: ClassVar[tuple[str, ...]]
     recipes: ClassVar[dict[str, dict[str, Any]]]
-
-    @classmethod
-    def recipe_for(cls, given: dict[str, Any], traits: Traits) -> str:
-        """The recipe of a run that names none."""
-        raise NotImplementedError
-
-    @classmethod
-    def defaults_of(cls, recipe: str, given: dict[str, Any], traits: Traits) -> dict[str, Any]:
-        """What a recipe sets in such a task."""
-        raise NotImplementedError
+    # What a recipe has instead where the environment is stepped from Python.
+    when_stepped: ClassVar[dict[str, dict[str, Any]]] = {}
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, checked(field, getattr(self, field.name)))
         if not (self.env or self.scenario.endswith(".py") or self.scenario in BUILT_IN):
             raise unknown("scenario", self.scenario, BUILT_IN)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """Users' programs may read any setting of any run. Another family's is its default."""
-            families = Settings.__subclasses__()
-            for family in [*families, *(each for f in families for each in f.__subclasses__())]:
-                if name in family.__dataclass_fields__:
-                    return getattr(family, name)
-            raise AttributeError(f"There is no setting {name!r}.")
 
     @property
     def asynchronous(self) -> bool:
@@ -168,12 +125,6 @@ class Settings(Recording, Optimisation, Run, Task):
         """Whether returns compare with those of openai/maddpg."""
         changed = self.env or self.options or self.num_steps or self.reset_outside_arena
         return not changed and self.episode_limit == 25
-
-
-def rate_for_a_curve(chosen: dict[str, Any], most: int) -> int:
-    """A --save-rate that gives even a short run 20 rows."""
-    length = chosen.get("num_steps") or chosen.get("num_episodes", Run.num_episodes)
-    return int(10 ** int(math.log10(min(max(length / 20, 1), most))))
 
 
 def check_gif(episodes: int) -> None:

@@ -45,6 +45,12 @@ class Networks:
     layer_norm: bool = setting(True, "Normalise each hidden layer.")
     actor_norm: bool = setting(False, "Normalise the actors' hidden layers in any case.")
     critic_state: bool = setting(True, "Centralised critics also see your environment's state().")
+    critic_clock: bool = setting(
+        False, "Critics see the step's number, and an episode's last step is always an ending."
+    )
+    running_observations: bool = setting(
+        False, "Observations are also standardised by all that training has seen so far."
+    )
     movement: str = setting(
         "diamond",
         "A particle's control: the original's five slots, or two tanh outputs that reach the "
@@ -58,19 +64,12 @@ class CriticDesign(NamedTuple):
     join: str = "first"  # the layer that takes the actions
     sees_all: bool = True  # agents' observations, if it is centralised
     pools: bool = False
+    values_choices: bool = False  # it has an output for each of its agent's
 
 
 @dataclasses.dataclass(frozen=True)
 class TeamSettings(Networks, Teams, Settings):
     independent: ClassVar[str]  # the family's algorithm in which each critic sees its own agent
-
-    @classmethod
-    def in_whole_steps(cls, defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-        """Defaults whose round is a whole number of steps of each episode side by side."""
-        if "num_envs" not in given:
-            return defaults
-        steps = defaults.get("update_every", cls.update_every)
-        return defaults | {"update_every": steps + -steps % given["num_envs"]}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -106,6 +105,10 @@ class TeamSettings(Networks, Teams, Settings):
     def ensembles(self) -> tuple[int, int]:
         """Sub-policies of each good agent, and of each adversary."""
         return 1, 1
+
+    @property
+    def has_clock(self) -> bool:
+        return self.critic_clock and not self.critics.pools
 
     @property
     def uses_state(self) -> bool:

@@ -24,6 +24,9 @@ GROUPS: dict[str, tuple[Network, Use]] = {
     "deviation_adam_mean": ("actor", "optimiser"),
     "deviation_adam_variance": ("actor", "optimiser"),
     "deviation_adam_steps": ("actor", "optimiser"),
+    "actor_log_temperature": ("actor", "weights"),
+    "observation_sums": ("actor", "weights"),
+    "state_sums": ("critic", "weights"),
     "critic_return_sums": ("critic", "weights"),
 }
 

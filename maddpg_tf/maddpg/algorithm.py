@@ -17,19 +17,23 @@ import tensorflow as tf
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.maddpg.exploration import penalty, spread_of
+from maddpg_tf.maddpg.critics import Critics
+from maddpg_tf.maddpg.entropy import LearnedNoise
+from maddpg_tf.maddpg.exploration import Noise
 from maddpg_tf.maddpg.inference import InferredPolicies
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
+from maddpg_tf.maddpg.optimism import hoped_gain
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.replay import Replay
-from maddpg_tf.maddpg.targets import ActorsWithTargets, NetworkWithTarget
+from maddpg_tf.maddpg.targets import ActorsWithTargets
 from maddpg_tf.maddpg.twists import Losses
 from maddpg_tf.maddpg.update_round import UpdateRound
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
-from maddpg_tf.teams.distributions import Distribution, scale_of, standard_noise
+from maddpg_tf.teams.distributions import Distribution, log_softmax, standard_noise
 from maddpg_tf.teams.heads import Array
 from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
+from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition, mean_where_present
@@ -39,10 +43,12 @@ class Maddpg:
     def __init__(self, layout: Layout[MaddpgSettings], builders: Builders, replay: Replay) -> None:
         self.settings, self.heads = layout.settings, layout.heads
         self.team_mates = layout.team_mates
-        self.losses = Losses(builders)  # those of losses.py, unless the user gives others
+        self.losses = Losses(builders, self.settings.learned_noise)  # losses.py's, or the user's
         self.actors = ActorsWithTargets("actor", layout, builders, layout.sub_policies)  # μ and μ'
-        self.critics = NetworkWithTarget("critic", layout, builders)  # Q and Q'
-        self.networks: list[Saved] = [self.actors, self.critics]
+        self.critics = Critics(layout, builders)  # Q and Q'
+        self.noise = (LearnedNoise if self.settings.learned_noise else Noise)(layout)  # N
+        self.running = RunningNormaliser(layout)
+        self.networks: list[Saved] = [self.actors, self.critics, self.running, *self.noise.saved]
         self.inferred = None
         if self.settings.infer_policies:  # section 4.2
             self.inferred = InferredPolicies(layout, builders)
@@ -69,7 +75,7 @@ class Maddpg:
 
     def exploration(self, left: tf.Tensor) -> Spread:
         """N, the random process for exploration."""
-        return spread_of(self.heads, self.settings, left)
+        return self.noise.spread(left)
 
     def select_actions(self, actors: Networks, carry: Carry, obs: Array, draws: Draws) -> Acted:
         """a_i = μ_i(o_i) + N, for each agent i. A user's environment gives NumPy's arrays here."""
@@ -80,7 +86,8 @@ class Maddpg:
         if self.settings.team_reward:
             steps = steps._replace(reward=self.team_mates @ steps.reward)
         self.replay.add(steps, ended)
-        self.reward_normaliser.add(steps)
+        self.reward_normaliser.add(steps, self.replay)
+        self.running.add(steps.obs)
 
     # For each agent
 
@@ -90,94 +97,114 @@ class Maddpg:
         batch = n_step_transitions(  # the paper's has n = 1
             self.replay, rows, settings.n_step, settings.gamma, self.reward_normaliser
         )
+        batch = self.running(batch)
         if isinstance(self.replay, PrioritisedReplay):
             batch = batch._replace(importance=self.replay.importance(rows, left))
             q = self.critics.current()(batch.obs, Joint(batch.action))
-            errors = q - self.td_target(batch, uniform[0])  # XLA merges these with the update's
-            self.replay.reprioritise(rows, errors, batch.present, settings.prioritised_replay)
+            q, y = self.critics.compared(q, self.td_target(batch, uniform[0]))  # XLA reuses these
+            self.replay.reprioritise(rows, q - y, batch.present, settings.prioritised_replay)
         inferring = {}
         if self.inferred:
-            inferring = self.inferred.update(self.replay.latest(settings.batch_size), left)
+            latest = self.replay.transitions(self.replay.latest_rows(settings.batch_size))
+            inferring = self.inferred.update(self.running(latest), left)
         return self.update(batch, uniform, left) | inferring | self.losses.take_logged()
 
     def update(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
         """`uniform` holds two draws per action: one for the target and one for the actor loss."""
         y = self.td_target(batch, uniform[0])
         critic_loss, mean_q = self.update_critics(self.critics, batch, y, left)
-        actor_loss = self.update_actors(batch, uniform[1], left)
+        of_actors = self.update_actors(batch, uniform[1], left)
         self.update_targets()
-        return {"critic_loss": critic_loss, "actor_loss": actor_loss, "mean_q": mean_q}
+        return {"critic_loss": critic_loss, **of_actors, "mean_q": mean_q}
 
     def td_target(self, batch: Transition, uniform: tf.Tensor) -> tf.Tensor:
         """Set y = r_i + γ Q'_i(x', a'_1, ..., a'_N)."""
-        next_q = self.next_value(batch, self.next_actions(batch, uniform))
+        next_q = self.critics.q(self.value_to_come(batch, uniform))
         discount = self.settings.gamma * batch.discount
         return tf.stop_gradient(self.losses.td_target(batch, discount=discount, next_q=next_q))
 
+    def value_to_come(self, batch: Transition, uniform: tf.Tensor) -> tf.Tensor:
+        return self.next_value(batch, self.next_actions(batch, uniform))
+
     def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
         """a'_k = μ'_k(o'_k). With inferred policies, the others' come from those (eq. 8)."""
-
-        def by(actors: ActorsWithTargets) -> tf.Tensor:
-            logits = actors.target()(batch.next_obs, batch.sub_policy)
-            actions = self.sample(logits, uniform)
-            return actions * batch.next_acting[:, None]
-
+        noise, acting = standard_noise(self.heads, uniform), batch.next_acting[:, None]
+        policy = self.policy(self.actors.target()(batch.next_obs, batch.sub_policy))
+        everyone = own = acting * policy.sample(noise)
         if self.inferred:
-            return Joint(everyone=by(self.inferred), own=by(self.actors))
-        return Joint(everyone=by(self.actors))
+            everyone = acting * self.policy(self.inferred.target()(batch.next_obs)).sample(noise)
+        if self.critics.choice_slots is not None:
+            own = acting * self.with_probabilities(own, policy)
+        return Joint(everyone, None if own is everyone else own)
 
     def next_value(self, batch: Transition, next_actions: Joint) -> tf.Tensor:
         """Q'_i(x', a'_1, ..., a'_N)"""
         return self.critics.target()(batch.next_obs, next_actions)
 
     def update_critics(
-        self, critics: NetworkWithTarget, batch: Transition, y: tf.Tensor, left: tf.Tensor
+        self, critics: Critics, batch: Transition, y: tf.Tensor, left: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Update the critic by minimising the mean of (y - Q_i(x, a_1, ..., a_N))² (eq. 6)."""
         critic = critics.current()
         with tf.GradientTape() as tape:
             tape.watch(critic.weights)
-            q = critic(batch.obs, Joint(batch.action))
+            q, y = critics.compared(critic(batch.obs, Joint(batch.action)), y)
             costs = self.losses.critic_loss(batch, q=q, y=y)
             costs = costs if batch.importance is None else batch.importance * costs
             loss = mean_where_present(costs, batch.present)
             loss += critic.regularisation(batch.obs, Joint(batch.action))
         gradients = tape.gradient(loss, critic.weights, unconnected_gradients="zero")
         critics.descend(gradients, self.settings.critic_rate(left))
-        return loss, mean_where_present(q, batch.present)
+        return loss, mean_where_present(critics.q(q), batch.present)
 
-    def update_actors(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> tf.Tensor:
+    def update_actors(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
         """Update the actor along ∇μ_i(o_i) ∇Q_i(x, a_1, ..., a_N), at a_i = μ_i(o_i) (eq. 5)."""
-        policy = self.actors.current()
+        actors, scale = self.actors.current(), self.noise.in_updates()
+        noise = standard_noise(self.heads, uniform)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(policy.weights)
-            logits = policy(batch.obs, batch.sub_policy)
-            own = self.sample(logits, uniform)
-            q = self.value_of_own_actions(batch, Joint(self.others(batch, own, uniform), own))
-            extra = penalty(self.heads, logits, self.settings, left)
-            costs = self.losses.actor_loss(batch, q=q, penalty=extra, own_action=own)
-            loss = mean_where_present(costs, batch.acting) + policy.regularisation(batch.obs)
-        gradients = tape.gradient(loss, policy.weights, unconnected_gradients="zero")
-        self.actors.descend(gradients, self.settings.actor_rate(left))
-        return loss
+            tape.watch([actors.weights, scale])
+            policy = Distribution(self.heads, actors(batch.obs, batch.sub_policy), scale)
+            own = self.with_probabilities(policy.sample(noise), policy)
+            with tape.stop_recording():
+                others = self.others(batch, policy, noise)
+                gain = hoped_gain(
+                    self.critics,
+                    batch,
+                    others,
+                    lambda k: self.others(batch, policy, tf.roll(noise, k, 2)),
+                )
+            q = self.value_of_own_actions(batch, Joint(others, own))
+            q += 0 if gain is None else left * tf.reduce_sum(own * gain, 1)
+            penalty = self.noise.penalty(policy, noise, left)
+            costs = self.losses.actor_loss(batch, q=q, penalty=penalty, own_action=own)
+            loss = mean_where_present(costs, batch.acting) + actors.regularisation(batch.obs)
+        gradients = tape.gradient(loss, [actors.weights, scale], unconnected_gradients="zero")
+        self.actors.descend(gradients[0], self.settings.actor_rate(left))
+        return {"actor_loss": loss} | self.noise.learn(
+            policy, noise, batch.acting, gradients[1], left
+        )
 
-    def others(self, batch: Transition, current: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+    def others(self, batch: Transition, policy: Distribution, noise: tf.Tensor) -> tf.Tensor:
         """The paper takes the other agents' actions from D. --current-actions asks their actors."""
         if not self.settings.current_actions:
             return batch.action
         if self.inferred:
-            logits = self.inferred.current()(batch.obs)
-            current = self.sample(logits, uniform)
-        return tf.stop_gradient(current * batch.acting[:, None])
+            policy = self.policy(self.inferred.current()(batch.obs))
+        return policy.sample(noise) * batch.acting[:, None]
 
     def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
         """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""
         return self.critics.current()(batch.obs, actions)
 
-    def sample(self, logits: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+    def policy(self, logits: tf.Tensor) -> Distribution:
         """μ(o) in an update. As in the released code it has noise, and the gradient passes it."""
-        scale = scale_of(self.heads, self.settings.noise_in_updates)
-        return Distribution(self.heads, logits, scale).sample(standard_noise(self.heads, uniform))
+        return Distribution(self.heads, logits, self.noise.in_updates())
+
+    def with_probabilities(self, action: tf.Tensor, policy: Distribution) -> tf.Tensor:
+        """With --choice-values, a critic takes those in the place of its agent's one choice."""
+        if (slots := self.critics.choice_slots) is None:
+            return action
+        return tf.where(slots > 0, tf.exp(log_softmax(self.heads, policy.logits)), action)
 
     def update_targets(self) -> None:
         """θ'_i ← τ θ_i + (1 - τ) θ'_i"""

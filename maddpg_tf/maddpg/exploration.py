@@ -5,8 +5,10 @@ import tensorflow as tf
 
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.teams.acting import Spread
-from maddpg_tf.teams.distributions import log_softmax, scale_of
+from maddpg_tf.teams.distributions import Distribution, log_softmax, scale_of
 from maddpg_tf.teams.heads import ILLEGAL, Array, Heads
+from maddpg_tf.teams.rounds import Saved
+from maddpg_tf.teams.stacked.layout import Layout
 
 
 def spread_of(heads: Heads, settings: MaddpgSettings, left: Array) -> Spread:
@@ -14,6 +16,39 @@ def spread_of(heads: Heads, settings: MaddpgSettings, left: Array) -> Spread:
     share = settings.exploration_share(left)
     blur = share * settings.action_noise if settings.action_noise else None
     return Spread(scale_of(heads, share * settings.logit_noise, share), blur)
+
+
+class Noise:
+    """It falls on a schedule, and a penalty on the logits keeps the actions off their bounds."""
+
+    def __init__(self, layout: Layout[MaddpgSettings]) -> None:
+        self.heads, self.settings = layout.heads, layout.settings
+        self.saved: list[Saved] = []
+
+    def spread(self, left: Array) -> Spread:
+        persistence = self.settings.noise_persistence
+        return self._spread(left)._replace(persistence=persistence * left if persistence else None)
+
+    def _spread(self, left: Array) -> Spread:
+        return spread_of(self.heads, self.settings, left)
+
+    def in_updates(self) -> tf.Tensor:
+        """The scale of the actions' `Distribution` in the targets and in the actor loss."""
+        return tf.constant(scale_of(self.heads, self.settings.noise_in_updates))
+
+    def penalty(self, policy: Distribution, noise: tf.Tensor, left: Array) -> tf.Tensor:
+        return penalty(self.heads, policy.logits, self.settings, left)
+
+    def learn(
+        self,
+        policy: Distribution,
+        noise: tf.Tensor,
+        acting: tf.Tensor,
+        gradient: tf.Tensor,
+        left: Array,
+    ) -> dict[str, tf.Tensor]:
+        """`gradient` is the actor loss's to the scale. Returns what to log."""
+        return {}
 
 
 def penalty(heads: Heads, logits: tf.Tensor, settings: MaddpgSettings, left: Array) -> tf.Tensor:

@@ -10,6 +10,7 @@ from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
 from maddpg_tf.maddpg.m3ddpg import M3ddpg
+from maddpg_tf.maddpg.masac import Masac
 from maddpg_tf.maddpg.matd3 import Matd3
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.replay import Replay
@@ -18,7 +19,7 @@ from maddpg_tf.teams.builders import architectures, or_saved
 from maddpg_tf.teams.loop import TeamLoop, check_size
 from maddpg_tf.teams.stacked.layout import Layout
 
-LEARNERS = {"maddpg": Maddpg, "ddpg": Maddpg, "matd3": Matd3, "m3ddpg": M3ddpg}
+LEARNERS = {"maddpg": Maddpg, "ddpg": Maddpg, "matd3": Matd3, "masac": Masac, "m3ddpg": M3ddpg}
 
 
 class Loop(TeamLoop):
@@ -35,7 +36,7 @@ class Loop(TeamLoop):
         self.learner = LEARNERS[settings.algorithm](layout, builders, replay)
         super().__init__(setup, layout, self.learner, settings.updates_per_round)
         self.config = config._replace(architectures=architectures(builders, layout))
-        self.variables["reward_sums"] = self.learner.reward_normaliser.sums
+        self.variables |= self.learner.reward_normaliser.variables
 
     def summary(self) -> list[str]:
         size = 4 * self.learner.replay.rows.shape.num_elements()

@@ -7,20 +7,20 @@ import tensorflow as tf
 
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.algorithm import Maddpg
+from maddpg_tf.maddpg.critics import Critics
 from maddpg_tf.maddpg.replay import Replay
-from maddpg_tf.maddpg.targets import NetworkWithTarget
 from maddpg_tf.teams.rounds import Logged
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition
 
-DELAY = 2  # the critics' updates for each of the actors' and the targets'
-
 
 class Matd3(Maddpg):
+    delay = 2  # the critics' updates for each of the actors' and the targets'
+
     def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
         super().__init__(layout, builders, replay)
-        self.second_critics = NetworkWithTarget("critic", layout, builders, member=1)
+        self.second_critics = Critics(layout, builders, member=1)
         self.networks.append(self.second_critics)
 
     def next_value(self, batch: Transition, next_actions: Joint) -> tf.Tensor:
@@ -37,11 +37,14 @@ class Matd3(Maddpg):
         of_actors: Logged = {}
 
         def delayed() -> Logged:
-            of_actors["actor_loss"] = self.update_actors(batch, uniform[1], left)
-            of_actors.update(self.losses.take_logged())
+            of_actors.update(
+                self.update_actors(batch, uniform[1], left) | self.losses.take_logged()
+            )
             self.update_targets()
             self.second_critics.move_target()
-            return {name: DELAY * value for name, value in of_actors.items()}  # as others log 0
+            return {
+                name: self.delay * value for name, value in of_actors.items()
+            }  # as others log 0
 
-        is_due = self.critics.adam.steps % DELAY == 0
+        is_due = self.critics.adam.steps % self.delay == 0
         return logged | tf.cond(is_due, delayed, lambda: dict.fromkeys(of_actors, 0 * mean_q))

@@ -2,28 +2,49 @@
 
 import tensorflow as tf
 
-from maddpg_tf.teams.teams import Teams
+from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition
 
 
 class RewardNormaliser:
-    """Each learner's mean and deviation over all its rewards so far.
+    """Each learner's mean and deviation over all its rewards, or over the --reward-window latest.
 
-    Adding a constant to every reward changes nothing where episodes only run out of time. Where
-    they can really end, it would pay the agent to end them or to drag them out. So centring stops
-    for good at the first real ending.
+    Adding a constant to every reward changes nothing where all episodes last equally long. Where
+    one can end early, it would pay the agent to end it or to drag it out. So centring stops for
+    good at the first early ending. Without the critics' clock, every ending counts as early.
     """
 
-    def __init__(self, teams: Teams) -> None:
-        self.deviation, learners = teams.settings.reward_deviation, len(teams.learners)
-        self.sums = tf.Variable(tf.zeros([4, learners], tf.float64))  # 1, r, r², endings
+    def __init__(self, layout: Layout[MaddpgSettings]) -> None:
+        self.layout, self.deviation = layout, layout.settings.reward_deviation
+        self.sums = tf.Variable(tf.zeros([4, len(layout.learners)], tf.float64))  # 1, r, r², early
+        self.span = tf.Variable([1e9, 0.0])  # the clock at the earliest ending, and its latest
+        self.variables = {"reward_sums": self.sums}
+        if layout.settings.has_clock:
+            self.variables["reward_span"] = self.span
 
-    def add(self, steps: Transition) -> None:
-        """Takes in steps whose fields have a leading time axis."""
-        reward, present = tf.cast(steps.reward, tf.float64), tf.cast(steps.present, tf.float64)
-        ending = 1 - tf.cast(steps.discount, tf.float64)
-        terms = tf.stack([tf.ones_like(reward), reward, tf.square(reward), ending])
-        self.sums.assign_add(tf.reduce_sum(terms * present, [1, 3]))
+    def add(self, steps: Transition, replay: Replay) -> None:
+        """Takes in steps whose fields have a leading time axis. The replay has them already."""
+        settings, ending = self.layout.settings, steps.present * (1 - steps.discount)
+        if settings.has_clock:
+            clock = steps.obs[:, *self.layout.clock][:, None]
+            earliest = tf.minimum(self.span[0], tf.reduce_min(tf.where(ending > 0, clock, 1e9)))
+            latest = tf.maximum(self.span[1], tf.reduce_max(clock))
+            self.span.assign([earliest, latest])
+            ending = tf.cast(earliest < latest, tf.float32) + 0 * ending
+        early = self.sums[3:] + tf.cast(tf.reduce_sum(ending, [0, 2]), tf.float64)
+        sums = self.sums[:3] + _sums(steps.reward, steps.present, [1, 3])
+        if settings.reward_window:
+            rows = replay.latest_rows(settings.reward_window)
+            count, total, squares = tf.unstack(
+                window := _sums(replay.field("reward", rows), replay.field("present", rows), 1)
+            )
+            # A window in which the reward stood still says nothing of its scale.
+            has_varied = squares * count > (1 + 1e-9) * tf.square(total)
+            had_varied = self.sums[2] * self.sums[0] > (1 + 1e-9) * tf.square(self.sums[1])
+            sums = tf.where(has_varied | ~had_varied, window, self.sums[:3])
+        self.sums.assign(tf.concat([sums, early], 0))
 
     def __call__(self, reward: tf.Tensor) -> tf.Tensor:
         """[learners, batch]"""
@@ -36,3 +57,8 @@ class RewardNormaliser:
         # A reward that has never varied has no scale yet.
         scale = tf.where(variance > 1e-12 * squares / count, tf.math.rsqrt(variance), 1)
         return (reward - tf.cast(centre, tf.float32)) * tf.cast(self.deviation * scale, tf.float32)
+
+
+def _sums(reward: tf.Tensor, present: tf.Tensor, axes: int | list[int]) -> tf.Tensor:
+    reward, present = tf.cast(reward, tf.float64), tf.cast(present, tf.float64)
+    return tf.reduce_sum(tf.stack([present, present * reward, present * tf.square(reward)]), axes)

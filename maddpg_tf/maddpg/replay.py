@@ -91,10 +91,10 @@ class Replay:
         cells = tf.stack([tf.broadcast_to(each, shape) for each in (index[..., None], columns)], -1)
         return tf.gather_nd(self.rows.value(), cells)
 
-    def latest(self, count: int) -> Transition:
-        """About so many of the newest rows. Nobody is present in those that are no transition."""
+    def latest_rows(self, count: int) -> tf.Tensor:
+        """About so many of the newest. Nobody is present in those that are no transition."""
         back = tf.range(1, min(math.ceil(count / self.envs), self.length - 1) + 1, dtype=tf.int64)
-        return self.transitions(tf.reshape(self._index(self.written - back[:, None]), [-1]))
+        return tf.reshape(self._index(self.written - back[:, None]), [-1])
 
     def close_episodes(self) -> None:
         """Keeps the closing rows of the episodes under way, because these will not go on."""

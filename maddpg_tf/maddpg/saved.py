@@ -2,7 +2,11 @@
 
 from typing import cast
 
+import keras
+import numpy as np
+
 from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.maddpg.critics import unsquashed
 from maddpg_tf.maddpg.exploration import spread_of
 from maddpg_tf.teams.acting import Spread
 from maddpg_tf.teams.heads import Heads
@@ -14,4 +18,25 @@ RUN_LEFT = "run_left"
 class SavedAgents(SavedTeams):
     def spread(self, agent: int, heads: Heads) -> Spread:
         settings = cast(MaddpgSettings, self.teams.settings)
+        if settings.learned_noise:
+            return super().spread(agent, heads)
         return spread_of(heads, settings, float(self.arrays.get(RUN_LEFT, 1)))
+
+    def value(self, role: str, agent: int) -> keras.Model:
+        """What critics.py does around the network, for one agent."""
+        teams, network = self.teams, self.network(role, agent)
+        k, is_squashed = teams.learners.index(agent), teams.settings.squash_values
+        if teams.critic_outputs(k) == 1 and not is_squashed:
+            return network
+        obs, actions = (keras.Input([sum(sizes)]) for sizes in teams.critic_sizes(k))
+        if teams.critic_outputs(k) == 1:
+            value = network([obs, actions])
+        else:
+            acting, size = teams.view(k).acting, teams.heads.sizes[k]
+            start = sum(teams.heads.sizes[j] for j in acting[: acting.index(k)])
+            own = teams.heads.first_choice[k, :size, 0]
+            hidden = np.pad(own, (start, actions.shape[1] - start - size))
+            values = network([obs, actions * (1 - hidden)])
+            added = values[:, 1:] * actions[:, start : start + size] * own
+            value = values[:, :1] + keras.ops.sum(added, 1, keepdims=True)
+        return keras.Model([obs, actions], unsquashed(value) if is_squashed else value)

@@ -18,7 +18,8 @@ OURS = ("critic_loss", "actor_loss", "mean_q", "inference_loss")  # columns of l
 class Losses:
     """Those of `losses.py`, or the user's in their place."""
 
-    def __init__(self, builders: Builders) -> None:
+    def __init__(self, builders: Builders, logs_entropy: bool) -> None:
+        self.taken = (*OURS, "entropy") if logs_entropy else OURS
         self.td_target = self._by_name("td_target", builders.td_target or losses.td_target)
         self.critic_loss = self._by_name("critic_loss", builders.critic_loss or losses.critic_loss)
         self.actor_loss = self._by_name("actor_loss", builders.actor_loss or losses.actor_loss)
@@ -34,7 +35,7 @@ class Losses:
 
         def call(batch: Transition, **tensors: tf.Tensor) -> tf.Tensor:
             def log(name: str, values: tf.Tensor) -> None:
-                if name in OURS or not re.fullmatch(r"[a-z]\w*", name):
+                if name in self.taken or not re.fullmatch(r"[a-z]\w*", name):
                     raise UserError(
                         f"{role} cannot log {name!r}. Give a new name, such as td_error."
                     )

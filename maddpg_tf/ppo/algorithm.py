@@ -14,16 +14,20 @@ import tensorflow as tf
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.ppo.parts import Deviations, ReturnNormaliser, ValueLayout
+from maddpg_tf.ppo.parts import ReturnNormaliser, ValueLayout
 from maddpg_tf.ppo.rollout import Rollout, mean_over_minibatches
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
+from maddpg_tf.teams.deviations import Deviations
 from maddpg_tf.teams.distributions import Distribution, scale_of
 from maddpg_tf.teams.ensembles import Actors
 from maddpg_tf.teams.heads import Array
 from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
+from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.stacked.network import Network
 from maddpg_tf.teams.transitions import Transition, mean_where_present
+
+FIRST_LOG_DEVIATION = -0.5
 
 
 class Samples(NamedTuple):
@@ -51,10 +55,17 @@ class Ppo:
     def __init__(self, layout: ValueLayout, settings: PpoSettings, is_stepped: bool) -> None:
         self.settings, self.heads, self.team_mates = settings, layout.heads, layout.team_mates
         self.actors = Actors("actor", layout, Builders(), layout.sub_policies)  # π
-        self.deviations = Deviations(layout)  # of π's Gaussians
+        self.deviations = Deviations(layout, FIRST_LOG_DEVIATION)  # of π's Gaussians
         self.critics = Network("critic", layout, Builders())  # V
         self.returns = ReturnNormaliser(layout)
-        self.networks: list[Saved] = [self.actors, self.deviations, self.critics, self.returns]
+        self.running = RunningNormaliser(layout)
+        self.networks: list[Saved] = [
+            self.actors,
+            self.deviations,
+            self.critics,
+            self.returns,
+            self.running,
+        ]
         self.rollout = Rollout(layout, is_stepped)
         self.update_round = Compiled(self.learn)
 
@@ -94,12 +105,16 @@ class Ppo:
             order,
             self.settings.minibatches,
         )
+        self.running.add(
+            self.rollout.fields["obs"].value()
+        )  # only now, as π_old must be what played
         return logged | {"mean_value": mean_value}
 
     def samples(self) -> tuple[Samples, tf.Tensor]:
         """The round's steps with their advantages, and the mean of V in the reward's own units."""
         settings, rollout, critic = self.settings, self.rollout, self.critics.current()
         steps, goes_on = rollout.as_one_batch()
+        steps = self.running(steps)
         value, next_value = (self.returns.undo(critic(x)) for x in (steps.obs, steps.next_obs))
         discount = settings.gamma * steps.discount
         delta = (steps.reward + discount * next_value - value) * steps.present

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.config.resolving import FIELDS
 from maddpg_tf.core.keys import Key
 from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.errors import UserError
@@ -67,8 +66,7 @@ ADDED: dict[str, Any] = {
 
 def todays_config(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """`data` is a config.json. `counters` reads those of the run's newest checkpoint."""
-    added = {name: value for name, value in ADDED.items() if name in FIELDS}
-    data = data | {"settings": added | data["settings"]}
+    data = data | {"settings": ADDED | data["settings"]}
     if data["format"] < 3:
         _config_to_3(data, counters)
     if data["format"] < 4:

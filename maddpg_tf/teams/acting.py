@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from maddpg_tf.core.records import Normaliser
 from maddpg_tf.teams.distributions import Distribution, standard_noise
 from maddpg_tf.teams.heads import Array, Heads, ops_of
 
@@ -62,10 +63,13 @@ class Spread(NamedTuple):
             hold = (1 - uniform[1][..., :1, :1, :]) ** -self.persistence
         return Draws(standard_noise(heads, uniform[0]), further, hold)
 
-    def about(self, heads: Heads, logits: Callable[..., Array]) -> Networks:
+    def about(
+        self, heads: Heads, logits: Callable[..., Array], standardise: Normaliser | None = None
+    ) -> Networks:
         """`logits` takes the observations and the sub-policy, and keeps no memory."""
 
         def networks(obs: Array, carry: Carry) -> tuple[Distribution, Carry]:
+            obs = standardise(obs) if standardise else obs
             return Distribution(heads, logits(obs, carry.sub_policy), self.scale, self.blur), carry
 
         return networks

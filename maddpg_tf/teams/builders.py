@@ -28,7 +28,9 @@ def build(
         if role.endswith("critic") and builders.critic:
             return _checked("critic", builders.critic(*sizes), [sum(each) for each in sizes], 1)
         if role.endswith("critic"):
-            return (build_pooling_critic if teams.pools else build_critic)(*sizes, settings)
+            if teams.pools:
+                return build_pooling_critic(*sizes, settings)
+            return build_critic(*sizes, settings, teams.critic_outputs(learner))
         if builders.actor:
             return _checked("actor", builders.actor(*sizes), [sizes[0]], sizes[1])
         return build_actor(*sizes, settings)

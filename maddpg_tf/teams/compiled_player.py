@@ -14,7 +14,7 @@ from maddpg_tf.teams.acting import Carry, Draws
 from maddpg_tf.teams.policies import FixedPolicy
 from maddpg_tf.teams.rounds import Learner
 from maddpg_tf.teams.stacked.layout import Layout
-from maddpg_tf.teams.transitions import Transition
+from maddpg_tf.teams.transitions import TICK, Transition
 
 
 def _with_goals_as(dtype: tf.DType, world: World) -> World:
@@ -73,13 +73,17 @@ class CompiledPlayer:
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.envs)))
         own = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
         spread = learner.exploration(left)
-        actors = spread.about(layout.heads, learner.actors.current().__call__)
+        actors = spread.about(
+            layout.heads, learner.actors.current().__call__, learner.running.current()
+        )
         drawn = spread.draws(layout.heads, tf.transpose(own, [1, 0, 2, 3, 4]))
         draws = {name: each for name, each in drawn._asdict().items() if each is not None}
 
         def step(previous: tuple, given: tuple) -> tuple:
             (world, age, carried), (fresh, next_sub_policy, uniform, draws) = previous[0], given
-            obs = tf.transpose(env.observe(world), [1, 2, 0])
+            obs = self._with_clock(
+                tf.transpose(env.observe(world), [1, 2, 0]), TICK * tf.cast(age, tf.float32)
+            )
             action, carry, _ = learner.select_actions(actors, Carry(**carried), obs, Draws(**draws))
             moved = env.move(world, self._all_actions(action, obs, carry.sub_policy, uniform))
             ended = env.ended(moved, age)
@@ -91,7 +95,7 @@ class CompiledPlayer:
         start = _with_goals_as(tf.int32, World(*map(tf.convert_to_tensor, self.world)))
         initial = (
             (start, *tf.nest.map_structure(tf.convert_to_tensor, (self.age, self.carry))),
-            tf.zeros([len(layout.agents), layout.observation_size, self.envs]),
+            tf.zeros([layout.observed, layout.observation_size, self.envs]),
             tf.zeros_like(draws["noise"][0]),
             tf.zeros([len(layout.learners), self.envs]),
             start,
@@ -112,6 +116,9 @@ class CompiledPlayer:
         own = tf.transpose(own, [0, 2, 1])
         going_on = tf.cast(~self._by_time(env.scenario.done(moved)), tf.float32)[:, None]
         next_obs = tf.transpose(self._by_time(env.observe(moved)), [0, 2, 3, 1])
+        if layout.settings.has_clock:
+            next_obs = self._with_clock(next_obs, obs[:, -1, 0] + TICK)
+            going_on *= tf.cast(~ended, tf.float32)[:, None]
         present = tf.ones_like(own)
         learner.store(
             Transition(obs, action, own, going_on * present, present, next_obs, sub_policy), ended
@@ -141,6 +148,13 @@ class CompiledPlayer:
         size = self.env.action_size
         padded = [tf.pad(x, [[0, 0], [0, size - x.shape[1]]]) for _, x in sorted(of_agent.items())]
         return tf.stack(padded, 1)
+
+    def _with_clock(self, obs: tf.Tensor, clock: tf.Tensor) -> tf.Tensor:
+        """From [..., agents, size, envs] and [..., envs]."""
+        if not self.layout.settings.has_clock:
+            return obs
+        first = np.eye(self.layout.observation_size, 1, dtype=np.float32)
+        return tf.concat([obs, clock[..., None, None, :] * first], -3)
 
     def _by_time(self, x: tf.Tensor) -> tf.Tensor:
         return tf.reshape(x, [self.time, self.envs, *x.shape[1:]])

@@ -84,6 +84,8 @@ class Heads:
         self.gaussian_slots = slots_of("tanh", "linear", "split")
         self.gumbel_slots = slots_of("soft", "message", "hard")
         self.softmaxes = [places == k for k in range(places.max() + 1)]
+        first = np.where(self.hard_slots, places, self.size).min(1, keepdims=True)
+        self.first_choice = self.hard_slots * (places == first)  # the slots of each agent's
         self.kinds = set(kinds.flat)  # with "" if there is padding
         self._needs = self._mask_entries(agents)
 
@@ -117,7 +119,7 @@ class Heads:
         size = max(agent.observation_size for _, agent in masked)
         needs = np.zeros((len(agents), self.size, size), np.float32)
         for i, agent in masked:
-            is_discrete = [part.kind not in ("box", "split") for part in agent.parts]
+            is_discrete = [part.is_discrete for part in agent.parts]
             entries = np.flatnonzero(np.repeat(is_discrete, [part.size for part in agent.parts]))
             needs[i, :, agent.mask :][:, : len(entries)] = self.matrix[i, entries].T
         return needs

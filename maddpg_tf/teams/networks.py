@@ -20,7 +20,10 @@ def build_actor(observation_size: int, action_size: int, settings: TeamSettings)
 
 
 def build_critic(
-    observation_sizes: Sequence[int], action_sizes: Sequence[int], settings: TeamSettings
+    observation_sizes: Sequence[int],
+    action_sizes: Sequence[int],
+    settings: TeamSettings,
+    outputs: int = 1,
 ) -> keras.Model:
     """Q(x, a_1, ..., a_N) of section 4.1, with two hidden layers. Without actions it is V(x)."""
     obs = keras.Input((sum(observation_sizes),), name="observations")
@@ -33,7 +36,7 @@ def build_critic(
         hidden = hidden_layer(layers.Concatenate()([obs, actions]), width, norm)
     else:
         hidden = layers.Concatenate()([hidden_layer(obs, width, norm), actions])
-    q = output_layer(hidden_layer(hidden, width, norm), 1, settings)
+    q = output_layer(hidden_layer(hidden, width, norm), outputs, settings)
     return keras.Model([obs, actions], q, name="critic")
 
 

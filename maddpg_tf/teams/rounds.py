@@ -11,6 +11,7 @@ from maddpg_tf.core.records import Arrays
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread
 from maddpg_tf.teams.ensembles import Actors
 from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.transitions import Transition
 
 Logged = dict[str, tf.Tensor]  # columns of learning.csv, each with a number per learner
@@ -42,6 +43,7 @@ class Learner(Protocol):
     """What players and the loop need of MADDPG, and of PPO."""
 
     networks: list[Saved]
+    running: RunningNormaliser
 
     @property
     def actors(self) -> Actors: ...

@@ -12,9 +12,11 @@ from maddpg_tf.core.records import Arrays, Builders, Config, Normaliser
 from maddpg_tf.errors import UserError
 from maddpg_tf.teams.acting import Spread
 from maddpg_tf.teams.builders import build, or_saved, owner_name
+from maddpg_tf.teams.distributions import scale_of
 from maddpg_tf.teams.ensembles import picked
 from maddpg_tf.teams.heads import Array, Heads
 from maddpg_tf.teams.policies import ActorPolicy, FixedPolicy, RandomPolicy
+from maddpg_tf.teams.running import key_of, saved_normaliser
 from maddpg_tf.teams.standalone import greedy_actor, raw_critic
 from maddpg_tf.teams.teams import Teams
 
@@ -44,8 +46,9 @@ class SavedTeams:
         return assign(model, saved, f"{role} of {who}", self.name)
 
     def spread(self, agent: int, heads: Heads) -> Spread:
-        """The exploration that training had reached."""
-        raise NotImplementedError
+        """The exploration that training had reached, where it was learned."""
+        log_deviation = self.arrays[f"agent_{agent}/actor_log_deviation/0"]
+        return Spread(scale_of(heads, np.exp(log_deviation[: heads.size])))
 
     def policy(self, agent: int) -> FixedPolicy:
         if self.teams.policies[agent] == "random":
@@ -70,18 +73,28 @@ class SavedTeams:
         return ActorPolicy(networks, heads, self._normaliser(agent), len(actors))
 
     def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
-        critic, teams = self.network("target_critic" if target else "critic", agent), self.teams
-        k = teams.learners.index(agent)
-        view, (sizes, actions) = teams.view(k), teams.critic_sizes(k)
-        if not (self.normalisers or view.state):
+        critic, teams = self.value("target_critic" if target else "critic", agent), self.teams
+        view = teams.view(k := teams.learners.index(agent))
+        sizes, actions = teams.critic_sizes(k)
+        seen = [self._normaliser(j) for j in view.observed]
+        if not (any(seen) or view.state or view.clock):
             return critic
-        seen = [
-            self._normaliser(j) or Normaliser(np.zeros(size), np.ones(size))
-            for j, size in zip(view.observed, sizes, strict=False)
-        ]
+        given = [each or _as_it_is(size) for each, size in zip(seen, sizes, strict=False)]
         if self.state and view.state and with_state:
-            return raw_critic(critic, [*seen, self.state], sum(actions), 0)
-        return raw_critic(critic, seen, sum(actions), teams.state_size if view.state else 0)
+            given.append(saved_normaliser(self.arrays, key_of(None), self.state))
+        return raw_critic(critic, given, sum(actions), sum(sizes[len(given) :]))
+
+    def value(self, role: str, agent: int) -> keras.Model:
+        """From standardised inputs to Q or V."""
+        return self.network(role, agent)
 
     def _normaliser(self, agent: int) -> Normaliser | None:
-        return self.normalisers[agent] if self.normalisers else None
+        if not self.normalisers and str(key_of(agent)) not in self.arrays:
+            return None
+        size = self.teams.agents[agent].observation_size
+        first = self.normalisers[agent] if self.normalisers else _as_it_is(size)
+        return saved_normaliser(self.arrays, key_of(agent), first)
+
+
+def _as_it_is(size: int) -> Normaliser:
+    return Normaliser(np.zeros(size, np.float32), np.ones(size, np.float32))

@@ -16,7 +16,7 @@ from maddpg_tf.teams.acting import Carry, Draws
 from maddpg_tf.teams.policies import FixedPolicy
 from maddpg_tf.teams.rounds import Learner
 from maddpg_tf.teams.stacked.layout import Layout
-from maddpg_tf.teams.transitions import Transition, fields_of
+from maddpg_tf.teams.transitions import TICK, Transition, fields_of
 
 REPORT_EVERY = 50  # steps at most, so that a slow environment shows progress and can be stopped
 
@@ -46,7 +46,7 @@ class StepwisePlayer:
         shapes["next_obs"] = shapes["obs"]
         self.steps = {k: np.zeros((self.time, *v, len(copies)), "f") for k, v in shapes.items()}
         self.ended = np.zeros((self.time, len(copies)), bool)
-        self.filled = 0
+        self.filled, self.age = 0, np.zeros(len(copies))
         self.beginning: np.ndarray | None = None  # the copies whose episodes are about to begin
         self._store, self._prepare = Compiled(self._stored), Compiled(self._prepared)
         self._nest: Any = None  # the form of what `_prepared` gives, which may hold None
@@ -73,6 +73,8 @@ class StepwisePlayer:
         if self.layout.has_ensembles:
             self.steps["sub_policy"][start : t + 1] = self.carry.sub_policy[self.learners]
         if self.filled == 0:
+            if self.layout.settings.has_clock:
+                self._set_clocks()
             self.steps["action"] *= self.steps["acting"][:, :, None]
             self._store(self.ended.copy(), *(field.copy() for field in self.steps.values()))
         return Played(np.array(rewards), self.ended[start : t + 1].copy(), step.metrics)
@@ -81,7 +83,7 @@ class StepwisePlayer:
         """The weights stay as they are for a round, so all that follows from them is done once."""
         uniform = rng.random((2, *self.steps["action"].shape), np.float32)
         tensors = iter(self._prepare(uniform, np.array(left, np.float32)))
-        spread, draws, weights = tf.nest.map_structure(
+        spread, draws, weights, standardise = tf.nest.map_structure(
             lambda each: None if each is None else np.asarray(next(tensors)), self._nest
         )
         by_step = (itertools.repeat(None) if each is None else each for each in draws)
@@ -92,7 +94,7 @@ class StepwisePlayer:
                 return self.learner.actors.in_numpy(weights, obs, sub_policy)
             return self._logits(obs, sub_policy).numpy()
 
-        self.actors = spread.about(self.layout.heads, logits)
+        self.actors = spread.about(self.layout.heads, logits, standardise)
 
     def _begin_episodes(self, which: np.ndarray, rng: np.random.Generator) -> None:
         self.carry = self.carry._replace(hold=self.carry.hold * ~which)
@@ -104,7 +106,7 @@ class StepwisePlayer:
 
     def _step(self, t: int, rng: np.random.Generator) -> Step:
         envs, steps, learners, acting = self.envs, self.steps, self.learners, self.envs.present
-        steps["obs"][t] = envs.obs.transpose(1, 2, 0)
+        steps["obs"][t, : envs.obs.shape[1]] = envs.obs.transpose(1, 2, 0)
         steps["present"][t], steps["acting"][t] = envs.in_game.T[learners], acting.T[learners]
         acted = self.learner.select_actions(self.actors, self.carry, steps["obs"][t], self.draws[t])
         steps["action"][t], self.carry = acted.action, acted.carry
@@ -113,17 +115,30 @@ class StepwisePlayer:
             taken.insert(i, policy(envs.raw_observations(i), rng))
         step = envs.step(taken)
         going_on = ~step.terminated
-        steps["next_obs"][t] = envs.obs.transpose(1, 2, 0)
+        steps["next_obs"][t, : envs.obs.shape[1]] = envs.obs.transpose(1, 2, 0)
         steps["reward"][t], steps["discount"][t] = step.reward.T[learners], going_on.T[learners]
         # An agent that has only run out of time would have acted again.
         steps["next_acting"][t] = (envs.present | (acting & going_on & ~envs.in_game)).T[learners]
         self.ended[t] = step.ended
         return step
 
+    def _set_clocks(self) -> None:
+        """A critic that knows the time needs no value for what comes after a time limit."""
+        row, place = self.layout.clock
+        for t, ended in enumerate(self.ended):
+            self.steps["obs"][t, row, place] = TICK * self.age
+            self.age = (self.age + 1) * ~ended
+        self.steps["next_obs"][:, row, place] = self.steps["obs"][:, row, place] + TICK
+        self.steps["discount"] *= ~self.ended[:, None]
+
     def _stored(self, ended: tf.Tensor, *fields: tf.Tensor) -> None:
         self.learner.store(Transition(**dict(zip(self.steps, fields, strict=True))), ended)
 
     def _prepared(self, uniform: tf.Tensor, left: tf.Tensor) -> list[tf.Tensor]:
         spread, actors = self.learner.exploration(left), self.learner.actors
-        self._nest = spread, spread.draws(self.layout.heads, uniform), actors.for_numpy()
+        draws, standardise = (
+            spread.draws(self.layout.heads, uniform),
+            self.learner.running.current(),
+        )
+        self._nest = spread, draws, actors.for_numpy(), standardise
         return [each for each in tf.nest.flatten(self._nest) if each is not None]

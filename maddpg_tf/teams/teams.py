@@ -20,6 +20,7 @@ class View(NamedTuple):
     observed: list[int]  # agents
     acting: list[int]  # learners
     state: bool = False  # the environment's, after the observations
+    clock: bool = False  # the step's number, after that
 
 
 class Teams(Generic[S]):
@@ -77,9 +78,9 @@ class Teams(Generic[S]):
         """A MADDPG critic sees everyone, and a DDPG critic only its own agent."""
         agent, everyone = self.learners[learner], self.everyone(learner)
         if self.policies[agent] == "ddpg":
-            return View([agent], [learner])
+            return View([agent], [learner], clock=everyone.clock)
         if not self.settings.critics.sees_all:
-            return View([agent], everyone.acting)
+            return View([agent], everyone.acting, clock=everyone.clock)
         return everyone
 
     def everyone(self, learner: int) -> View:
@@ -92,7 +93,7 @@ class Teams(Generic[S]):
         acting[own], acting[owner] = owner, own
         own, owner = self.learners[own], self.learners[owner]
         observed[own], observed[owner] = owner, own
-        return View(observed, acting, self.state_size > 0)
+        return View(observed, acting, self.state_size > 0, self.settings.has_clock)
 
     def observation_size_of(self, learner: int) -> int:
         return self.agents[self.learners[learner]].observation_size
@@ -101,9 +102,13 @@ class Teams(Generic[S]):
         """The sizes of the observations, and of the actions, that a critic takes."""
         view = self.view(learner)
         observations = [self.agents[i].observation_size for i in view.observed]
-        if view.state:
-            observations.append(self.state_size)
+        observations += [self.state_size] * view.state + [1] * view.clock
         return observations, [self.heads.sizes[k] for k in view.acting]
+
+    def critic_outputs(self, learner: int) -> int:
+        """With --choice-values, there follows what each slot of its action adds to the first."""
+        has_choice = self.settings.critics.values_choices and self.heads.first_choice[learner].any()
+        return 1 + self.heads.sizes[learner] if has_choice else 1
 
     def _is_one_team_of_alike_agents(self) -> bool:
         return len(self.owners) == 1 and set(self.policies) == {"maddpg"}

@@ -6,6 +6,8 @@ import tensorflow as tf
 
 from maddpg_tf.teams.stacked.layout import Layout
 
+TICK = 0.01  # of the critics' clock, at each step
+
 
 class Transition(NamedTuple):
     obs: tf.Tensor  # [agents, features, batch]

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.config.resolving import resolve
-from maddpg_tf.config.settings import Traits
+from maddpg_tf.config.fitting import Traits, fit
+from maddpg_tf.config.resolving import FIELDS, resolve, table_of
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.records import Config, Normaliser
 from maddpg_tf.envs.loading.opening import Env, is_instance
-from maddpg_tf.envs.probing.consequences import actions_have_consequences
 from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.errors import warn
+from maddpg_tf.errors import flag, warn
 
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
 
@@ -22,28 +22,20 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
     count = len(env.agents)
     traits = Traits(
         env.is_stepped,
-        alike_agents=count if len({agent[1:] for agent in env.agents}) == 1 else 0,
+        alike_agents=count if len({agent[1:6] for agent in env.agents}) == 1 else 0,
         observed_numbers=count * max(agent.observation_size for agent in env.agents),
     )
     if not isinstance(env, SteppedEnv):
         talks = any(part.kind == "message" for agent in env.agents for part in agent.parts)
-        return Config(resolve(traits._replace(has_messages=talks), **given), env.agents)
+        return Config(_resolved(env, traits._replace(has_messages=talks), given), env.agents)
 
     trial, first = random_play(env), env.agents[0]
-    length, lengths_vary = usual_length(trial.lengths)
     traits = traits._replace(
         image_side=first.image.side if first.image else 0,
         continuous=any(part.kind == "box" for agent in env.agents for part in agent.parts),
-        episode_length=length,
-        lengths_vary=lengths_vary,
+        episode_length=usual_length(trial.lengths),
     )
-    if recipe == "fast" and "gamma" not in given and not actions_have_consequences(env, trial):
-        traits = traits._replace(has_consequences=False)
-        env.notes.append(
-            "In trial episodes, actions changed nothing but their own step's reward, so --gamma is "
-            "0. If they do have later effects, give --gamma 0.95."
-        )
-    settings = resolve(traits, **given)
+    settings = _resolved(env, traits, given)
     if settings.num_envs > 1 and is_instance(source) and not settings.asynchronous:
         warn("num_envs needs a class or function as env, to make copies with. One copy plays.")
         settings = dataclasses.replace(settings, num_envs=1)
@@ -57,6 +49,20 @@ def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
     return Config(settings, env.agents, state=as_it_is)
 
 
+def _resolved(env: Env, traits: Traits, given: dict[str, Any]) -> Settings:
+    settings = resolve(traits, **given)
+    table = table_of(type(settings), settings.recipe, traits.stepped)
+    changes = [
+        flag(name) + ("" if value is True else f" {value}")
+        for name in fit(settings, traits)
+        if name not in given
+        if (value := getattr(settings, name)) != table.get(name, FIELDS[name].default)
+    ]
+    if changes:
+        env.notes.append(f"Fitted to this task: {' '.join(changes)}.")
+    return settings
+
+
 def _at_full_brightness(normaliser: Normaliser, agent: AgentSpec) -> Normaliser:
     """A convolutional network divides by the brightest value, which would undo standardising.
 
@@ -66,7 +72,6 @@ def _at_full_brightness(normaliser: Normaliser, agent: AgentSpec) -> Normaliser:
     return normaliser._replace(deviation=normaliser.deviation / brightest)
 
 
-def usual_length(lengths: np.ndarray) -> tuple[int, bool]:
-    """And whether lengths vary. A mean would give the seeds of one study different settings."""
-    lengths_vary = np.mean(lengths == lengths.max()) < 0.75
-    return (UNKNOWN_LENGTH, True) if lengths_vary else (int(lengths.max()), False)
+def usual_length(lengths: np.ndarray) -> int:
+    """Where they vary, better play may last much longer or much less than random play does."""
+    return int(lengths.max()) if np.mean(lengths == lengths.max()) >= 0.75 else UNKNOWN_LENGTH

@@ -136,7 +136,7 @@ class Stacked:
         for depth, (block, (kernel, *vectors)) in enumerate(self.by_block(weights)):
             product = self._product(kernel, x, depth == 0, actions if block.joins else None)
             x = activated(block, product, *vectors)
-        return x[:, 0] if self.is_critic else x
+        return x[:, 0] if self.is_critic and x.shape[1] == 1 else x
 
     def by_block(self, weights: Sequence[tf.Tensor]) -> list[tuple[Block, list[tf.Tensor]]]:
         """Each block with its `prepared` kernel and bias, and its norm's scale and offset."""

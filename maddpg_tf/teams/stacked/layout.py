@@ -17,8 +17,16 @@ class Layout(Teams[S]):
 
     @property
     def observed(self) -> int:
-        """The first axis of the observations. After the agents comes the state, cut into rows."""
-        return len(self.agents) + math.ceil(self.state_size / self.observation_size)
+        """The first axis of the observations. After the agents come the state and the clock."""
+        extras = self.state_size + self.settings.has_clock
+        return len(self.agents) + math.ceil(extras / self.observation_size)
+
+    @property
+    def clock(self) -> tuple[int, int]:
+        """Its place in the observations."""
+        return divmod(
+            len(self.agents) * self.observation_size + self.state_size, self.observation_size
+        )
 
     @property
     def action_size(self) -> int:
@@ -32,13 +40,14 @@ class Layout(Teams[S]):
     def critic_rows(self, learner: int) -> tuple[np.ndarray, np.ndarray]:
         """Where a critic's inputs lie in the flattened joint observation, and joint action."""
         view, (observations, actions) = self.view(learner), self.critic_sizes(learner)
-        blocks = [*view.observed, len(self.agents)] if view.state else view.observed
-        return (
-            _rows(blocks, observations, self.observation_size),
-            _rows(view.acting, actions, self.action_size),
+        size, end = self.observation_size, len(self.agents) * self.observation_size
+        starts = [i * size for i in view.observed]
+        starts += [end] * view.state + [end + self.state_size] * view.clock
+        return _rows(starts, observations), _rows(
+            [k * self.action_size for k in view.acting], actions
         )
 
 
-def _rows(blocks: Sequence[int], sizes: Sequence[int], stride: int) -> np.ndarray:
-    pairs = zip(blocks, sizes, strict=True)
-    return np.array([block * stride + k for block, size in pairs for k in range(size)], int)
+def _rows(starts: Sequence[int], sizes: Sequence[int]) -> np.ndarray:
+    pairs = zip(starts, sizes, strict=True)
+    return np.array([start + k for start, size in pairs for k in range(size)], int)

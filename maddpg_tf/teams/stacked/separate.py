@@ -42,12 +42,9 @@ class Separate:
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
     ) -> tf.Tensor:
         outputs = [output for output, _ in self._each(weights, obs, actions)]
-        if self.is_critic:
-            return tf.stack([q[:, 0] for q in outputs])
-        size = self.layout.action_size
-        return tf.stack(
-            [tf.pad(tf.transpose(x), [[0, size - x.shape[1]], [0, 0]]) for x in outputs]
-        )
+        size = max(x.shape[1] for x in outputs)
+        padded = [tf.pad(tf.transpose(x), [[0, size - x.shape[1]], [0, 0]]) for x in outputs]
+        return tf.stack(padded)[:, 0] if self.is_critic and size == 1 else tf.stack(padded)
 
     def regularisation(
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None

@@ -1,0 +1,76 @@
+"""All learners' critics. In the paper a critic's one output is Q, and this file then does nothing.
+
+--squash-values  The output is sign(Q) log(1 + |Q|) (after Pohlen et al. 2018, arXiv 1805.11593).
+                 Random play may cost a thousand times what good play does, and fine control is
+                 lost among such values unless small ones keep their precision.
+--choice-values  The network does not see its agent's first discrete choice, and has an output for
+                 each alternative. Probabilities in the place of the one-hot then give the exact
+                 expectation and its gradient, where a sample gives a rough guess of both.
+"""
+
+import os
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from maddpg_tf.core.records import Builders
+from maddpg_tf.maddpg.targets import NetworkWithTarget
+from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.stacked.network import Function
+
+LARGEST_OUTPUT = 30.0  # so that Q and its square fit float32
+LARGEST_ERROR = float(os.environ.get("ERR", 5))
+
+
+def unsquashed(output: Array) -> Array:
+    ops = keras.ops
+    grown = ops.exp(ops.minimum(ops.abs(output), LARGEST_OUTPUT)) - 1
+    return ops.sign(output) * grown
+
+
+class Critics(NetworkWithTarget):
+    def __init__(self, layout: Layout, builders: Builders, member: int = 0) -> None:
+        super().__init__("critic", layout, builders, member)
+        values_choices = max(map(layout.critic_outputs, layout.owners)) > 1
+        self.choice_slots: Array = layout.heads.first_choice if values_choices else None
+
+    def current(self) -> Function:
+        return super().current()._replace(form=self._output)
+
+    def target(self) -> Function:
+        return super().target()._replace(form=self._output)
+
+    def q(self, output: tf.Tensor) -> tf.Tensor:
+        return unsquashed(output) if self.settings.squash_values else output
+
+    def compared(self, output: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The output, and what it should be if Q is to be y.
+
+        Squashing y itself would make a rare large reward count for too little. The step along the
+        squashing's tangent is right on average, so that Q becomes the mean of y.
+        """
+        if not self.settings.squash_values:
+            return output, y
+        if not LARGEST_ERROR:
+            return output, tf.sign(y) * tf.math.log1p(tf.abs(y))
+        q = unsquashed(output)
+        step = tf.clip_by_value((y - q) / (1 + tf.abs(q)), -LARGEST_ERROR, LARGEST_ERROR)
+        return output, tf.stop_gradient(output + step)
+
+    def outputs(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tuple[tf.Tensor, tf.Tensor]:
+        """With --choice-values: the first output, and what each alternative adds to it."""
+        own = actions.everyone if actions.own is None else actions.own
+        outputs = self.form(weights, obs, actions._replace(own=own * (1 - self.choice_slots)))
+        added = tf.pad(outputs[:, 1:], [[0, 0], [0, 1 + own.shape[1] - outputs.shape[1]], [0, 0]])
+        return outputs[:, 0], self.choice_slots * added
+
+    def _output(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tf.Tensor:
+        if self.choice_slots is None:
+            return self.form(weights, obs, actions)
+        first, added = self.outputs(weights, obs, actions)
+        return first + tf.reduce_sum(
+            added * (actions.everyone if actions.own is None else actions.own), 1
+        )

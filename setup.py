@@ -37,7 +37,7 @@ setup(
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11,<3.14",  # on 3.14, the h5py that TensorFlow needs has no wheel
+    python_requires=">=3.11,<3.14",
     packages=find_packages(include=["maddpg_tf", "maddpg_tf.*"]),
     package_data={"maddpg_tf": ["py.typed"], "maddpg_tf.analysis": ["*.csv"]},
     # Before lowering a bound, try it: `uv pip install --resolution lowest-direct`.

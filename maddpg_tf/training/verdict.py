@@ -1,6 +1,11 @@
-"""At the end of a run on a user's own task: are the agents any better than random play?"""
+"""The closing check of a run on a user's own task: did the agents learn anything worth having?
 
-from collections.abc import Collection
+Beating random play proves little. So the greedy policy also meets the best of some constant
+actions, on the same episodes, and the run's own earlier returns.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,48 +13,120 @@ from maddpg_tf.agents.trained import Trained
 from maddpg_tf.analysis.episodes import play
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.config.task import MAX_EPISODE_LEN
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.episode_log import EpisodeLog
-from maddpg_tf.core.records import teams
+from maddpg_tf.core.numbers import significant
+from maddpg_tf.core.protocols import Policy
+from maddpg_tf.core.records import Arrays, teams
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import warn
 from maddpg_tf.teams.policies import RandomPolicy
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
-REMEDY = (
-    "Train for longer. If that does not help, see what `maddpg-tf check` says of the environment, "
-    "and try a lower --lr, another --gamma, or --team-reward where agents must cooperate."
+LEVELS = 7  # constant actions to try, each for a quarter of those episodes
+SLACK = 0.1  # of the gain over random play. A smaller shortfall is not worth a warning
+
+NO_BETTER = (
+    "The policy is not clearly better than random play. Train for longer. If that does not help, "
+    "see what `maddpg-tf check` says, and give --team-reward where agents must cooperate."
+)
+UNDER_A_CONSTANT = (
+    "A constant action does clearly better than the policy. Train for longer. Give --team-reward "
+    "if each agent gains at the others' cost, and --gamma 0 if actions have no later effects."
+)
+FELL = (
+    "The run did clearly better earlier, with a return of {} at step {:,.0f}. Give a lower --lr, "
+    "or train with --eval-every and use --checkpoint best."
 )
 
 
-def beside_random_play(trained: Trained, env: Env, log: EpisodeLog) -> list[str]:
-    """Returns a line for each team that learned, and warns of any that is no better.
+class Constant(NamedTuple):
+    """Every part of an action at one level, from 0 for its first or lowest to 1."""
 
-    Both play the same episodes. Where there are two teams, one at a time plays at random.
+    agent: AgentSpec
+    level: float
+
+    def begin(self, sub_policy: np.ndarray) -> None:
+        """It has nothing to forget."""
+
+    def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        pieces = []
+        for part in self.agent.parts:
+            if part.kind == "box":
+                pieces.append(np.add(part.low, self.level * np.subtract(part.high, part.low)))
+            elif part.kind == "split" and self.level == 0.5:
+                pieces.append(np.full(part.size, 1 / part.size))
+            else:
+                pieces.append(np.arange(part.size) == round(self.level * (part.size - 1)))
+        return np.tile(np.concatenate(pieces, dtype=float), (len(obs), 1))
+
+
+def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Arrays]) -> list[str]:
+    """Returns a line for each team that learned, and warns of each symptom with its remedy.
+
+    Where there are two teams, one at a time is replaced. `logs` have the run's earlier returns.
     """
-    agents, settings = trained.config.agents, trained.config.settings
+    agents, greedy = trained.config.agents, trained.policies()
     count = int(np.clip(SHARE * log.episodes, FEWEST, MOST))
     if isinstance(env, SteppedEnv) and not env.episode_limit:  # a greedy policy may never end one
         usual = log.steps / max(log.episodes, 1)
         env.episode_limit = int(np.clip(10 * usual, 1000, MAX_EPISODE_LEN))
-    greedy = trained.policies()
 
-    def returns(at_random: Collection[int]) -> np.ndarray:
-        policies = [RandomPolicy(agents[i]) if i in at_random else p for i, p in enumerate(greedy)]
-        scores = play(env, policies, count, 2**31 + settings.seed, greedy=True).scores()
+    def returns(who: Sequence[int], make: Callable[[AgentSpec], Policy], count: int) -> np.ndarray:
+        """[agents, episodes], on a stream of seeds that `evaluate` does not use."""
+        policies = [make(agents[i]) if i in who else each for i, each in enumerate(greedy)]
+        scores = play(env, policies, count, 2**31 + trained.config.settings.seed, True).scores()
         return np.array([scores[f"return_agent_{i}"] for i in range(len(agents))])
 
-    ours, lines = returns(()), []
+    def of_constant(who: list[int], level: float, count: int) -> np.ndarray:
+        return returns(who, lambda agent: Constant(agent, level), count)[who].sum(0)
+
+    ours, lines = returns((), RandomPolicy, count), []
     groups = {f"the {name} team": who for name, who in teams(agents).items()}
     if not groups and len(agents) > 1 and ours.any() and not ours.sum(0).any():  # a zero-sum game
         groups = {agents[0].name: [0]}
     for name, who in (groups or {"all agents together": list(range(len(agents)))}).items():
-        if who[0] in trained.saved.sub_policies:
-            learned, random = ours[who].sum(0), returns(who)[who].sum(0)
-            lines.append(
-                f"Greedy return of {name}: {learned.mean():,.2f}. Random play gets "
-                f"{random.mean():,.2f} in the same {count} episodes."
-            )
-            if (gain := interval(learned - random)) and gain[0] <= 0:
-                warn(f"The policy is not clearly better than random play. {lines[-1]} {REMEDY}")
+        if who[0] not in trained.saved.sub_policies:
+            continue
+        learned, random = ours[who].sum(0), returns(who, RandomPolicy, count)[who].sum(0)
+        levels = np.linspace(0, 1, LEVELS).tolist()
+        best = np.argmax([of_constant(who, level, count // 4).mean() for level in levels])
+        constant = of_constant(who, levels[best], count)
+        lines.append(
+            f"Greedy return of {name}: {significant(learned.mean())}. Random play gets "
+            f"{significant(random.mean())} in the same {count} episodes, and the best of {LEVELS} "
+            f"constant actions gets {significant(constant.mean())}."
+        )
+        for symptom in symptoms(learned, random, constant, () if groups else logs):
+            warn(f"{symptom} {lines[-1]}")
     return lines
+
+
+def symptoms(
+    learned: np.ndarray, random: np.ndarray, constant: np.ndarray, logs: Sequence[Arrays]
+) -> list[str]:
+    """From each episode's return. Against an opponent that learns too, give no `logs`."""
+    found, slack = [], SLACK * abs(learned.mean() - random.mean())
+    if _bounds(learned - random)[0] <= 0:
+        found.append(NO_BETTER)
+    if _bounds(constant - learned)[0] > slack:
+        found.append(UNDER_A_CONSTANT)
+    earlier = [stretch for log in logs if log for stretch in _stretches(log)]
+    if earlier and (best := max(earlier))[0] > _bounds(learned)[1] + slack:
+        found.append(FELL.format(significant(best[0]), best[1]))
+    return found
+
+
+def _stretches(log: Arrays) -> list[tuple[float, float]]:
+    """The mean return and the last step of each fifth of a log. One row may have been lucky."""
+    known = np.isfinite(log["return_total"])
+    parts = np.array_split(np.c_[log["return_total"], log["steps"]][known], 5)
+    return [(part[:, 0].mean(), part[-1, 1]) for part in parts if len(part)]
+
+
+def _bounds(values: np.ndarray) -> Sequence[float]:
+    return interval(values) or (values.mean(),) * 2
+
+
+beside_random_play = closing_check

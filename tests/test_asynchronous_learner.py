@@ -176,7 +176,7 @@ def test_standardised_pictures_reach_the_first_weights_with_a_deviation_of_one(a
     pictures = gymnasium.spaces.Box(0, 255, (7, 7, 3), np.uint8, seed=0)
     noise = Gym(pictures, gymnasium.spaces.Discrete(2))
     env = open_env(resolve(**given), noise)
-    config = fitted(env, given, "grids", noise)
+    config = fitted(env, given, noise)
     seen = config.normalisers[0]([pictures.sample().ravel() for _ in range(100)])
     if algorithm == "a3c":
         layers = build_network(env.agents, 0, config.settings).layers

@@ -144,7 +144,7 @@ def test_the_discount_and_the_warm_up_fit_the_episode():
 def test_all_seeds_get_the_same_settings():
     def settings_of(seed):
         given = {"env": "CartPole-v1", "seed": seed}  # its episodes vary in length
-        config = fitted(open_env(resolve(**given)), given, "fast", None)
+        config = fitted(open_env(resolve(**given)), given, None)
         return dataclasses.replace(config.settings, seed=0), np.array(config.normalisers).tolist()
 
     assert settings_of(1) == settings_of(2) == settings_of(3)

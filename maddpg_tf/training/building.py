@@ -65,7 +65,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
             raise UserError("--choice-values needs the built-in critic. Give --no-choice-values.")
     if before:
         before.check_fits(env.agents, request.settings.task)
-    config = fitted(env, given, request.settings.recipe, source)
+    config = fitted(env, given, source)
     if before:
         config = inherited(config, before)
     if before and not is_restored:

@@ -18,7 +18,7 @@ from maddpg_tf.errors import flag, warn
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
 
 
-def fitted(env: Env, given: dict[str, Any], recipe: str, source: Any) -> Config:
+def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
     count = len(env.agents)
     traits = Traits(
         env.is_stepped,

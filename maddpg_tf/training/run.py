@@ -22,7 +22,7 @@ from maddpg_tf.training.building import build
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.own_code import with_named_code
 from maddpg_tf.training.request import Request, Start
-from maddpg_tf.training.verdict import beside_random_play
+from maddpg_tf.training.verdict import closing_check
 
 SAVING_SHARE = 0.04  # of the run's time at most
 SAVING_GAP = 5.0  # seconds at least
@@ -143,7 +143,8 @@ class Training:
         for doubt in self.loop.doubts():
             warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
-            self.verdict = beside_random_play(self._trained(), self.env, self.loop.log)
+            logs = [self.folder.logs[name].read() for name in ("rewards", "evaluation")]
+            self.verdict = closing_check(self._trained(), self.env, self.loop.log, logs)
 
     def _trained(self) -> Trained:
         config, arrays = self.loop.config, self.loop.weights()

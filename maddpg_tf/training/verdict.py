@@ -22,6 +22,7 @@ from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import warn
 from maddpg_tf.teams.policies import RandomPolicy
+from maddpg_tf.training.evaluating import OWN_SEEDS
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
 LEVELS = 7  # constant actions to try, each for a quarter of those episodes
@@ -76,7 +77,7 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
     def returns(who: Sequence[int], make: Callable[[AgentSpec], Policy], count: int) -> np.ndarray:
         """[agents, episodes], on a stream of seeds that `evaluate` does not use."""
         policies = [make(agents[i]) if i in who else each for i, each in enumerate(greedy)]
-        scores = play(env, policies, count, 2**31 + trained.config.settings.seed, True).scores()
+        scores = play(env, policies, count, OWN_SEEDS + trained.config.settings.seed, True).scores()
         return np.array([scores[f"return_agent_{i}"] for i in range(len(agents))])
 
     def of_constant(who: list[int], level: float, count: int) -> np.ndarray:
@@ -127,6 +128,3 @@ def _stretches(log: Arrays) -> list[tuple[float, float]]:
 
 def _bounds(values: np.ndarray) -> Sequence[float]:
     return interval(values) or (values.mean(),) * 2
-
-
-beside_random_play = closing_check

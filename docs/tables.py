@@ -20,7 +20,7 @@ from maddpg_tf.cli import train
 from maddpg_tf.config import ppo
 from maddpg_tf.config.asynchronous import RECIPES as ASYNCHRONOUS_RECIPES
 from maddpg_tf.config.fitting import Traits
-from maddpg_tf.config.recipes import FAST_WHEN_STEPPED, RECIPES
+from maddpg_tf.config.recipes import RECIPES, WHEN_STEPPED
 from maddpg_tf.config.resolving import FIELDS, expand, resolve
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.envs.tensor import TensorEnv
@@ -342,13 +342,13 @@ def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
 def recipes() -> str:
     chosen = {f"`{name}`": resolve(recipe=name) for name in RECIPES}
     chosen["`fast`, stepped"] = resolve(Traits(stepped=True), recipe="fast")
-    return side_by_side(chosen, *RECIPES.values(), FAST_WHEN_STEPPED)
+    return side_by_side(chosen, *RECIPES.values(), *WHEN_STEPPED.values())
 
 
 def ppo_recipes() -> str:
     chosen = {f"`{name}`": resolve(algorithm="mappo", recipe=name) for name in ppo.RECIPES}
     chosen["`fast`, stepped"] = resolve(Traits(stepped=True), algorithm="mappo")
-    return side_by_side(chosen, *ppo.RECIPES.values(), ppo.FAST_WHEN_STEPPED)
+    return side_by_side(chosen, *ppo.RECIPES.values(), *ppo.WHEN_STEPPED.values())
 
 
 def asynchronous_recipes() -> str:
@@ -357,9 +357,11 @@ def asynchronous_recipes() -> str:
 
 
 def flags() -> str:
+    def row(name: str, default: str, meaning: str) -> list[str]:
+        return [f"`{name}`", default, meaning.replace("|", r"\|")]  # a bare one would end the cell
+
     sections = [
-        f"## {title}\n\n"
-        + table(["Flag", "Default", "Meaning"], [[f"`{name}`", *rest] for name, *rest in rows])
+        f"## {title}\n\n" + table(["Flag", "Default", "Meaning"], [row(*each) for each in rows])
         for title, rows in train.define().rows().items()
     ]
     return "\n\n".join(sections)

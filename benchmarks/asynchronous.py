@@ -1,24 +1,23 @@
 """Steps per second of A3C on CartPole and Pong, beside Stable-Baselines3's A2C, on two cores.
 
-python benchmarks/asynchronous.py --sb3-python PYTHON [--other CHECKOUT]
+python benchmarks/asynchronous.py --sb3-python PYTHON
 
 It writes asynchronous.csv. Run it on a quiet machine.
 """
 
 import os
-from pathlib import Path
 
-from timing import HERE, ROOT, Program, commit_of, parser, ready, store, train, turns
+from timing import HERE, ROOT, Program, parser, ready, store, train, turns
 
 # The id, and the steps of each worker in a turn.
 TASKS = {"CartPole": ("CartPole-v1", 10_000), "Pong": ("ALE/Pong-v5", 1000)}
 
 
-def a3c(task: str, workers: int, tree: Path = ROOT) -> Program:
+def a3c(task: str, workers: int) -> Program:
     env, turn = TASKS[task][0], workers * TASKS[task][1]
     flags = ["--algorithm", "a3c", "--env", env, "--workers", workers]
     flags += ["--num-steps", 100 * turn, "--save-rate", turn]
-    return Program(train(*flags), 2 * turn, "step", cores=workers, reports=2, imports=[tree])
+    return Program(train(*flags), 2 * turn, "step", cores=workers, reports=2, imports=[ROOT])
 
 
 if __name__ == "__main__":
@@ -26,13 +25,9 @@ if __name__ == "__main__":
     options.add_argument(
         "--sb3-python", type=os.path.abspath, required=True, help="a Python that has the peer"
     )
-    options.add_argument("--other", type=Path, help="another checkout of maddpg-tf")
     flags, rows = options.parse_args(), []
     for task in TASKS:
         programs = {"A3C, two workers": a3c(task, 2), "A3C, one worker on one core": a3c(task, 1)}
-        if flags.other:
-            name = f"A3C of {commit_of(flags.other)}, one worker on one core"
-            programs[name] = a3c(task, 1, flags.other.absolute())
         for kind in ("DummyVecEnv", "SubprocVecEnv"):
             command = [flags.sb3_python, HERE / "sb3_a2c.py", task, kind]
             programs[f"A2C, {kind}"] = Program(command, warm_up=1, unit="step", cores=2)

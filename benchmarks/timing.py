@@ -129,11 +129,6 @@ def train(*flags: object) -> list[object]:
     return [sys.executable, "-m", "maddpg_tf", "train", *flags]
 
 
-def commit_of(checkout: Path) -> str:
-    command = ["git", "-C", checkout, "rev-parse", "--short=7", "HEAD"]
-    return subprocess.check_output(command, text=True).strip()
-
-
 @contextlib.contextmanager
 def ready(programs: Collection[Program]) -> Iterator[None]:
     """Takes the programs past their warm-up, side by side, and ends them afterwards."""

@@ -43,10 +43,10 @@ SUITE = {
     "multiwalker": ("Multiwalker", "not known"),
 }
 REASONS = {
-    "table1": "Some seeds of MADDPG stall. Our baselines park, and the paper's stray.",
+    "table1": "Some seeds of MADDPG stall. Our baselines stay put, where the paper's wander off.",
     "figure4": "The same seeds stall, and our REINFORCE has a baseline.",
     "table2": "The paper defines neither number, and our DDPG agents collide far less than its do.",
-    "table3": "Episodes of 100 steps would explain most of the paper's PP1, but not its PP2.",
+    "table3": "Longer episodes would explain its counts for the slower prey, but not the faster.",
     "table4": "They agree, but for four DDPG agents against DDPG.",
     "table5": "Our DDPG pair still communicates against MADDPG's Eve.",
     "table6": "Our ensembles learn keep-away more slowly, and our prey is still improving.",
@@ -121,18 +121,13 @@ def glance() -> str:
 
 def chases() -> str:
     played, rows = measured("chases", "line"), []
-    scores = report.scores_in(ROOT / "results" / "paper")["table3"]
     for line in (line for line in EXPERIMENTS["table3"].lines if not line.literal):
         runs = played[(line.label,)]
-        trained = {score.seed: score.value for score in scores if score.line == line.label}
-        columns = [
-            [trained[int(run["seed"])] for run in runs],
-            *([float(run[way]) for run in runs] for way in ("longer", "random_prey")),
-        ]
+        columns = [[float(run[way]) for run in runs] for way in ("longer", "random_prey")]
         cells = [mean_and_interval(np.array(column)) for column in columns]
-        rows.append([line.label, str(len(runs)), f"{line.published[0]:g}", *cells])
-    ways = ["Ours, 25 steps", "Ours, 100 steps", "Random prey, 25 steps"]
-    return table(["Touches per episode", "Seeds", "The paper", *ways], rows)
+        rows.append([line.label, str(len(runs)), *cells])
+    ways = ["In 100 steps", "On a random prey, in 25 steps"]
+    return table(["Touches per episode", "Seeds", *ways], rows)
 
 
 def measured(name: str, *keys: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
@@ -215,7 +210,10 @@ def baselines() -> str:
 
 def crowds() -> str:
     rows, groups = [], measured("baselines/crowds", "agents", "seen", "num_episodes")
+    longest = {key[:2]: key[2] for key in sorted(groups, key=lambda key: int(key[2]))}
     for (agents, seen, episodes), runs in groups.items():
+        if episodes != longest[agents, seen]:
+            continue
         scores = {run["algorithm"]: run for run in runs}
         kinds = [("maddpg", ""), ("ddpg", ""), ("ddpg", "random_")]
         cells = [

@@ -1,6 +1,6 @@
 """Drones that compute for devices on the ground.
 
-    maddpg-tf train --env examples/offloading.py:Offloading --num-episodes 500
+maddpg-tf train --env examples/offloading.py:Offloading --num-episodes 500
 
 Each drone serves a group of devices that drifts over a field. At every step the group has a task.
 The drone chooses its heading, its speed, and the share of the task that is sent up to it. The

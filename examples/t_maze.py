@@ -1,5 +1,7 @@
 """A maze that needs memory, after the T-maze of Bakker (2001).
 
+maddpg-tf train --algorithm a3c --env examples/t_maze.py:TMaze --lstm --num-steps 30000
+
 A sign at the start says which way to turn at the far end of a corridor, and the agent sees only
 its own cell. The right turn earns 1 and the wrong one -1, so without memory the best mean is 0.
 """

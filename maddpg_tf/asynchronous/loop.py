@@ -179,7 +179,9 @@ def _pickled(task: Task) -> bytes:
     try:
         return cloudpickle.dumps(task)
     except Exception as error:  # whatever the user's object raises
-        remedy = " Give env a class or function that makes one." if is_instance(task[1]) else ""
+        remedy = (
+            " Give env a class or function that makes one." if is_instance(task[1].source) else ""
+        )
         raise UserError(
             f"The environment cannot be sent to the workers: {error}.{remedy}"
         ) from None

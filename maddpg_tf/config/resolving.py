@@ -44,6 +44,8 @@ def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
     recipe = given.setdefault("recipe", _usual_recipe(family, is_the_users, known))
     check_known(f"recipe of --algorithm {algorithm}", [recipe], family.recipes)
     defaults = table_of(family, recipe, known.stepped)
+    if given.keys() & {"final_noise", "update_noise"} and defaults.get("learned_noise"):
+        defaults |= {"learned_noise": False, "logit_penalty": 1e-2}  # they ask for a schedule
     if algorithm == "masac":
         defaults |= {"learned_noise": True, "logit_penalty": 0.0}
     if "num_steps" in family.when_stepped.get(recipe, ()) and known.stepped:

@@ -23,7 +23,7 @@ from maddpg_tf.maddpg.exploration import Noise
 from maddpg_tf.maddpg.inference import InferredPolicies
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
-from maddpg_tf.maddpg.optimism import hoped_gain
+from maddpg_tf.maddpg.optimism import hoped_gain, is_hopeful
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.maddpg.targets import ActorsWithTargets
@@ -165,16 +165,8 @@ class Maddpg:
             tape.watch([actors.weights, scale])
             policy = Distribution(self.heads, actors(batch.obs, batch.sub_policy), scale)
             own = self.with_probabilities(policy.sample(noise), policy)
-            with tape.stop_recording():
-                others = self.others(batch, policy, noise)
-                gain = hoped_gain(
-                    self.critics,
-                    batch,
-                    others,
-                    lambda k: self.others(batch, policy, tf.roll(noise, k, 2)),
-                )
-            q = self.value_of_own_actions(batch, Joint(others, own))
-            q += 0 if gain is None else left * tf.reduce_sum(own * gain, 1)
+            q = self.value_of_own_actions(batch, Joint(self.others(batch, policy, noise), own))
+            q += left * self.hope(batch, policy, noise, own)
             penalty = self.noise.penalty(policy, noise, left)
             costs = self.losses.actor_loss(batch, q=q, penalty=penalty, own_action=own)
             loss = mean_where_present(costs, batch.acting) + actors.regularisation(batch.obs)
@@ -190,7 +182,20 @@ class Maddpg:
             return batch.action
         if self.inferred:
             policy = self.policy(self.inferred.current()(batch.obs))
-        return policy.sample(noise) * batch.acting[:, None]
+        return tf.stop_gradient(policy.sample(noise) * batch.acting[:, None])
+
+    def hope(
+        self, batch: Transition, policy: Distribution, noise: tf.Tensor, own: tf.Tensor
+    ) -> Array:
+        """What --optimism adds to Q. Another sample's noise serves as a fresh draw."""
+        if not is_hopeful(self.critics):
+            return 0.0
+        policy = policy._replace(logits=tf.stop_gradient(policy.logits))
+        draws = [
+            self.others(batch, policy, tf.roll(noise, k, 2)) for k in range(self.settings.optimism)
+        ]
+        is_shared = self.reward_normaliser.all_alike > 0
+        return tf.reduce_sum(own * hoped_gain(self.critics, batch.obs, draws, is_shared), 1)
 
     def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
         """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""

@@ -8,7 +8,6 @@
                  expectation and its gradient, where a sample gives a rough guess of both.
 """
 
-import os
 from typing import Any
 
 import keras
@@ -22,13 +21,14 @@ from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.stacked.network import Function
 
 LARGEST_OUTPUT = 30.0  # so that Q and its square fit float32
-LARGEST_ERROR = float(os.environ.get("ERR", 5))
+KNEE = 10.0
+LARGEST_ERROR = 5.0  # in knees
 
 
 def unsquashed(output: Array) -> Array:
     ops = keras.ops
-    grown = ops.exp(ops.minimum(ops.abs(output), LARGEST_OUTPUT)) - 1
-    return ops.sign(output) * grown
+    grown = ops.exp(ops.minimum(ops.abs(output) / KNEE, LARGEST_OUTPUT)) - 1
+    return ops.sign(output) * grown * KNEE
 
 
 class Critics(NetworkWithTarget):
@@ -54,11 +54,9 @@ class Critics(NetworkWithTarget):
         """
         if not self.settings.squash_values:
             return output, y
-        if not LARGEST_ERROR:
-            return output, tf.sign(y) * tf.math.log1p(tf.abs(y))
         q = unsquashed(output)
-        step = tf.clip_by_value((y - q) / (1 + tf.abs(q)), -LARGEST_ERROR, LARGEST_ERROR)
-        return output, tf.stop_gradient(output + step)
+        step = tf.clip_by_value((y - q) / (KNEE + tf.abs(q)), -LARGEST_ERROR, LARGEST_ERROR)
+        return output, tf.stop_gradient(output + KNEE * step)
 
     def outputs(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tuple[tf.Tensor, tf.Tensor]:
         """With --choice-values: the first output, and what each alternative adds to it."""

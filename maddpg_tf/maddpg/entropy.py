@@ -6,7 +6,6 @@ it does with a fixed penalty. The targets fall over the run.
 """
 
 import math
-import os
 
 import numpy as np
 import tensorflow as tf
@@ -21,9 +20,9 @@ from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import mean_where_present
 
 # Of each continuous number. A uniform one in [-1, 1] has 0.69.
-FIRST_ENTROPY = float(os.environ.get("H0", 0.3))
+FIRST_ENTROPY = 0.3
 # Of the choices, as shares of the entropy of a uniform choice among the legal ones.
-FIRST_SHARE, FINAL_SHARE = float(os.environ.get("S0", 0.9)), float(os.environ.get("S1", 0.05))
+FIRST_SHARE, FINAL_SHARE = 0.9, 0.05
 FIRST_ALPHA, ALPHA_RATE = 0.05, 0.02
 DEVIATION_RATE = 5  # times the actors'. It is one weight, where they have thousands
 

@@ -27,7 +27,9 @@ class Noise:
 
     def spread(self, left: Array) -> Spread:
         persistence = self.settings.noise_persistence
-        return self._spread(left)._replace(persistence=persistence * left if persistence else None)
+        return self._spread(left)._replace(
+            persistence=persistence * left**2 if persistence else None
+        )
 
     def _spread(self, left: Array) -> Spread:
         return spread_of(self.heads, self.settings, left)

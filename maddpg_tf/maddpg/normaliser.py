@@ -1,5 +1,7 @@
 """Rewards as the critics learn them: centred and scaled. Logs keep the environment's own."""
 
+import math
+
 import tensorflow as tf
 
 from maddpg_tf.config.maddpg import MaddpgSettings
@@ -20,9 +22,12 @@ class RewardNormaliser:
         self.layout, self.deviation = layout, layout.settings.reward_deviation
         self.sums = tf.Variable(tf.zeros([4, len(layout.learners)], tf.float64))  # 1, r, r², early
         self.span = tf.Variable([1e9, 0.0])  # the clock at the earliest ending, and its latest
+        self.all_alike = tf.Variable(1.0)  # until two learners are paid differently at one step
         self.variables = {"reward_sums": self.sums}
         if layout.settings.has_clock:
             self.variables["reward_span"] = self.span
+        if layout.settings.optimism > 1:
+            self.variables["rewards_alike"] = self.all_alike
 
     def add(self, steps: Transition, replay: Replay) -> None:
         """Takes in steps whose fields have a leading time axis. The replay has them already."""
@@ -33,6 +38,12 @@ class RewardNormaliser:
             latest = tf.maximum(self.span[1], tf.reduce_max(clock))
             self.span.assign([earliest, latest])
             ending = tf.cast(earliest < latest, tf.float32) + 0 * ending
+        if settings.optimism > 1:
+            most, least = (
+                tf.reduce_max(tf.where(steps.present > 0, sign * steps.reward, -math.inf), 1)
+                for sign in (1, -1)
+            )
+            self.all_alike.assign(tf.where(tf.reduce_any(most + least > 0), 0.0, self.all_alike))
         early = self.sums[3:] + tf.cast(tf.reduce_sum(ending, [0, 2]), tf.float64)
         sums = self.sums[:3] + _sums(steps.reward, steps.present, [1, 3])
         if settings.reward_window:

@@ -5,33 +5,29 @@ only if both make it. A central critic can tell the two apart (after Christianos
 2209.14344). This is sound only where all agents have one reward, and it fades over the run.
 """
 
-from collections.abc import Callable
-
 import tensorflow as tf
 
 from maddpg_tf.maddpg.critics import Critics
 from maddpg_tf.teams.stacked.forms import Joint
-from maddpg_tf.teams.transitions import Transition
+
+
+def is_hopeful(critics: Critics) -> bool:
+    layout = critics.layout
+    sees_others = any(len(layout.view(k).acting) > 1 for k in layout.owners)
+    applies = critics.choice_slots is not None and sees_others and layout.team_mates.all()
+    return bool(applies and critics.settings.optimism > 1)
 
 
 def hoped_gain(
-    critics: Critics, batch: Transition, first: tf.Tensor, others: Callable[[int], tf.Tensor]
-) -> tf.Tensor | None:
-    """What each alternative gains from the best of several draws of the others' choices."""
-    weights, slots, count = (
-        critics.current().weights,
-        critics.choice_slots,
-        critics.settings.optimism,
-    )
-    sees_others = any(len(critics.layout.view(k).acting) > 1 for k in critics.layout.owners)
-    if slots is None or count == 1 or not sees_others:
-        return None
+    critics: Critics, obs: tf.Tensor, draws: list[tf.Tensor], is_shared: tf.Tensor
+) -> tf.Tensor:
+    """What each alternative gains from the best of several draws of all choices, over the first."""
+    weights, slots = critics.current().weights, critics.choice_slots
 
     def gain() -> tf.Tensor:
-        draws = [first, *(tf.where(slots > 0, others(k), first) for k in range(1, count))]
-        outputs = [critics.outputs(weights, batch.obs, Joint(everyone)) for everyone in draws]
-        values = tf.stack([base[:, None] + added for base, added in outputs])
+        joints = [Joint(tf.where(slots > 0, each, draws[0])) for each in draws]
+        outputs = [critics.outputs(weights, obs, joint) for joint in joints]
+        values = tf.stack([first[:, None] + added for first, added in outputs])
         return slots * (tf.reduce_max(values, 0) - values[0])
 
-    is_shared = tf.reduce_all(batch.reward == batch.reward[:1])
-    return tf.cond(is_shared, gain, lambda: tf.zeros_like(first))
+    return tf.stop_gradient(tf.cond(is_shared, gain, lambda: tf.zeros_like(draws[0])))

@@ -18,9 +18,12 @@ RUN_LEFT = "run_left"
 class SavedAgents(SavedTeams):
     def spread(self, agent: int, heads: Heads) -> Spread:
         settings = cast(MaddpgSettings, self.teams.settings)
-        if settings.learned_noise:
-            return super().spread(agent, heads)
-        return spread_of(heads, settings, float(self.arrays.get(RUN_LEFT, 1)))
+        spread = spread_of(heads, settings, float(self.arrays.get(RUN_LEFT, 1)))
+        return (
+            super().spread(agent, heads)._replace(blur=spread.blur)
+            if settings.learned_noise
+            else spread
+        )
 
     def value(self, role: str, agent: int) -> keras.Model:
         """What critics.py does around the network, for one agent."""

@@ -20,7 +20,7 @@ from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, teams
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.errors import warn
+from maddpg_tf.errors import Diverged, warn
 from maddpg_tf.teams.policies import RandomPolicy
 from maddpg_tf.training.evaluating import OWN_SEEDS
 
@@ -81,18 +81,27 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
         return np.array([scores[f"return_agent_{i}"] for i in range(len(agents))])
 
     def of_constant(who: list[int], level: float, count: int) -> np.ndarray:
-        return returns(who, lambda agent: Constant(agent, level), count)[who].sum(0)
+        try:
+            return returns(who, lambda agent: Constant(agent, level), count)[who].sum(0)
+        except (Diverged, ArithmeticError):  # as a reward of log(power) has at a bound
+            return np.full(count, np.nan)
 
     ours, lines = returns((), RandomPolicy, count), []
     groups = {f"the {name} team": who for name, who in teams(agents).items()}
-    if not groups and len(agents) > 1 and ours.any() and not ours.sum(0).any():  # a zero-sum game
+    if (
+        not groups
+        and len(agents) > 1
+        and _is_zero_sum(returns(range(len(agents)), RandomPolicy, FEWEST))
+    ):
         groups = {agents[0].name: [0]}
     for name, who in (groups or {"all agents together": list(range(len(agents)))}).items():
         if who[0] not in trained.saved.sub_policies:
             continue
         learned, random = ours[who].sum(0), returns(who, RandomPolicy, count)[who].sum(0)
         levels = np.linspace(0, 1, LEVELS).tolist()
-        best = np.argmax([of_constant(who, level, count // 4).mean() for level in levels])
+        best = np.nan_to_num(
+            [of_constant(who, level, count // 4).mean() for level in levels], nan=-np.inf
+        ).argmax()
         constant = of_constant(who, levels[best], count)
         lines.append(
             f"Greedy return of {name}: {significant(learned.mean())}. Random play gets "
@@ -117,6 +126,10 @@ def symptoms(
     if earlier and (best := max(earlier))[0] > _bounds(learned)[1] + slack:
         found.append(FELL.format(significant(best[0]), best[1]))
     return found
+
+
+def _is_zero_sum(returns: np.ndarray) -> bool:
+    return bool(returns.any()) and np.allclose(returns.sum(0), 0, atol=1e-6 * np.abs(returns).max())
 
 
 def _stretches(log: Arrays) -> list[tuple[float, float]]:

@@ -33,7 +33,8 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("relay") / "run"
     evaluated = {"eval_every": 2, "eval_episodes": 5, "eval_greedy": True}
     with pytest.warns(RunWarning, match="before its first update"):
-        return maddpg_tf.train(save_dir=folder, num_episodes=6, output_init=1, **evaluated, **SMALL)
+        given = {"num_episodes": 6, "update_every": 10, "output_init": 1}
+        return maddpg_tf.train(save_dir=folder, **given, **evaluated, **SMALL)
 
 
 def built(**given):
@@ -195,6 +196,26 @@ def test_init_from_takes_the_networks_and_settings_but_starts_a_new_run(tag_run)
 def test_a_fork_says_what_it_cannot_take_over(run):
     notes = " ".join(built(init_from=run.path, share_parameters=True, ensemble=2).notes)
     assert "start from the first one's" in notes and "added ones start untrained" in notes
+
+
+def test_a_fork_may_begin_to_learn_its_noise(tag_run):
+    now = built(init_from=tag_run.path, learned_noise=True).loop.weights()
+    assert np.array_equal(now["agent_0/actor/0"], weights(tag_run)["agent_0/actor/0"])
+    assert not now["agent_0/actor_log_deviation/0"].any()  # log 1
+
+
+def test_a_fork_whose_critics_have_another_form_keeps_the_actors(run):
+    loop, _, _, notes, _ = built(init_from=run.path, critic_clock=False, seed=1)
+    assert "--critic-clock has changed, so the critics start untrained." in notes
+    assert np.array_equal(loop.weights()["agent_0/actor/0"], weights(run)["agent_0/actor/0"])
+
+
+def test_a_fork_without_the_running_normaliser_acts_as_before(run):
+    loop = built(init_from=run.path, running_observations=False).loop
+    fork = Trained("", loop.config, loop.weights(), Builders())
+    obs = np.array([[7.5, 2, 1, 1, 0]])
+    assert weights(run)["agent_0/observation_sums/0"][0, 0] > 0  # the count
+    assert fork.policy(0)(obs, None) == pytest.approx(run._trained.policy(0)(obs, None), abs=1e-5)
 
 
 @pytest.mark.slow

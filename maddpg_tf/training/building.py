@@ -59,7 +59,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     reading = {name: given[name] for name in (*READING, "num_adversaries") if name in given}
     env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
-    if builders.critic:
+    if builders.critic or (before and "critic" in (before.config.architectures or {})):
         given = dict.fromkeys(_values(request.settings, STOCK_CRITIC), False) | given
         if given.get("choice_values"):
             raise UserError("--choice-values needs the built-in critic. Give --no-choice-values.")

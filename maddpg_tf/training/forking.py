@@ -3,10 +3,15 @@
 import dataclasses
 
 from maddpg_tf.agents.trained import Trained, warn_of_new_bounds
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.keys import Key
 from maddpg_tf.core.protocols import Loop
 from maddpg_tf.core.records import Arrays, Config
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, flag
+from maddpg_tf.teams.running import key_of, saved_normaliser
+
+# With another value of any of these, a critic's inputs or outputs mean something else.
+CRITICS_FORM = ("critic_clock", "choice_values", "squash_values")
 
 
 def inherited(fresh: Config, before: Trained) -> Config:
@@ -20,8 +25,26 @@ def inherited(fresh: Config, before: Trained) -> Config:
         )
     for was, now in zip(old.agents, fresh.agents, strict=True):
         warn_of_new_bounds(was, now)
+    old = _as_a_run_inherits(before, settings)
     state = old.state if settings.uses_state == old.settings.uses_state else fresh.state
     return old._replace(settings=settings, agents=fresh.agents, state=state)
+
+
+def _as_a_run_inherits(trained: Trained, settings: Settings) -> Config:
+    """Where the new run has no running normaliser, the fixed ones take over its work."""
+    config, arrays = trained.config, trained.arrays
+    if _has_running_normaliser(settings) or not config.normalisers:
+        return config
+    return config._replace(
+        normalisers=[
+            saved_normaliser(arrays, key_of(i), own) for i, own in enumerate(config.normalisers)
+        ],
+        state=config.state and saved_normaliser(arrays, key_of(None), config.state),
+    )
+
+
+def _has_running_normaliser(settings: Settings) -> bool:
+    return getattr(settings, "running_observations", False) and settings.standardize_observations
 
 
 def with_normalisers_of_thawed(config: Config, before: Trained) -> Config:
@@ -30,29 +53,38 @@ def with_normalisers_of_thawed(config: Config, before: Trained) -> Config:
         return config
     normalisers = list(config.normalisers)
     for agent in dataclasses.replace(before, config=config).saved.sub_policies:
-        if (origin := _origin(before, agent, config)) and origin.config.normalisers:
-            normalisers[agent] = origin.config.normalisers[agent]
+        origin = _origin(before, agent, config)
+        if origin and (theirs := _as_a_run_inherits(origin, config.settings).normalisers):
+            normalisers[agent] = theirs[agent]
     return config._replace(normalisers=normalisers)
 
 
 def take_networks(loop: Loop, before: Trained) -> list[str]:
     """Returns notes for the user."""
     config, arrays = loop.config, loop.weights()
-    as_ours = dataclasses.replace(before, config=config).saved
+    was, now = vars(before.config.settings), vars(config.settings)
+    noise = {name: array for name, array in arrays.items() if "actor_log_deviation" in name}
+    as_ours = dataclasses.replace(before, config=config, arrays=noise | before.arrays).saved
     had, has = before.saved.sub_policies, as_ours.sub_policies
+    why = [f"{flag(name)} has changed" for name in CRITICS_FORM if was.get(name) != now.get(name)]
+    why += ["Other agents learn than before"] * (had.keys() != has.keys())
     notes = [
         f"A new run from the networks of {before.name}. They play from the first step. Counts, "
         "optimisers and any replay start afresh."
     ]
     for agent in (agent for agent in has if agent in had):
         as_ours.actor(agent, False, 0, False)  # these refuse other shapes
-        if had.keys() == has.keys():
+        if not why:
             as_ours.critic(agent, False)
     keys = {name: key for name in before.arrays if (key := Key.of(name))}
     taken = {name: before.arrays[name] for name, key in keys.items() if key.use != "optimiser"}
-    if had.keys() != has.keys():
-        taken = {name: array for name, array in taken.items() if keys[name].network == "actor"}
-        notes.append("Other agents learn than before, so the critics start untrained.")
+    if why:
+        taken = {
+            k: x for k, x in taken.items() if keys[k].network == "actor" and keys[k].agent in had
+        }
+        notes.append(f"{why[-1]}, so the critics start untrained.")
+    if now.get("running_observations") and not was.get("running_observations"):
+        notes.append("--running-observations is new to the networks, so their inputs will shift.")
     members = dict(had)
     for agent in (agent for agent in has if agent not in had):
         origin, name = _origin(before, agent, config), config.agents[agent].name
@@ -65,8 +97,7 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
     if changed := [config.agents[i].name for i in has if members.get(i, has[i]) != has[i]]:
         what = "The added ones start untrained, and any past the new number are dropped"
         notes.append(f"The number of sub-policies changes for {', '.join(changed)}. {what}.")
-    shared, shares = (getattr(x.settings, "share_parameters", 0) for x in (before.config, config))
-    if shares and not shared:
+    if now.get("share_parameters") and not was.get("share_parameters"):
         notes.append(
             "Team-mates that now share parameters all start from the first one's networks. The "
             "others' networks are dropped."

@@ -11,15 +11,18 @@ import numpy as np
 import pytest
 import relay
 import tensorflow as tf
-from helpers import weights
+from helpers import DATA, weights
 
 import maddpg_tf
 from maddpg_tf import UserError
-from maddpg_tf.agents.trained import Trained
+from maddpg_tf.agents.rules import RulePolicy
+from maddpg_tf.agents.trained import Trained, warn_of_new_bounds
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.training.building import STOCK_CRITIC, build
+from maddpg_tf.training.building import STOCK_CRITIC, _as_the_opponent_saw_it, build
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.request import read_request
 
@@ -253,3 +256,41 @@ def test_a_setting_that_would_do_nothing_is_refused(given, message):
     with pytest.raises(UserError, match=message):
         maddpg_tf.train(save_dir="run", **given)
     assert not Path("run").exists()
+
+
+def test_the_copy_of_an_asynchronous_opponent_plays_as_it_does():
+    trained = maddpg_tf.load(DATA / "runs/format3-a3c")._trained
+    trained.save(RunFolder(Path("copy")))
+    obs = np.ones((1, trained.config.agents[0].observation_size))
+    copy = maddpg_tf.load("copy")._trained
+    assert np.array_equal(copy.policy(0)(obs, None), trained.policy(0)(obs, None))
+
+
+def test_an_old_opponent_sets_the_spaces_but_not_the_game():
+    theirs = maddpg_tf.load(path := DATA / "readings/state").settings
+    ours = resolve(env=theirs.env, good_policy="frozen", opponent=path)
+    assert theirs.ignores("episode_limit")
+    assert _as_the_opponent_saw_it(ours)["ignore"] == "action_spaces,state"
+
+
+def test_random_agents_that_stand_for_one_trained_with_draw_apart(tag_run):
+    config = tag_run._trained.config
+    settings = resolve(scenario="simple_tag", good_policy="random")
+    trained = Trained("", config._replace(settings=settings), {}, Builders())
+    agents = (*config.agents, config.agents[3]._replace(name="agent_4"))
+    first, second = (trained.policy(3, agents, k)(np.zeros((1, 14)), None) for k in (3, 4))
+    assert not np.array_equal(first, second)
+
+
+def test_a_box_that_is_only_known_to_be_whole_has_no_new_bounds():
+    was, now = (AgentSpec("a", 1, (Part("box", 1, (0.0,), (9.0,), x),)) for x in (False, True))
+    assert not warn_of_new_bounds(was, now)
+
+
+def test_a_rule_that_gives_more_than_the_whole_is_warned_of():
+    agents = [AgentSpec("a", 1, (Part("split", 2),))]
+    with pytest.warns(RunWarning, match="--action-split"):
+        RulePolicy(lambda obs: [1, 1], agents, 0)(np.zeros((1, 1)), None)
+    with warnings.catch_warnings(action="error"):
+        even = RulePolicy(lambda obs: [0.5, 0.5], agents, 0)(np.zeros((1, 1)), None)
+    assert even.tolist() == [[0.5, 0.5]]

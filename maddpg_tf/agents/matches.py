@@ -61,7 +61,7 @@ def in_place_of_learners(home: Trained, team: Team, agents: Sequence[AgentSpec])
 
 def check_controls(first: Settings, second: Settings, agents: Sequence[AgentSpec]) -> None:
     """The original's five slots reach the same diamond of controls as `diamond` does."""
-    movements = [getattr(settings, "movement", None) for settings in (first, second)]
+    movements = [getattr(settings, "movement", "softmax") for settings in (first, second)]
     moves = any(part.kind == "movement" for agent in agents for part in agent.parts)
     if moves and movements.count("square") == 1:
         warn(

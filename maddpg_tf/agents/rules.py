@@ -69,10 +69,16 @@ class RulePolicy(FixedPolicy):
                     raise self._wrong(action, f"a whole number from {part.low[0]} to {last}")
             elif part.kind == "box":
                 pieces[k] = np.clip(piece, part.low, part.high)
-                if not self.has_warned and not np.allclose(pieces[k], piece):
-                    self.has_warned = True
-                    warn(f"{self.name} returned {action!r:.80}, which is clipped to its bounds.")
+                if not np.allclose(pieces[k], piece):
+                    self._warn_once(action, "which is clipped to its bounds")
+            elif part.kind == "split" and (piece.min() < 0 or abs(piece.sum() - 1) > 1e-3):
+                self._warn_once(action, "and under --action-split learners give shares of 1")
         return np.concatenate(pieces, dtype=float)
+
+    def _warn_once(self, action: Any, remark: str) -> None:
+        if not self.has_warned:
+            self.has_warned = True
+            warn(f"{self.name} returned {action!r:.80}, {remark}.")
 
     def _wrong(self, action: Any, wanted: str) -> UserError:
         return UserError(

@@ -25,6 +25,7 @@ from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.original import read_checkpoint
 from maddpg_tf.runs.user_files import recorded
 from maddpg_tf.system.devices import placed
+from maddpg_tf.teams.policies import RandomPolicy
 from maddpg_tf.teams.teams import Teams
 
 
@@ -77,6 +78,8 @@ class Trained:
         if self.opponent and agent in self.saved.frozen:
             among = (agents, place) if agents else (self.config.agents, agent)
             return self.opponent.policy(agent, *among)
+        if agents and agent not in self.saved.sub_policies:
+            return RandomPolicy(agents[place])  # whose draws go by that agent's name
         own = self.config.agents[agent]
         if not (agents and warn_of_new_bounds(own, agents[place])):
             return self.saved.policy(agent)
@@ -133,7 +136,8 @@ class Trained:
         actors = {
             name: array
             for name, array in self.arrays.items()
-            if (key := Key.of(name)) and (key.network, key.use) == ("actor", "weights")
+            if (key := Key.of(name)) and key.use == "weights"
+            if key.network in ("actor", "network")
         }
         folder.checkpoints.save(Checkpoint(actors, {}), 0)
         folder.write_config(self.config)
@@ -143,8 +147,9 @@ class Trained:
 
 def warn_of_new_bounds(was: AgentSpec, now: AgentSpec) -> bool:
     """Returns whether there are any. A policy gives a share of the range, wherever that lies."""
-    is_alike = [part[:2] for part in was.parts] == [part[:2] for part in now.parts]
-    if changed := is_alike and was.parts != now.parts:
+    sizes = [[(part.kind, part.size) for part in agent.parts] for agent in (was, now)]
+    bounds = [[(part.low, part.high) for part in agent.parts] for agent in (was, now)]
+    if changed := sizes[0] == sizes[1] and bounds[0] != bounds[1]:
         warn("The actions' bounds are not those of training. Actions are rescaled to the new ones.")
     return changed
 

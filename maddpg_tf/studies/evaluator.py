@@ -19,7 +19,8 @@ FIXED = ("random", "frozen")
 # With the options and any fixed team, these are all that a baseline's score depends on.
 RULES_OF_THE_GAME = (
     "file", "max_episode_len", "reset_outside_arena", "num_adversaries", "opponent",
-    "action_bounds",
+    "action_bounds", "action_size", "action_choices", "action_split", "action_masks", "ignore",
+    "post_step",
 )  # fmt: skip
 
 

@@ -29,7 +29,16 @@ from maddpg_tf.training.request import Request, Start
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
 # How an environment is read.
-READING = ("action_masks", "action_space", "discrete_actions", "ignore", "interface")
+READING = (
+    "action_masks",
+    "action_space",
+    "action_split",
+    "discrete_actions",
+    "ignore",
+    "interface",
+)
+# What may be ignored of it and changes the agents' spaces. The rest changes only the game.
+SHAPING = ("action_spaces", "state")
 # A user's critic may count on one observation per agent and one output, and nothing more.
 STOCK_CRITIC = ("critic_state", "critic_pooling", "critic_clock", "choice_values")
 
@@ -113,8 +122,9 @@ def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:
     if not (settings.opponent_run and RunFolder(Path(settings.opponent_run)).holds_run):
         return {}
     theirs = RunFolder(Path(settings.opponent_run)).read_config().settings
-    is_same_task = without_folder(theirs.task) == without_folder(settings.task)
-    return _values(theirs, READING if is_same_task else ())
+    if without_folder(theirs.task) != without_folder(settings.task):
+        return {}
+    return _values(theirs, READING) | {"ignore": ",".join(filter(theirs.ignores, SHAPING)) or None}
 
 
 def _check_needs(settings: Settings, source: Any) -> None:

@@ -231,4 +231,4 @@ def test_check_needs_neither_tensorflow_nor_gym(tmp_path):
     """
     command = [sys.executable, "-c", textwrap.dedent(program)]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert "a return of 3.00 in total (1.00, 2.00 by agent)" in done.stdout, done.stderr
+    assert "a return of 3.000 in total (1.000, 2.000 by agent)" in done.stdout, done.stderr

@@ -284,3 +284,24 @@ def test_marl_evals_file_has_one_environment_no_commas_and_the_same_metrics_thro
         task["MADDPG; tau=0.1"]["seed_0"]["absolute_metrics"] for task in tasks.values()
     )
     assert first.keys() == second.keys() >= {"return_total", "cue"}
+
+
+def test_a_closing_check_that_fails_leaves_a_finished_run(project, monkeypatch):
+    monkeypatch.setattr(training, "closing_check", lambda *_: 1 / 0)
+    checkpoints = RunFolder(Path("runs/a")).checkpoints
+    updated = checkpoints.load(with_replay=False)
+    updated.arrays["updates"] = np.array(1)  # a run without any is not checked
+    checkpoints.save(updated, updated.counters["log"]["steps"])
+    with pytest.warns(RunWarning, match="closing check failed with ZeroDivisionError"):
+        assert RunFolder(extended().path).finished
+
+
+def test_check_shows_small_returns(project, cli):
+    edit("till.py", "PAY = 1", "PAY = 1e-6")
+    assert "a return of 1.000e-06" in cli("check", "--env", "till.py:Till")[1]
+
+
+def test_constants_in_info_do_not_crowd_a_metric_out_of_the_plot(project):
+    header = "episode,steps,a,b,c,d,e,queue"
+    Path("runs/a/metrics.csv").write_text(f"{header}\n2,2,1,1,1,1,1,7\n4,4,1,1,1,1,1,3\n")
+    assert "queue" in [axes.get_ylabel() for axes in maddpg_tf.plot("runs/a").axes]

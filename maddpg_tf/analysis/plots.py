@@ -82,8 +82,10 @@ def _usual(groups: Sequence[Group]) -> list[str]:
     """The returns, then any metrics."""
     names = []
     for curve in (curve for group in groups for curve in group.curves):
-        metrics = [k for k in curve.logs.get("metrics", ()) if k not in ("episode", "steps")]
-        if len(metrics) > METRICS_SHOWN:
+        log = curve.logs.get("metrics", {})
+        metrics = [name for name in log if name not in ("episode", "steps")]
+        if len(metrics) > METRICS_SHOWN:  # an environment's constants must not crowd out the rest
+            metrics.sort(key=lambda name: np.ptp(log[name]) == 0)
             metrics = [name for name in metrics if not name.endswith("_final")][:METRICS_SHOWN]
         names += curve.headline + metrics
     return list(dict.fromkeys(names))

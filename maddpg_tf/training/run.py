@@ -144,7 +144,10 @@ class Training:
             warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
             logs = [self.folder.logs[name].read() for name in ("rewards", "evaluation")]
-            self.verdict = closing_check(self._trained(), self.env, self.loop.log, logs)
+            try:
+                self.verdict = closing_check(self._trained(), self.env, self.loop.log, logs)
+            except Exception as error:  # its constant actions go where training may never have
+                warn(f"The run is saved, but its closing check failed with {error!r:.300}.")
 
     def _trained(self) -> Trained:
         config, arrays = self.loop.config, self.loop.weights()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from maddpg_tf.core.agents import AgentSpec, Part
+from maddpg_tf.core.numbers import significant
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.masks import slots
 from maddpg_tf.envs.probing.trial import UNSEEDED, Trial, random_action, random_play, repeats
@@ -84,8 +85,8 @@ def _episodes(trial: Trial) -> str:
 
 
 def _returns(returns: np.ndarray) -> str:
-    each = ", ".join(f"{value:,.2f}" for value in returns.mean(0))
-    total = f"a return of {returns.sum(1).mean():,.2f}"
+    each = ", ".join(map(significant, returns.mean(0)))
+    total = f"a return of {significant(returns.sum(1).mean())}"
     by_agent = f" in total ({each} by agent)" if returns.shape[1] > 1 else ""
     return f"{total}{by_agent}, the mean of {len(returns):,} episodes"
 

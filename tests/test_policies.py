@@ -139,10 +139,11 @@ def test_act_and_record_agree_with_evaluate(run, cli):
     assert total == pytest.approx(run.evaluate(2, greedy=True)["return_total"])
     for row in rows:
         obs = {row["agent"]: {"target": float(row["observation_0"]), "time": int(row["step"])}}
-        amount, mode = run.act(obs, masks={row["agent"]: [1, 1, 0]})[row["agent"]]
+        action = run.act(obs, masks={row["agent"]: [1, 1, 0]})[row["agent"]]
+        amount, mode = action["amount"], action["mode"]
         assert [*amount, mode] == pytest.approx([float(row["action_0"]), int(row["action_1"])])
         assert float(row["info_miss"]) == -float(row["reward"])
-    assert run.act(obs, masks={row["agent"]: [0, 0, 1]})[row["agent"]][1] == 3
+    assert run.act(obs, masks={row["agent"]: [0, 0, 1]})[row["agent"]]["mode"] == 3
     with pytest.raises(UserError, match="masks="):
         run.act(obs)
 
@@ -158,7 +159,8 @@ def test_a_scenario_is_recorded_and_acted_in(tag_run):
 @pytest.mark.slow
 def test_exports_run_in_tflite(run):
     obs = np.array([[7.5, 2, 1, 1, 0]])
-    amount, mode = run.act({"runner_0": obs[0, :2]}, masks={"runner_0": obs[0, 2:]})["runner_0"]
+    action = run.act({"runner_0": obs[0, :2]}, masks={"runner_0": obs[0, 2:]})["runner_0"]
+    amount, mode = action["amount"], action["mode"]
     converted = tf.lite.TFLiteConverter.from_saved_model(str(run.export("out")[1])).convert()
     ours = run.export("out", tflite=True)[0].read_bytes()
     for model, given in ((converted, obs), (ours, obs.astype("f"))):

@@ -78,7 +78,7 @@ class Trained:
         if self.opponent and agent in self.saved.frozen:
             among = (agents, place) if agents else (self.config.agents, agent)
             return self.opponent.policy(agent, *among)
-        if agents and agent not in self.saved.sub_policies:
+        if agents and agent not in (*self.saved.sub_policies, *self.saved.frozen):
             return RandomPolicy(agents[place])  # whose draws go by that agent's name
         own = self.config.agents[agent]
         if not (agents and warn_of_new_bounds(own, agents[place])):

@@ -28,15 +28,8 @@ from maddpg_tf.training.request import Request, Start
 
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
-# How an environment is read.
-READING = (
-    "action_masks",
-    "action_space",
-    "action_split",
-    "discrete_actions",
-    "ignore",
-    "interface",
-)
+# How an environment is read, beside what is ignored of it.
+READING = ("action_masks", "action_space", "action_split", "discrete_actions", "interface")
 # What may be ignored of it and changes the agents' spaces. The rest changes only the game.
 SHAPING = ("action_spaces", "state")
 # A user's critic may count on one observation per agent and one output, and nothing more.
@@ -65,7 +58,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     else:
         implied = _as_the_opponent_saw_it(request.settings)
     given = implied | given
-    reading = {name: given[name] for name in (*READING, "num_adversaries") if name in given}
+    reading = {k: given[k] for k in (*READING, "ignore", "num_adversaries") if k in given}
     env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
     if builders.critic or (before and "critic" in (before.config.architectures or {})):

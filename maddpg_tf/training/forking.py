@@ -79,17 +79,16 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
     keys = {name: key for name in before.arrays if (key := Key.of(name))}
     taken = {name: before.arrays[name] for name, key in keys.items() if key.use != "optimiser"}
     if why:
-        taken = {
-            k: x for k, x in taken.items() if keys[k].network == "actor" and keys[k].agent in had
-        }
+        actors = {name for name, key in keys.items() if key.network == "actor" and key.agent in had}
+        taken = {name: array for name, array in taken.items() if name in actors}
         notes.append(f"{why[-1]}, so the critics start untrained.")
     if now.get("running_observations") and not was.get("running_observations"):
         notes.append("--running-observations is new to the networks, so their inputs will shift.")
     members = dict(had)
     for agent in (agent for agent in has if agent not in had):
         origin, name = _origin(before, agent, config), config.agents[agent].name
-        if origin and (actors := _actors_that_fit(origin, agent, arrays)):
-            taken, members[agent] = taken | actors, origin.saved.sub_policies[agent]
+        if origin and (thawed := _actors_that_fit(origin, agent, arrays)):
+            taken, members[agent] = taken | thawed, origin.saved.sub_policies[agent]
             notes.append(f"{name} starts from the actor that it had while it was frozen.")
         else:
             notes.append(f"{name} starts untrained: that run has no actor for it that fits.")

@@ -126,18 +126,28 @@ class Training:
             every = settings.eval_every
             self._evaluation_due |= bool(every and log.position // every > position // every)
             position = log.position
-            if self._evaluation_due and (row := self.evaluations.evaluate(self.folder, signals)):
-                progress.rows.append({"evaluation": row})
-                self._evaluation_due = False
             for rows in progress.rows:
                 for name, row in rows.items():
                     self._log(name, row)
+            if self._evaluation_due:
+                self._evaluate(progress, signals)
             yield progress
             if self.seconds >= next_save:
                 began = time.monotonic()
                 self._save()
                 cost = time.monotonic() - began
                 next_save = self.seconds + max(SAVING_GAP, cost / SAVING_SHARE)
+
+    def _evaluate(self, progress: Progress, signals: list[int]) -> None:
+        try:
+            row = self.evaluations.evaluate(self.folder, signals)
+        except Exception:  # in an environment of its own, so training is as it was
+            self._save()
+            raise
+        if row:
+            self._log("evaluation", row)
+            progress.rows.append({"evaluation": row})
+            self._evaluation_due = False
 
     def _judge(self) -> None:
         for doubt in self.loop.doubts():

@@ -270,10 +270,11 @@ class Run:
         check_play(count, seed := how.get("seed", Settings.seed))
         from maddpg_tf.agents.matches import in_place_of_learners, line_up
         from maddpg_tf.analysis.episodes import play
+        from maddpg_tf.envs.loading.opening import is_instance
 
         task, home = dict(self._task), self._trained
         if options := how.get("options"):
-            if hasattr(self._source, "step") and not isinstance(self._source, type):
+            if is_instance(self._source):
                 raise UserError("Options need env= to be a class or a function, not an instance.")
             task["options"] = task.get("options", {}) | options
         if (length := how.get("max_episode_len")) is not None:

@@ -1,5 +1,6 @@
 import signal
 import sys
+import warnings
 
 import pytest
 
@@ -36,8 +37,13 @@ def imports_undone(monkeypatch):
 def cli(capsys):
     """Runs a command in this process. Returns its exit status, output and error output."""
 
+    def show(message, category, filename, lineno, *_):
+        """As Python does outside pytest, which collects warnings instead."""
+        sys.stderr.write(warnings.formatwarning(message, category, filename, lineno))
+
     def run(*arguments):
-        with pytest.raises(SystemExit) as exit:
+        with pytest.raises(SystemExit) as exit, warnings.catch_warnings():
+            warnings.showwarning = show
             main([str(argument) for argument in arguments])
         return exit.value.code, *capsys.readouterr()
 

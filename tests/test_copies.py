@@ -28,7 +28,7 @@ from maddpg_tf.training.copies import copies_of
 def copy_of(source, **given):
     env = opened(source, action_size=1, **given)
     sent = for_another_process(env.settings, None if isinstance(source, str) else source)
-    copy = remote.RemoteEnv(cloudpickle.dumps((env.settings, sent)), env)
+    copy = remote.RemoteEnv(cloudpickle.dumps((env.settings, sent)))
     with contextlib.closing(copy):
         copy.begin("reset", 0)()
         yield copy

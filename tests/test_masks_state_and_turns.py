@@ -236,6 +236,6 @@ def test_the_trial_reports_whole_episodes():
     trial = random_play(
         opened(Scripted(step=(OBS, [1, 2], False)), action_size=1, max_episode_len=1200)
     )
-    assert (trial.episode_length, trial.returns.tolist()) == (1200, [[1200, 2400]])
+    assert (trial.lengths.mean(), trial.returns.tolist()) == (1200, [[1200, 2400]])
     trial = random_play(opened(Reach(5, length=300), action_size=2))
     assert trial.lengths.tolist() == [300] * 3 and trial.reuses_arrays

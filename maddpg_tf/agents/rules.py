@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.config.task import IN_MEMORY
-from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.agents import AgentSpec, Packing
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.envs.loading import importing
 from maddpg_tf.errors import UserError, warn
@@ -35,13 +35,11 @@ class RulePolicy(FixedPolicy):
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if not self.envs:
-            return np.array([self._action(row, None) for row in obs])
+            return np.array([self._action(row) for row in obs])
         i, actions = self.index, np.zeros((len(obs), self.agent.action_size))
         for k, env in enumerate(self.envs):
             if env.present[i]:
-                actions[k] = self._action(
-                    env.observer.latest[i], env.dialect.shape.action_spaces[i]
-                )
+                actions[k] = self._action(env.observer.latest[i])
         return actions
 
     def step(
@@ -50,12 +48,12 @@ class RulePolicy(FixedPolicy):
         action = tf.numpy_function(lambda x: self(x, None).astype("f"), [obs], tf.float32)
         return tf.ensure_shape(action, [obs.shape[0], self.agent.action_size]), carry
 
-    def _action(self, observation: Any, space: Any) -> np.ndarray:
+    def _action(self, observation: Any) -> np.ndarray:
         """As a policy gives it: one vector, with a one-hot for each choice."""
         action, parts = self.function(observation, **self.keywords), self.agent.parts
         sizes = [1 if part.kind == "choice" else part.size for part in parts]
         try:
-            numbers = _flat(action, space)
+            numbers = _flat(action, self.agent.packing or Packing())
         except (TypeError, ValueError, KeyError):
             numbers = np.zeros(0)
         if len(numbers) != sum(sizes) or not np.isfinite(numbers).all():
@@ -115,13 +113,11 @@ def _function(rule: Rule) -> Callable[..., Any]:
     return function
 
 
-def _flat(action: Any, space: Any) -> np.ndarray:
+def _flat(action: Any, packing: Packing) -> np.ndarray:
     """A dict goes in the order of its space's members, as the action's parts do."""
-    members = getattr(space, "spaces", space)
     if isinstance(action, Mapping):
-        return np.concatenate([_flat(action[key], members[key]) for key in members or action])
-    if isinstance(action, list | tuple):
-        if not isinstance(members, list | tuple) or len(members) != len(action):
-            members = [None] * len(action)
-        return np.concatenate([_flat(*pair) for pair in zip(action, members, strict=True)])
-    return np.asarray(action, float).ravel()
+        action = [action[key] for key in packing.keys or action]
+    if not isinstance(action, list | tuple):
+        return np.asarray(action, float).ravel()
+    members = packing.members if len(packing.members) == len(action) else [Packing()] * len(action)
+    return np.concatenate([*map(_flat, action, members)])

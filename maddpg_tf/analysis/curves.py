@@ -175,9 +175,7 @@ def _from_pickle(path: Path, scenario: str | None, save_rate: int) -> Curve:
 
 def _agents_of(scenario: str) -> Sequence[AgentSpec]:
     settings = resolve(scenario=scenario)
-    from maddpg_tf.envs.loading.opening import (
-        open_env,  # only here, as plots need no TensorFlow otherwise
-    )
+    from maddpg_tf.envs.loading.opening import open_env  # plots need no Gymnasium otherwise
 
     return open_env(settings).agents
 

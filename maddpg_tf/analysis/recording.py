@@ -83,10 +83,10 @@ def info_of(info: Any, keys: Sequence[Any], agent: int, name: str = "info") -> d
     if isinstance(info, Mapping):
         found: dict[str, Any] = {}
         for key, value in info.items():
-            if key == keys[agent] or (key, name) == ("n", "info") and isinstance(value, list):
-                found |= info_of(
-                    value, keys if key == "n" else [None], agent if key == "n" else 0, name
-                )
+            if key == keys[agent]:
+                found |= info_of(value, [None], 0, name)
+            elif (key, name) == ("n", "info") and isinstance(value, list):  # the original's
+                found |= info_of(value, keys, agent, name)
             elif key not in keys:
                 found |= info_of(value, keys, agent, f"{name}_{key}")
         return found

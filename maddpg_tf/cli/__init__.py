@@ -4,13 +4,12 @@ import importlib
 import io
 import os
 import sys
-import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from maddpg_tf import __version__
 from maddpg_tf.cli.flags import say
-from maddpg_tf.errors import RunWarning, UserError, unknown
+from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.system import code_cache
 
 COMMANDS = {
@@ -33,9 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack ± or a path's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
-            _show_our_warnings_plainly()
-            _dispatch(command, rest)
+        _dispatch(command, rest)
     except UserError as error:
         say(f"Error: {error}")
         sys.exit(2)
@@ -60,15 +57,3 @@ def _dispatch(command: str, arguments: list[str]) -> None:
         importlib.import_module(f"maddpg_tf.cli.{command}").main(arguments)
     else:
         raise unknown("command", command, COMMANDS)
-
-
-def _show_our_warnings_plainly() -> None:
-    usual = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
-        if category is RunWarning:
-            say(f"Warning: {message}")
-        else:
-            usual(message, category, *args, **kwargs)
-
-    warnings.showwarning = show

@@ -46,10 +46,8 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = flags.parse(arguments) or runs_named([])
-    outputs, size = (
-        [Path(name).expanduser() for name in flags.output or () if name],
-        plot.size(flags),
-    )
+    outputs = [Path(name).expanduser() for name in flags.output or () if name]
+    size = plot.size(flags)
     for output in outputs:
         if output.suffix.lower() not in FORMATS:
             raise UserError(f"Cannot write {output}: its name must end in {', '.join(FORMATS)}.")

@@ -20,12 +20,7 @@ from maddpg_tf.system.stopping import handling
 
 def define(flags: Flags) -> None:
     flags.add("jobs", int, None, "Cores to use here, one per run or worker. Unset: all that fit.")
-    flags.add(
-        "ray_address",
-        str,
-        None,
-        "Run on a Ray cluster: [ray://]HOST:PORT, or auto.",
-    )
+    flags.add("ray_address", str, None, "Run on a Ray cluster: [ray://]HOST:PORT, or auto.")
 
 
 def cores(flags: Flags) -> int:

@@ -32,10 +32,7 @@ class Display:
         self._first_update: tuple[float, float] | None = None
         self._updates: int | None = None
 
-    def __enter__(self) -> "Display":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.bar.close()
 
     def show(self, progress: Progress) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.config.recipes import RECIPES
-from maddpg_tf.errors import unknown
+from maddpg_tf.errors import check_known
 from maddpg_tf.runs.files import as_path, check_writable, replacing
 from maddpg_tf.runs.folder import ROOT
 from maddpg_tf.studies.paper import EXPERIMENTS
@@ -35,11 +35,8 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     names = list(dict.fromkeys(name.lower() for name in flags.parse(arguments) or EXPERIMENTS))
-    for name in names:
-        if name not in EXPERIMENTS:
-            raise unknown("experiment", name, EXPERIMENTS)
-    if flags.recipe not in COMPARABLE:
-        raise unknown("recipe for the paper's games", flags.recipe, COMPARABLE)
+    check_known("experiment", names, EXPERIMENTS)
+    check_known("recipe for the paper's games", [flags.recipe], COMPARABLE)
     suffix = "-quick" if flags.quick else ""
     root = as_path(flags.save_dir) or ROOT / f"paper-{flags.recipe}{suffix}"
     check_writable(root)

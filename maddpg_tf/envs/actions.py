@@ -94,9 +94,8 @@ def read_space(space: Any, vectors: bool, bounds: str, who: str, split: bool = F
 
 def _choices(sizes: np.ndarray, start: Any, vectors: bool, dtype: Any) -> Action:
     if vectors:
-        return tuple(Part("slots", int(n)) for n in sizes.flat), Packing(
-            sizes.size, (-1,), "float64"
-        )
+        slots = tuple(Part("slots", int(n)) for n in sizes.flat)
+        return slots, Packing(len(slots), (-1,), "float64")
     pairs = zip(sizes.flat, np.broadcast_to(start, sizes.shape).flat, strict=True)
     parts = tuple(Part("choice", int(n), (int(first),)) for n, first in pairs)
     return parts, Packing(len(parts), sizes.shape, np.dtype(dtype).name)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tensorflow as tf
@@ -53,7 +53,8 @@ class SteppedBatch:
         self._look()
 
     def raw_observations(self, agent: int) -> np.ndarray:
-        return np.concatenate([env.observation_of(agent) for env in self.envs])
+        size = cast(SteppedEnv, self.envs[0]).agents[agent].observation_size
+        return np.array([env.obs[agent, :size] for env in self.envs])
 
     def _look(self, also_seen: np.ndarray | bool = False) -> None:
         """An agent that is not in the game reads as zeros, but for its last observation."""

@@ -33,9 +33,8 @@ class RemoteEnv:
     state: np.ndarray
     state_size: int
 
-    def __init__(self, task: bytes, like: SteppedEnv) -> None:
+    def __init__(self, task: bytes) -> None:
         """`task` is the arguments of `open_env`, pickled."""
-        self._sizes = like.observer.sizes
         self._process, self._connection = spawn(_serve, task)
 
     def begin(self, method: str, *arguments: Any) -> Callable[[], Any]:
@@ -46,9 +45,6 @@ class RemoteEnv:
 
     def follow_state(self) -> None:
         self.begin("follow_state")()
-
-    def observation_of(self, agent: int) -> np.ndarray:
-        return self.obs[None, agent, : self._sizes[agent]]
 
     def close(self) -> None:
         self._connection.close()

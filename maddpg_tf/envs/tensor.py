@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from maddpg_tf.config.task import MAX_AGENTS
 from maddpg_tf.core.agents import AgentSpec, Part
-from maddpg_tf.errors import UserError, unknown
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.particles import physics
 from maddpg_tf.particles.scenario import Scenario
 from maddpg_tf.particles.scenarios import SCENARIOS
@@ -132,12 +132,10 @@ def _parts(agent: Agent) -> tuple[Part, ...]:
 
 def built_in(name: str, options: Mapping[str, Any]) -> Scenario:
     """A built-in scenario, with its options checked."""
-    if name not in SCENARIOS:
-        raise unknown("scenario", name, SCENARIOS)
+    check_known("scenario", [name], SCENARIOS)
     parameters = inspect.signature(SCENARIOS[name]).parameters
+    check_known(f"option of {name}", options, parameters)
     for option, value in options.items():
-        if option not in parameters:
-            raise unknown(f"option of {name}", option, parameters)
         is_count = option.startswith("num_")
         low = int(is_count and option != "num_obstacles")
         number = numbers.Integral if is_count else numbers.Real

@@ -38,7 +38,6 @@ def _game(settings: Settings) -> list:
     game = {name: getattr(settings, name, None) for name in GAME}
     if settings.scenario in SCENARIOS:
         parameters = inspect.signature(SCENARIOS[settings.scenario]).parameters
-        game["options"] = {
-            name: each.default for name, each in parameters.items()
-        } | settings.options
+        defaults = {name: each.default for name, each in parameters.items()}
+        game["options"] = defaults | settings.options
     return [*game.values(), getattr(settings, "movement", None) == "square"]

@@ -76,9 +76,8 @@ def draw_figure(name: str, folder: Path, output: Path) -> None:
     from maddpg_tf.analysis.plots import draw
 
     task, curves = EXPERIMENTS[name].lines[0].trained.settings["scenario"], []
-    for (line, column, seed), points in _by_seed(
-        read_scores(folder / f"{name}_curves.csv")
-    ).items():
+    scores = read_scores(folder / f"{name}_curves.csv")
+    for (line, column, seed), points in _by_seed(scores).items():
         episodes, values = np.transpose([(point.episodes, point.value) for point in points])
         logs = {"rewards": {"episode": episodes, column: values}}
         curves.append(

@@ -20,8 +20,7 @@ from maddpg_tf.system.resources import check_memory
 def copies_of(env: Env, config: Config, source: Any) -> Iterator[SteppedEnv | RemoteEnv]:
     """The other environments of --num-envs. A worker process or a scenario makes its own."""
     settings = config.settings
-    players = settings.num_envs * (getattr(settings, "workers", 1) if settings.asynchronous else 1)
-    if isinstance(env, SteppedEnv) and players > 1 and not repeats(env):
+    if isinstance(env, SteppedEnv) and settings.num_envs * settings.cores > 1 and not repeats(env):
         warn(UNSEEDED)
     if not (isinstance(env, SteppedEnv) and isinstance(settings, TeamSettings)):
         return
@@ -29,7 +28,7 @@ def copies_of(env: Env, config: Config, source: Any) -> Iterator[SteppedEnv | Re
     if count and settings.env_processes and (task := _for_a_process(env, settings, source)):
         remedy = "Give fewer --num-envs, or --no-env-processes."
         check_memory(count * PROCESS_BYTES, f"Playing in {count} more processes", remedy)
-        yield from (RemoteEnv(task, env) for _ in range(count))
+        yield from (RemoteEnv(task) for _ in range(count))
         return
     for _ in range(count):
         copy = cast(SteppedEnv, open_env(settings, source))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from maddpg_tf.envs.tensor import TensorEnv
 
 Env = Union["TensorEnv", SteppedEnv]
+ONLY_STEPPED = ("action_size", "action_choices", "action_bounds", "action_split", "done_is_timeout")
 
 
 class Sent(NamedTuple):
@@ -30,13 +31,8 @@ class Sent(NamedTuple):
 def name_of(source: Any) -> str:
     """What a run stores of an environment that was given as an object."""
     module, name = getattr(source, "__module__", None), getattr(source, "__qualname__", "")
-    if (
-        module
-        and module != "__main__"
-        and name
-        and "<" not in name
-        and not inspect.ismethod(source)
-    ):
+    is_importable = module not in (None, "", "__main__") and name and "<" not in name
+    if is_importable and not inspect.ismethod(source):
         return f"{module}:{name}"
     return f"{IN_MEMORY} {name or type(source).__name__}"
 
@@ -111,13 +107,7 @@ def _made(source: Any, options: dict[str, Any], pictures: bool) -> Any:
 def _tensor_env(scenario: Any, settings: Settings) -> "TensorEnv":
     from maddpg_tf.envs.tensor import TensorEnv
 
-    for name in (
-        "action_size",
-        "action_choices",
-        "action_bounds",
-        "action_split",
-        "done_is_timeout",
-    ):
+    for name in ONLY_STEPPED:
         if getattr(settings, name):
             raise UserError(f"{flag(name)} is for --env. A scenario says this itself.")
     limit = settings.limit_given(getattr(scenario, "episode_limit", None))

@@ -27,34 +27,29 @@ class Description(NamedTuple):
 def describe(env: Env, seed: int) -> Description:
     """Plays at random, as training does before it starts."""
     if not isinstance(env, SteppedEnv):
-        facts = _of_agents(env.agents) | {
+        facts = {
+            "Agents": _of_agents(env.agents),
             "Episodes": f"at most {env.episode_limit} steps, compiled",
             "Random play": _returns(_returns_on_tensors(env, seed)),
         }
         return Description(facts, [])
     trial = random_play(env)
     masked = sum(agent.mask is not None for agent in env.agents)
-    facts = (
-        {"Interface": env.dialect.name}
-        | _of_agents(env.agents)
-        | {
-            "Turns": "agents wait for their turn"
-            if trial.waiting
-            else "all in the game act at once",
-            "Episodes": _episodes(trial),
-            "Masks": f"for {masked} of {len(env.agents)} agents" if masked else "none",
-            "State": f"used: {trial.about_state}"
-            if trial.state
-            else f"not used: {trial.about_state}",
-            "Metrics": ", ".join(trial.metrics) or "none",
-            "Random play": _returns(trial.returns),
-            "Time per step": f"{1000 * trial.seconds_per_step:,.2f} ms",
-        }
-    )
+    facts = {
+        "Interface": env.dialect.name,
+        "Agents": _of_agents(env.agents),
+        "Turns": "agents wait for their turn" if trial.waiting else "all in the game act at once",
+        "Episodes": _episodes(trial),
+        "Masks": f"for {masked} of {len(env.agents)} agents" if masked else "none",
+        "State": f"{'used' if trial.state else 'not used'}: {trial.about_state}",
+        "Metrics": ", ".join(trial.metrics) or "none",
+        "Random play": _returns(trial.returns),
+        "Time per step": f"{1000 * trial.seconds_per_step:,.2f} ms",
+    }
     return Description(facts, _doubts(env, trial))
 
 
-def _of_agents(agents: Sequence[AgentSpec]) -> dict[str, str]:
+def _of_agents(agents: Sequence[AgentSpec]) -> str:
     """Neighbours that are alike share a line."""
     lines = [f"{len(agents)}"]
     for _, alike in itertools.groupby(agents, lambda agent: agent._replace(name="")):
@@ -65,7 +60,7 @@ def _of_agents(agents: Sequence[AgentSpec]) -> dict[str, str]:
         sees = f"{first.observation_size - mask:,} numbers" + f" and a mask of {mask}" * bool(mask)
         sees += f", a picture of shape {first.image.shape}" if first.image else ""
         lines.append(f"{who}: observes {sees}; acts with {' and '.join(map(_part, first.parts))}")
-    return {"Agents": "\n".join(lines)}
+    return "\n".join(lines)
 
 
 def _part(part: Part) -> str:

@@ -27,7 +27,6 @@ MAX_STATE = 10_000  # numbers. The replay holds two states for each transition
 class Trial(NamedTuple):
     normalisers: list[Normaliser]  # of each agent's observations
     state: Normaliser | None  # None where the state is not worth following
-    episode_length: float  # the mean
     returns: np.ndarray  # [episodes, agents], of whole episodes
     lengths: np.ndarray  # [episodes]
     real_endings: np.ndarray  # [episodes]: an agent terminated at the last step
@@ -135,7 +134,6 @@ def random_play(env: SteppedEnv) -> Trial:
     return Trial(
         normalisers=sample.normalisers(),
         state=sample.state_normaliser(),
-        episode_length=float(lengths.mean()),
         returns=returns,
         lengths=lengths,
         real_endings=np.array(real_endings),
@@ -185,10 +183,8 @@ class _Sample:
 
     def seen_by(self, agent: int) -> np.ndarray:
         """[steps, size], of the steps at which it acted."""
-        size, pairs = (
-            self.env.agents[agent].observation_size,
-            zip(self.obs, self.present, strict=True),
-        )
+        size = self.env.agents[agent].observation_size
+        pairs = zip(self.obs, self.present, strict=True)
         seen = [obs[agent, :size] for obs, present in pairs if present[agent]]
         return np.array(seen or [np.zeros(size)])
 

@@ -63,7 +63,11 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
     """Returns notes for the user."""
     config, arrays = loop.config, loop.weights()
     was, now = vars(before.config.settings), vars(config.settings)
-    noise = {name: array for name, array in arrays.items() if "actor_log_deviation" in name}
+    noise = {  # which the old run may not have learned
+        name: array
+        for name, array in arrays.items()
+        if (key := Key.of(name)) and key.group == "actor_log_deviation"
+    }
     as_ours = dataclasses.replace(before, config=config, arrays=noise | before.arrays).saved
     had, has = before.saved.sub_policies, as_ours.sub_policies
     why = [f"{flag(name)} has changed" for name in CRITICS_FORM if was.get(name) != now.get(name)]

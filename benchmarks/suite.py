@@ -1,19 +1,21 @@
-"""Trains the `fast` recipe, at its default settings, on tasks of many kinds.
+"""Trains the default settings on tasks of many kinds.
 
 python benchmarks/suite.py [TASK...] [--seeds 1 2 3]
 python benchmarks/suite.py --seeds 100 --set tau=0.1 --output tuning.csv
 
-Each score goes into the output as it comes, in the place of any earlier one of that task and seed.
-Tune on seeds from 100, and report on others. Foraging needs `pip install lbforaging`, and
-multiwalker `pip install "pettingzoo[sisl]"`.
+Each result goes into the output as it comes, and those that are there already are not run again.
+Tune on seeds from 100, and report on others. Never tune on the tasks of held_out.py. Some tasks
+need `pip install lbforaging "gymnasium[box2d]" "pettingzoo[sisl]" gymnasium-robotics`.
 """
 
 import argparse
 import csv
 import json
-import shutil
+import logging
+import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,85 +24,118 @@ import filelock
 import maddpg_tf
 
 ROOT = Path(__file__).absolute().parents[1]
+CASES = ROOT / "tests" / "cases"
+sys.path.insert(0, str(CASES))
 RESULTS = ROOT / "results" / "suite"
-COLUMNS = ("task", "seed", "set", "steps", "score", "random", "cpu_seconds")
+COLUMNS = ("task", "seed", "set", "steps", "ours", "naive", "best", "cpu_seconds")
+FIVE = (1, 2, 3, 4, 5)
+PLAYED = 5000  # steps of greedy play, at least, in a task over time
 
 
 class Task(NamedTuple):
     settings: dict  # which say what the task is and how long it is played, and nothing else
-    seeds: tuple[int, ...]
+    seeds: tuple[int, ...] = FIVE
     metric: str = "return"  # of one agent, unless it is a name that `evaluate` gives
     episodes: int = 100  # of greedy evaluation
-    rule: str | None = None  # a hand-written one, to compare with
+    rule: str | None = None  # to compare with, in the place of the best
 
 
-def known(name: str, metric: str = "return", episodes: int = 100, **settings: object) -> Task:
-    env = f"{ROOT}/tests/cases/known_best.py:{name}"
-    return Task({"env": env, "num_episodes": 1000, **settings}, (1, 2, 3, 4, 5), metric, episodes)
+def over_time(file: str, name: str) -> Task:
+    """Its class has a naive policy and the best one."""
+    return Task({"env": f"{CASES}/{file}.py:{name}", "num_steps": 50_000}, metric="known")
+
+
+def one_step(name: str, metric: str = "return", episodes: int = 100, **settings: object) -> Task:
+    env = f"{CASES}/known_best.py:{name}"
+    return Task({"env": env, "num_episodes": 1000, **settings}, FIVE, metric, episodes)
 
 
 MPE2 = {"env": "mpe2.simple_spread_v4:parallel_env", "options": {"continuous_actions": True}}
 FORAGING = {"env": "lbforaging:Foraging-8x8-2p-2f-coop-v3", "team_reward": True}
+CHEETAH = {
+    "env": "gymnasium_robotics.mamujoco_v1:parallel_env",
+    "options": {"scenario": "HalfCheetah", "agent_conf": "2x3", "agent_obsk": 1},
+}
+OVER_TIME = "Platoon Battery Stock Fishery Breaker Gate Climb Kiln".split()
+HELD_OUT = "Savings Queue Orchard Wear".split()
 TASKS = {
-    "dial": known("Dial"),
-    "ratio": known("Ratio"),
-    "hybrid": known("Hybrid"),
-    "late": known("Late"),
-    "opposite": known("Opposite", share_parameters=True),
-    "ranges": known("Ranges", action_size=[1, 2], action_bounds=[(0, 90), (-0.1, 0.1)]),
-    "masked": known("Masked", episodes=500),
-    "hidden": known("Hidden", "error"),
-    "pendulum": Task({"env": "Pendulum-v1", "num_steps": 30_000}, (1, 2, 3, 4, 5), episodes=50),
+    **{name.lower(): over_time("over_time", name) for name in OVER_TIME},
+    **{name.lower(): over_time("held_out", name) for name in HELD_OUT},
+    **{name.lower(): one_step(name) for name in ("Dial", "Ratio", "Hybrid", "Late")},
+    "opposite": one_step("Opposite", share_parameters=True),
+    "ranges": one_step("Ranges", action_size=[1, 2], action_bounds=[(0, 90), (-0.1, 0.1)]),
+    "masked": one_step("Masked", episodes=500),
+    "hidden": one_step("Hidden", "error"),
+    "cartpole": Task({"env": "CartPole-v1", "num_steps": 30_000}, episodes=20),
+    "pendulum": Task({"env": "Pendulum-v1", "num_steps": 30_000}, episodes=50),
+    "mountain_car": Task({"env": "MountainCarContinuous-v0", "num_steps": 100_000}, episodes=20),
+    "lander": Task({"env": "LunarLanderContinuous-v3", "num_steps": 100_000}, episodes=30),
     "offloading": Task(
         {"env": f"{ROOT}/examples/offloading.py:Offloading", "num_episodes": 500},
-        (1, 2, 3),
         episodes=20,
         rule=f"{ROOT}/examples/offloading.py:rule",
     ),
     "mpe2": Task(MPE2 | {"num_steps": 2_000_000}, (1,), episodes=300),
     "foraging": Task(FORAGING | {"num_steps": 2_000_000}, (1,), "return_total", 200),
     "multiwalker": Task(
-        {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 100_000},
+        {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 1_000_000},
         (1,),
         episodes=20,
     ),
+    "cheetah": Task(CHEETAH | {"num_steps": 1_000_000}, (1,), episodes=10),
 }
-DRAWN = ("offloading", "mpe2", "foraging", "multiwalker")  # their first seed's curve is kept
 
 
-def score(run: maddpg_tf.Run, task: Task, **teams: str) -> float:
-    scores = run.evaluate(task.episodes, greedy=True, **teams)
-    if task.metric == "return":
-        return scores["return_total"] / len(run.agents)
-    return scores[task.metric]
+def class_of(task: Task) -> type:
+    file, _, name = task.settings["env"].rpartition(".py:")
+    return getattr(__import__(Path(file).name), name)
 
 
-def store(row: dict, path: Path) -> None:
+def known_returns(kind: type, act: Callable[[dict], dict]) -> list[float]:
+    """The team's under `act`, the naive policy and the best one, in the same episodes."""
+    env, count, totals = kind(), max(10, PLAYED // kind.length), []
+    for policy in (act, lambda _: env.named(env.naive()), lambda _: env.named(env.best())):
+        total = 0.0
+        for episode in range(count):
+            observations, _ = env.reset(10**6 + episode)
+            while env.agents:
+                observations, rewards, *_ = env.step(policy(observations))
+                total += sum(rewards.values())
+        totals.append(total / count)
+    return totals
+
+
+def results_of(run: maddpg_tf.Run, task: Task) -> list[float | str]:
+    """Ours, the naive policy's and the best's. Where none is known, the naive one is random."""
+    if task.metric == "known":
+        return [*known_returns(class_of(task), run.act)]
+
+    def played(**team: str) -> float:
+        scores = run.evaluate(task.episodes, greedy=True, **team)
+        is_return = task.metric == "return"
+        return scores["return_total"] / len(run.agents) if is_return else scores[task.metric]
+
+    return [played(), played(good="random"), played(good=task.rule) if task.rule else ""]
+
+
+def stored(path: Path) -> dict[tuple[str, str, int], dict]:
+    rows = csv.DictReader(path.read_text().splitlines()) if path.exists() else ()
+    return {(row["task"], row["set"], int(row["seed"])): row for row in rows}
+
+
+def store(cells: list, path: Path) -> None:
+    """Several processes may share the work."""
+    row = dict(
+        zip(COLUMNS, [f"{x:.6g}" if isinstance(x, float) else x for x in cells], strict=True)
+    )
+    print(*row.values(), flush=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(Path(tempfile.gettempdir(), "maddpg-tf-suite.lock")):
-        rows = [*csv.DictReader(path.read_text().splitlines())] if path.exists() else []
-        by_key = {(each["task"], each["set"], int(each["seed"])): each for each in [*rows, row]}
+        rows = stored(path) | {(row["task"], row["set"], row["seed"]): row}
         with path.open("w", newline="") as file:
             writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
             writer.writeheader()
-            writer.writerows(by_key[key] for key in sorted(by_key))
-
-
-def measure(name: str, seed: int, changes: dict, output: Path) -> None:
-    task, began = TASKS[name], time.process_time()
-    with tempfile.TemporaryDirectory() as folder:
-        run = maddpg_tf.train(save_dir=folder, seed=seed, **task.settings | changes)
-        seconds = round(time.process_time() - began)
-        scores = [round(score(run, task, **teams), 4) for teams in ({}, {"good": "random"})]
-        changed = " ".join(f"{key}={value}" for key, value in changes.items())
-        row = (name, seed, changed, int(run.rewards["steps"][-1]), *scores, seconds)
-        print(*row, flush=True)
-        store(dict(zip(COLUMNS, row, strict=True)), output)
-        if task.rule:
-            by_rule = (f"{name}_rule", 0, "", 0, round(score(run, task, good=task.rule), 4), "", "")
-            store(dict(zip(COLUMNS, by_rule, strict=True)), output)
-        if output.absolute().parent == RESULTS and name in DRAWN and seed == task.seeds[0]:
-            shutil.copyfile(run.path / "rewards.csv", RESULTS / f"{name}.csv")
+            writer.writerows(rows[key] for key in sorted(rows))
 
 
 def main() -> None:
@@ -109,11 +144,22 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", help="unset: each task's own")
     parser.add_argument("--set", nargs="+", default=[], help="NAME=VALUE, with the value in JSON")
     parser.add_argument("--output", type=Path, default=RESULTS / "scores.csv")
+    parser.add_argument("--save-dir", type=Path, default=Path("runs/suite"), help="to carry on in")
     flags = parser.parse_args()
+    logging.getLogger("maddpg_tf").setLevel("WARNING")
     changes = {key: json.loads(value) for key, value in (each.split("=") for each in flags.set)}
+    changed = " ".join(f"{key}={value}" for key, value in changes.items())
     for name in flags.tasks or TASKS:
         for seed in flags.seeds or TASKS[name].seeds:
-            measure(name, seed, changes, flags.output)
+            if (name, changed, seed) in stored(flags.output):
+                continue
+            folder, began = flags.save_dir / f"{name} {changed} {seed}", time.process_time()
+            settings = TASKS[name].settings | changes | {"seed": seed}
+            run = maddpg_tf.train(save_dir=folder, restore=folder.exists(), **settings)
+            seconds, steps = round(time.process_time() - began), int(run.rewards["steps"][-1])
+            store(
+                [name, seed, changed, steps, *results_of(run, TASKS[name]), seconds], flags.output
+            )
 
 
 if __name__ == "__main__":

@@ -153,7 +153,7 @@ def test_the_networks_of_the_default_recipe():
     assert kinds(actor) == [*hidden, *hidden, "Dense"]
     assert layout_of("simple").heads.kinds == {"tanh"}
     critic = build_critic([4], [2], settings)
-    assert kinds(critic) == [*hidden, "Concatenate", *hidden, "Dense"]
+    assert kinds(critic) == ["Concatenate", *hidden, *hidden, "Dense"]
     assert 0 < np.abs(critic.get_weights()[-2]).max() <= 3e-3
 
 
@@ -207,5 +207,5 @@ def test_rewards_are_centred_only_where_no_episode_really_ends(discount, expecte
         tf.constant([[[1.0, 7.0]]]),
     )  # mean 4 ± 3; rms 5
     ones = tf.ones_like(reward)
-    scale.add(Transition(None, None, reward, ones * [1, discount], ones, None))
+    scale.add(Transition(None, None, reward, ones * [1, discount], ones, None), None)
     assert scale(reward[0]).numpy()[0] == pytest.approx(expected)

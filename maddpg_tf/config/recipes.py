@@ -85,7 +85,7 @@ WHEN_STEPPED: dict[str, dict[str, Any]] = {
         "logit_penalty": 0.0,
         "actor_lr": 1e-3,
         "critic_lr": 2e-3,
-        "tau": 0.02,
+        "tau": 0.1,
         "update_every": 50,
         "updates_per_round": 12,
     }

@@ -87,6 +87,7 @@ class Heads:
         first = np.where(self.hard_slots, places, self.size).min(1, keepdims=True)
         self.first_choice = self.hard_slots * (places == first)  # the slots of each agent's
         self.kinds = set(kinds.flat)  # with "" if there is padding
+        self._minus_offset = -self.offset
         self._needs = self._mask_entries(agents)
 
     @classmethod
@@ -108,7 +109,8 @@ class Heads:
     def to_environment(self, action: Array) -> Array:
         """The action in the environment's units."""
         ops = ops_of(action)
-        moved = ops.matmul(self.matrix, action) + self.offset
+        # Keras would make a sum into a BiasAdd along the middle axis, which TFLite cannot convert.
+        moved = ops.matmul(self.matrix, action) - self._minus_offset
         return ops.minimum(ops.maximum(moved, self.low), self.high)
 
     def _mask_entries(self, agents: Sequence[AgentSpec]) -> np.ndarray | None:

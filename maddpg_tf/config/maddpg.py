@@ -90,6 +90,9 @@ class Updates:
 
     tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
     n_step: int = setting(3, "Rewards that a target adds up before it asks Q'.", 1, 100)
+    n_step_decay: bool = setting(
+        False, "The share of targets that do so falls over the run. The others add up one."
+    )
     minimax_step: float = setting(1e-3, "How far m3ddpg moves an opponent's action.", 0)
     reward_deviation: float = setting(
         0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0

@@ -86,6 +86,7 @@ WHEN_STEPPED: dict[str, dict[str, Any]] = {
         "actor_lr": 1e-3,
         "critic_lr": 2e-3,
         "tau": 0.1,
+        "n_step_decay": True,
         "update_every": 50,
         "updates_per_round": 12,
     }

@@ -94,8 +94,9 @@ class Maddpg:
     def sample_and_update(self, bits: tf.Tensor, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
         """Sample a random minibatch of S transitions from D, and learn from it."""
         settings, rows = self.settings, self.replay.draw(bits)
+        share = left**2 if settings.n_step_decay else None
         batch = n_step_transitions(  # the paper's has n = 1
-            self.replay, rows, settings.n_step, settings.gamma, self.reward_normaliser
+            self.replay, rows, settings.n_step, settings.gamma, self.reward_normaliser, share
         )
         batch = self.running(batch)
         if isinstance(self.replay, PrioritisedReplay):

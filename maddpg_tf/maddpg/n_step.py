@@ -1,6 +1,7 @@
 """n-step returns: y = r_0 + γ r_1 + ... + γ^(n-1) r_(n-1) + γ^n Q'(x_n, a'_1, ..., a'_N).
 
-A reward then reaches an action n steps before it in one update, and not in n updates.
+A reward then reaches an action n steps before it in one update, and not in n updates. But the
+later actions are those of an older, exploring policy, so the target is biased.
 """
 
 from collections.abc import Callable
@@ -12,11 +13,17 @@ from maddpg_tf.teams.transitions import Transition
 
 
 def n_step_transitions(
-    replay: Replay, index: tf.Tensor, n: int, gamma: float, normalise: Callable[..., tf.Tensor]
+    replay: Replay,
+    index: tf.Tensor,
+    n: int,
+    gamma: float,
+    normalise: Callable[..., tf.Tensor],
+    share: tf.Tensor | None = None,
 ) -> Transition:
     """Each looks like one long step, whose discount leaves one γ for the TD target to apply.
 
-    It is shorter than n steps where its episode ends, or where an agent runs out of time.
+    It is shorter than n steps where its episode ends, or where an agent runs out of time. All
+    but a `share` of them, if one is given, have one step.
     """
     first = replay.transitions(index)
     if n == 1:
@@ -28,6 +35,8 @@ def n_step_transitions(
     )
     total, weight = normalise(first.reward), first.discount
     staying, goes_on, last = first.present * first.discount, True, index
+    if share is not None:
+        goes_on = tf.range(index.shape[0], dtype=tf.float32) < share * index.shape[0]
     for row, reward, discount, present in zip(
         tf.unstack(rows), rewards, discounts, presents, strict=True
     ):

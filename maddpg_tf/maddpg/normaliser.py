@@ -9,6 +9,8 @@ from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition
 
+BEST_WITHIN = 50  # deviations
+
 
 class RewardNormaliser:
     """Each learner's mean and deviation over all its rewards, or over the --reward-window latest.
@@ -23,9 +25,12 @@ class RewardNormaliser:
         self.sums = tf.Variable(tf.zeros([4, len(layout.learners)], tf.float64))  # 1, r, r², early
         self.span = tf.Variable([1e9, 0.0])  # the clock at the earliest ending, and its latest
         self.all_alike = tf.Variable(1.0)  # until two learners are paid differently at one step
+        self.best = tf.Variable(tf.fill([len(layout.learners)], -math.inf))
         self.variables = {"reward_sums": self.sums}
         if layout.settings.has_clock:
             self.variables["reward_span"] = self.span
+        if layout.settings.reward_window:
+            self.variables["reward_best"] = self.best
         if layout.settings.optimism > 1:
             self.variables["rewards_alike"] = self.all_alike
 
@@ -47,6 +52,8 @@ class RewardNormaliser:
         early = self.sums[3:] + tf.cast(tf.reduce_sum(ending, [0, 2]), tf.float64)
         sums = self.sums[:3] + _sums(steps.reward, steps.present, [1, 3])
         if settings.reward_window:
+            paid = tf.where(steps.present > 0, steps.reward, -math.inf)
+            self.best.assign(tf.maximum(self.best, tf.reduce_max(paid, [0, 2])))
             rows = replay.latest_rows(settings.reward_window)
             count, total, squares = tf.unstack(
                 window := _sums(replay.field("reward", rows), replay.field("present", rows), 1)
@@ -65,6 +72,10 @@ class RewardNormaliser:
         count = tf.maximum(count, 1)
         centre = tf.where(tf.reduce_any(endings > 0), tf.zeros_like(total), total / count)
         variance = squares / count - tf.square(centre)
+        if self.layout.settings.reward_window:
+            # Penalties may be left far behind, but a rare prize must not grow while it is missed.
+            prize = tf.maximum(tf.cast(self.best[:, None], tf.float64) - centre, 0)
+            variance = tf.maximum(variance, tf.square(prize / BEST_WITHIN))
         # A reward that has never varied has no scale yet.
         scale = tf.where(variance > 1e-12 * squares / count, tf.math.rsqrt(variance), 1)
         return (reward - tf.cast(centre, tf.float32)) * tf.cast(self.deviation * scale, tf.float32)

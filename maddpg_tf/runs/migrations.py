@@ -61,6 +61,7 @@ ADDED: dict[str, Any] = {
     "final_entropy": -2.5,
     "noise_persistence": 0.0,
     "reward_window": None,
+    "n_step_decay": False,
 }
 
 

@@ -36,7 +36,7 @@ class Critics:
         "A shared critic averages over the other agents, which is much cheaper if they are many.",
     )
     squash_values: bool = setting(
-        False, "Critics give log(1 + |Q|) with Q's sign, so that small values stay precise."
+        False, "A critic's output grows as the log of a large Q, so small values stay precise."
     )
     choice_values: bool = setting(
         False, "A critic values each of its agent's discrete choices, and they are all weighed."
@@ -67,7 +67,7 @@ class Exploration:
     learned_noise: bool = setting(
         False, "Actors learn their noise, and their entropy is held to a target that falls."
     )
-    final_entropy: float = setting(-2.5, "That target at the end, per continuous number.", -10, 0)
+    final_entropy: float = setting(-1.5, "That target at the end, per continuous number.", -10, 0)
     noise_persistence: float = setting(
         0.0,
         "Early in a run, noise is held for several steps, and now and then for very many.",

@@ -1,10 +1,10 @@
 """All learners' critics. In the paper a critic's one output is Q, and this file then does nothing.
 
---squash-values  The output is sign(Q) log(1 + |Q|) (after Pohlen et al. 2018, arXiv 1805.11593).
-                 Random play may cost a thousand times what good play does, and fine control is
-                 lost among such values unless small ones keep their precision.
+--squash-values  The output is about Q up to a knee, and grows as log |Q| past it (after Pohlen et
+                 al. 2018, arXiv 1805.11593). Random play may cost a thousand times what good play
+                 does, and fine control is lost among such values unless small ones stay precise.
 --choice-values  The network does not see its agent's first discrete choice, and has an output for
-                 each alternative. Probabilities in the place of the one-hot then give the exact
+                 each alternative. Probabilities in the place of the one-hot then give the output's
                  expectation and its gradient, where a sample gives a rough guess of both.
 """
 

@@ -22,7 +22,7 @@ from maddpg_tf.teams.transitions import mean_where_present
 # Of each continuous number. A uniform one in [-1, 1] has 0.69.
 FIRST_ENTROPY = 0.3
 # Of the choices, as shares of the entropy of a uniform choice among the legal ones.
-FIRST_SHARE, FINAL_SHARE = 0.9, 0.05
+FIRST_SHARE, FINAL_SHARE = 0.9, 0.25
 FIRST_ALPHA, ALPHA_RATE = 0.05, 0.02
 DEVIATION_RATE = 5  # times the actors'. It is one weight, where they have thousands
 

@@ -58,7 +58,7 @@ ADDED: dict[str, Any] = {
     "choice_values": False,
     "optimism": 1,
     "learned_noise": False,
-    "final_entropy": -2.5,
+    "final_entropy": -1.5,
     "noise_persistence": 0.0,
     "reward_window": None,
     "n_step_decay": False,

@@ -1,4 +1,4 @@
-"""Every algorithm on four tasks, with the same short budget and five seeds.
+"""Every algorithm on three scenarios, with the same short budget and five seeds.
 
 python benchmarks/baselines.py [TASK...]
 
@@ -28,7 +28,6 @@ TASKS = {
     "spread": {"scenario": "simple_spread", "num_episodes": 12_000},
     "tag": {"scenario": "simple_tag", "num_episodes": 12_000},
     "speaker_listener": {"scenario": "simple_speaker_listener", "num_episodes": 8_000},
-    "offloading": {"env": f"{ROOT}/examples/offloading.py:Offloading", "num_episodes": 100},
 }
 SEEDS = (1, 2, 3, 4, 5)
 
@@ -49,8 +48,7 @@ def scores(task: str, run: maddpg_tf.Run, rival: Path) -> dict[str, float]:
             "chasing": run.evaluate(1000, greedy=True, good=rival)["touches"],
             "chased": run.evaluate(1000, greedy=True, adversaries=rival)["touches"],
         }
-    episodes = 10 if task == "offloading" else 1000
-    return {"return": run.evaluate(episodes, greedy=True)["return_total"] / len(run.agents)}
+    return {"return": run.evaluate(1000, greedy=True)["return_total"] / len(run.agents)}
 
 
 def main() -> None:

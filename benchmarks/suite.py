@@ -60,6 +60,9 @@ OVER_TIME = "Platoon Battery Stock Fishery Breaker Gate Climb Kiln".split()
 HELD_OUT = "Savings Queue Orchard Wear".split()
 TASKS = {
     **{name.lower(): over_time("over_time", name) for name in OVER_TIME},
+    "fishery": over_time("over_time", "Fishery")._replace(
+        seeds=(6, 7, 8, 9, 10)
+    ),  # 1 and 2 tuned γ
     **{name.lower(): over_time("held_out", name) for name in HELD_OUT},
     **{name.lower(): one_step(name) for name in ("Dial", "Ratio", "Hybrid", "Late")},
     "opposite": one_step("Opposite", share_parameters=True),

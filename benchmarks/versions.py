@@ -23,7 +23,7 @@ TASKS = {  # a row of the log is a turn, of about half a second
     "openai": (*TAG, "--recipe", "openai", "--save-rate", 160),
     "fast": (*TAG, "--recipe", "fast", "--save-rate", 640),
     "tutorial": (*TAG, "--recipe", "tutorial", "--save-rate", 500),
-    "stepped": (*MAPPING, "--save-rate", 60),
+    "stepped": (*MAPPING, "--recipe", "openai", "--save-rate", 120),
 }
 
 

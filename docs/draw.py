@@ -3,10 +3,9 @@
 python docs/draw.py
 """
 
-import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from tables import ROOT, SUITE, measured, runs
+from tables import ROOT, measured, runs
 
 import maddpg_tf
 from maddpg_tf.config.task import BUILT_IN
@@ -22,21 +21,6 @@ CURVES = {
     "curves": (("layer_norm", "openai", "fast"), ("simple_spread", "simple_tag")),
     "mapping": (("own",), ("mapping",)),
 }
-
-
-def draw_suite(*names: str) -> None:
-    figure = Figure((11, 6), dpi=100, layout="constrained")
-    for axes, name in zip(figure.subplots(2, 2).flat, names, strict=True):
-        log = np.genfromtxt(ROOT / "results" / "suite" / f"{name}.csv", delimiter=",", names=True)
-        rows = np.array_split(log, min(len(log), 40))
-        axes.plot(
-            [each["steps"][-1] / 1000 for each in rows],
-            [np.nanmean(each["return_total"]) for each in rows],
-        )
-        axes.set(title=SUITE[name][0], xlabel="thousands of steps")
-        axes.set(ylabel="return of all agents, with noise", xlim=(0, None))
-        axes.grid(alpha=0.3)
-    figure.savefig(PICTURES / "suite.png")
 
 
 def draw_overestimation() -> None:
@@ -72,7 +56,6 @@ if __name__ == "__main__":
     for name, (groups, tasks) in CURVES.items():
         chosen = [run for task in tasks for group in groups for run in runs(group, task)]
         maddpg_tf.plot(chosen, PICTURES / f"{name}.png")
-    draw_suite("offloading", "mpe2", "foraging", "multiwalker")
     draw_overestimation()
     draw_pong()
     for name, experiment in EXPERIMENTS.items():

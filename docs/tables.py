@@ -32,15 +32,18 @@ from maddpg_tf.studies.tables import mean_and_interval, number
 
 ROOT = Path(__file__).parents[1]
 SOLVED = -18  # one agent's return on speaker-listener; the paper's Figure 4 ends near -16
+# The suite's tasks that have no best policy in their class, each with the figure to compare with.
 SUITE = {
     **{name: (name.title(), "0") for name in "dial ratio hybrid late opposite ranges".split()},
     "masked": ("Masked", "61.3"),
     "hidden": ("Hidden (lower is better)", "0"),
+    "cartpole": ("CartPole", "500"),
     "pendulum": ("Pendulum", "not known"),
+    "mountain_car": ("MountainCarContinuous", "94.7 (tuned SAC)"),
+    "lander": ("LunarLanderContinuous", "260 (tuned SAC)"),
     "offloading": ("Offloading", ""),
     "mpe2": ("mpe2 spread", "-9.6 (XuanCe)"),
     "foraging": ("Foraging", "1"),
-    "multiwalker": ("Multiwalker", "not known"),
 }
 REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines stay put, where the paper's wander off.",
@@ -172,23 +175,52 @@ def checkpoints() -> str:
     return table(["Checkpoint", "Return", "In the original environment", "Here"], rows)
 
 
+def score_of(row: dict[str, str]) -> float:
+    ours, naive, best = (float(row[column]) for column in ("ours", "naive", "best"))
+    return (ours - naive) / (best - naive)
+
+
+def over_time(*names: str) -> str:
+    results, rows = measured("suite/scores", "task", "set"), []
+    for name in names:
+        seeds = results[name.lower(), ""]
+        known = [number(float(seeds[0][column])) for column in ("naive", "best")]
+        ours = ", ".join(f"{seed['seed']}: {score_of(seed):.2f}" for seed in seeds)
+        rows.append([name, *known, ours])
+    return table(["Task", "Naive return", "Best return", "Our score, by seed"], rows)
+
+
+def beside_sb3() -> str:
+    results, rows = measured("suite/scores", "task", "set"), []
+    for (name, peer), theirs in results.items():
+        if peer.startswith("peer="):
+            cells = [
+                f"{np.mean([*map(score_of, seeds)]):.2f} in "
+                f"{np.median([int(seed['cpu_seconds']) for seed in seeds]):.0f} s"
+                for seeds in (results[name, ""], theirs)
+            ]
+            rows.append([name.title(), cells[0], f"{peer.removeprefix('peer=')}: {cells[1]}"])
+    return table(["Task", "Ours", "Stable-Baselines3"], rows)
+
+
 def suite() -> str:
-    """Figures to beat are the best possible, but for those of XuanCe and of the example's rule."""
-    scores, rows = measured("suite/scores", "task"), []
+    results, rows = measured("suite/scores", "task", "set"), []
     for name, (title, best) in SUITE.items():
-        seeds = scores[(name,)]
-        random = np.mean([float(seed["random"]) for seed in seeds])
-        best = best or f"{float(scores[(f'{name}_rule',)][0]['score']):.1f} (a rule)"
-        ours = ", ".join(f"{seed['seed']}: {number(float(seed['score']))}" for seed in seeds)
-        rows.append([title, f"{int(seeds[0]['steps']):,}", best, number(random), ours])
-    return table(["Task", "Steps", "Best known", "Random play", "Ours, by seed"], rows)
+        for (task, changed), seeds in results.items():
+            if task == name:
+                first, label = seeds[0], title + ", DDPG" * ("ddpg" in changed)
+                known = best or f"{number(float(first['best']))} (a rule)"
+                ours = ", ".join(f"{x['seed']}: {number(float(x['ours']))}" for x in seeds)
+                rows.append(
+                    [label, f"{int(first['steps']):,}", known, number(float(first["naive"])), ours]
+                )
+    return table(["Task", "Steps", "To compare with", "Random play", "Ours, by seed"], rows)
 
 
 def baselines() -> str:
     columns = {
         "Spread": ("spread", "return"),
         "Speaker-listener": ("speaker_listener", "return"),
-        "Offloading": ("offloading", "return"),
         "Tag, as predators": ("tag", "chasing"),
         "Tag, as prey (lower is better)": ("tag", "chased"),
     }
@@ -205,7 +237,7 @@ def baselines() -> str:
         ]
         for method in tasks["spread"]
     ]
-    return table(["Method", *columns, "Seconds for the four tasks"], rows)
+    return table(["Method", *columns, "Seconds for the three tasks"], rows)
 
 
 def crowds() -> str:
@@ -402,7 +434,7 @@ MAKERS = (
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
     microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,
-    crowds, ppo_recipes, start_up, chases,
+    crowds, ppo_recipes, start_up, chases, over_time, beside_sb3,
 )  # fmt: skip
 
 

@@ -84,7 +84,7 @@ def test_the_latest_transitions():
     for start in (0, 10):  # the second wraps
         obs, ones = np.arange(start, start + 10, dtype="f").reshape(5, 1, 1, 2), tf.ones([5, 1, 2])
         replay.add(Transition(obs, obs, ones, ones, ones, obs + 2), tf.zeros([5, 2], bool))
-    assert sorted(replay.latest(4).obs.numpy().ravel()) == [16, 17, 18, 19]
+    assert sorted(replay.transitions(replay.latest_rows(4)).obs.numpy().ravel()) == [16, 17, 18, 19]
 
 
 def test_a_sample_trains_only_the_sub_policy_that_played_it():

@@ -28,7 +28,7 @@ def test_the_pooled_form_equals_the_keras_model(layer_norm):
     critics = Network("critic", layout, Builders())
     batch = random_batch(layout, np.random.default_rng(0))
     actions = Joint(batch.action, own=tf.reverse(batch.action, [2]))
-    one_by_one = Separate(critics.models, layout)
+    one_by_one = Separate(critics.models, layout, is_critic=True)
     weights = one_by_one.pack([critics.models[0].get_weights()] * 4)
     expected = one_by_one(list(map(tf.constant, weights)), batch.obs, actions)
     np.testing.assert_allclose(critics.current()(batch.obs, actions), expected, atol=1e-5)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from cases.known_best import Ratio, Task, box
 from cases.late_reward import Late
 from cases.over_time import Climb, Kiln, Platoon
-from helpers import assert_same, layout_of
+from helpers import assert_same, layout_of, small_replay
 from test_learner import random_batch
 from test_own_tasks import stored_in
 
@@ -168,7 +168,9 @@ def test_probabilities_give_the_expectation_over_a_critics_own_choices():
         [critic(obs, Joint(others, tf.one_hot([[k], [k]], 3, axis=1)))[0] for k in range(3)]
     )
     mixed = critic(obs, Joint(others, tf.constant([[[0.2], [0.3], [0.5]]] * 2)))
-    assert np.ptp(each) > 0.01 and mixed[0, 0] == pytest.approx(each @ [0.2, 0.3, 0.5], abs=1e-5)
+    assert np.ptp(each) > 0.01 and mixed[0, 0].numpy() == pytest.approx(
+        each @ [0.2, 0.3, 0.5], abs=1e-5
+    )
 
 
 def test_a_choice_is_judged_by_its_best_partner_only_under_a_shared_reward():
@@ -218,11 +220,24 @@ def rewards_after(rounds, length_of, **given):
 
 
 def test_rewards_are_scaled_by_the_latest_and_centred_until_an_episode_ends_early():
-    rounds = [[-900, 900], [1, 7], [1, 7]]  # the latest have a mean of 4 ± 3, and an rms of 5
+    rounds = [[-900, 0], [1, 7], [1, 7]]  # the latest have a mean of 4 ± 3, and an rms of 5
     assert rewards_after(rounds, lambda k: 100, reward_window=101) == pytest.approx([-4 / 3, -1])
     assert rewards_after(rounds, lambda k: 100 if k else 50, reward_window=101) == pytest.approx(
         [0, 1 / 5]
     )
+
+
+def test_a_prize_that_is_no_longer_won_keeps_the_scale_from_growing():
+    rounds = [[0, 5000], [-1, 1], [-1, 1]]
+    assert rewards_after(rounds, lambda k: 100, reward_window=101) == pytest.approx([0, 50 / 5000])
+
+
+def test_only_a_share_of_the_targets_adds_up_several_rewards():
+    replay, ones = small_replay(1, 9), tf.ones([3, 1, 1])
+    obs = ones[..., None]
+    replay.add(Transition(obs, obs, ones, ones, ones, obs), tf.zeros([3, 1], bool))
+    batch = n_step_transitions(replay, tf.zeros([4], tf.int32), 3, 0.5, tf.identity, 0.5)
+    assert np.ravel(batch.reward).tolist() == [1.75, 1.75, 1, 1]
 
 
 def test_n_step_returns_end_for_an_agent_that_leaves_and_go_on_for_the_other():

@@ -70,6 +70,7 @@ def twins(tmp_path_factory):
 
     folder, Twins.made = tmp_path_factory.mktemp("twins"), 0
     given = {"num_episodes": 300, "share_parameters": True, "num_envs": 4, "keep_replay": True}
+    given["gamma"] = 0.0  # or the next step's weather drowns what an action does
     with pytest.raises(KeyboardInterrupt):
         maddpg_tf.train(env=Twins, save_dir=folder, on_row=stop, env_processes=False, **given)
     assert Twins.made == 4
@@ -91,7 +92,7 @@ def test_a_critic_sees_the_state(twins):
         [obs, np.array([[0, 0, 1, 0.5]] * 2).repeat(2, 0).reshape(2, 8)]
     )
     assert float(high[0] - low[0]) == pytest.approx(
-        0.2 * 3 / 3**0.5, rel=0.2
+        0.3 * 3 / 3**0.5, rel=0.2
     )  # in the learned rewards' scale
     assert twins.critic(0).inputs[0].shape[1] == 8  # as for a run without a state
 
@@ -116,7 +117,7 @@ def test_a_run_that_is_no_better_than_random_play_says_so(cli):
     flags = "--env cases.known_best:Hidden --num-episodes 8 --warmup-steps 100 --batch-size 8"
     flags += " --num-units 4 --lr 0 --output-init 100"  # so the actions stay at their bounds
     status, out, error = cli("train", *flags.split())
-    assert status == 0 and "Random play gets" in out and "Fitted to this task: --warm" not in out
+    assert status == 0 and "Random play gets" in out and "Fitted to this task: --gamma 0.95." in out
     assert "Warning: The policy is not clearly better than random play" in error
     assert "Warning: The critic of a ended with a mean Q of" in error
 

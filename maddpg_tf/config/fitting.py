@@ -28,7 +28,7 @@ def fit(settings: Settings, traits: Traits) -> dict[str, Any]:
     if settings.recipe != "fast":
         return fitted
     if traits.stepped:  # the discount looks ahead over an episode
-        fitted["gamma"] = round(1 - 1 / min(max(traits.episode_length, 20), 200), 3)
+        fitted["gamma"] = round(1 - 1 / min(max(traits.episode_length, 20), 500), 3)
     if isinstance(settings, PpoSettings) and traits.stepped:
         # At least 100 rounds in a run, where that leaves each of them 200 steps.
         steps = settings.num_steps or settings.num_episodes * traits.episode_length

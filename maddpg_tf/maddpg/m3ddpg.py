@@ -8,7 +8,7 @@ from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.network import Function
 from maddpg_tf.teams.transitions import Transition
 
-OF_TEAM_MATES = 0.01  # their step, as a share of the opponents', as in the authors' code
+OF_TEAM_MATES = 0.01  # their step, as a share of the opponents', as in the authors' actor loss
 
 
 class M3ddpg(Maddpg):

@@ -19,7 +19,7 @@ from helpers import ROOT, assert_same, weights
 import maddpg_tf
 from maddpg_tf import UserError
 
-CARTPOLE = {"env": "CartPole-v1", "workers": 1, "num_steps": 30_000, "save_rate": 2000}
+CARTPOLE = {"env": "CartPole-v1", "workers": 1, "num_steps": 30_000, "save_rate": 1000}
 
 
 @pytest.fixture(scope="module")

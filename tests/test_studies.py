@@ -17,6 +17,7 @@ import maddpg_tf
 from maddpg_tf.analysis import plots
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.loading.opening import open_env
+from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.studies.experiment import Claim
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.report import Score, judged, merge_scores, read_scores
@@ -70,8 +71,8 @@ def test_compare_groups_seeds_and_finds_what_is_published(cli):
     ours, single = csv.DictReader(Path("t.csv").read_text().splitlines())
     expected = stats.ttest_1samp(finals, 0).confidence_interval()
     assert [float(ours["low"]), float(ours["high"])] == pytest.approx(list(expected))
-    assert (ours["seeds"], single["seeds"], single["low"]) == ("3", "1", "")
-    assert status == 0 and "| MADDPG | layer_norm | 3 |" in out and "after 60,000 episodes" in out
+    assert (ours["seeds"], single["seeds"], single["low"]) == ("5", "1", "")
+    assert status == 0 and "| MADDPG | layer_norm | 5 |" in out and "after 60,000 episodes" in out
     assert "-415.8 (released code)" in out
 
 
@@ -172,9 +173,12 @@ def test_stored_scores_and_curves_outlive_their_runs_and_are_drawn(monkeypatch):
 
 
 def test_a_new_seed_pools_with_those_of_an_older_format():
-    runs = sorted((ROOT / "results" / "layer_norm").glob("simple_tag-*"))
-    assert {maddpg_tf.load(run).settings.action_masks for run in runs} == {False, True}
-    assert "4 seeds" in maddpg_tf.plot(runs).legends[0].get_title().get_text()
+    runs = sorted((ROOT / "results" / "openai").glob("simple_tag-*"))  # of format 1
+    new = RunFolder(Path(shutil.copytree(runs[0], "new")))
+    settings = resolve(scenario="simple_tag", recipe="openai", seed=9)
+    new.write_config(new.read_config()._replace(settings=settings))
+    assert {maddpg_tf.load(run).settings.action_masks for run in (*runs, "new")} == {False, True}
+    assert "4 seeds" in maddpg_tf.plot([*runs, "new"]).legends[0].get_title().get_text()
 
 
 def test_reproduce_will_not_mix_its_scores_with_unlike_ones_or_overwrite_a_broken_file(cli):

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maddpg_tf.analysis.published import comparable_scenario
-from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
@@ -53,10 +52,6 @@ class Curve(NamedTuple):
         """Curves of one game share their panels."""
         return self.task, self.options, self.unit, self.scenario
 
-    @property
-    def asynchronous(self) -> bool:
-        return self.method.get("algorithm") in AsynchronousSettings.algorithms
-
     def log_of(self, column: str) -> str | None:
         """The first log that has the column, or the one that is named as in evaluation/NAME."""
         found = (name for name, log in self.logs.items() if column.removeprefix(f"{name}/") in log)
@@ -71,7 +66,8 @@ class Curve(NamedTuple):
     @property
     def headline(self) -> list[str]:
         """Without the total where there are teams, as it hides the game between them."""
-        names = headline(self.logs["rewards"], self.asynchronous)
+        by_step = self.method.get("reset_outside_arena") or not self.line("return_total")
+        names = headline(self.logs["rewards"], bool(by_step))
         return names[1:] if "return_good" in names else names
 
 
@@ -180,12 +176,13 @@ def _agents_of(scenario: str) -> Sequence[AgentSpec]:
     return open_env(settings).agents
 
 
-def headline(columns: Collection[str], by_return: bool) -> list[str]:
+def headline(columns: Collection[str], by_step: bool) -> list[str]:
     """The columns of rewards.csv that say most: by team where there are teams.
 
-    Where rows go by step, that is the reward per step, unless it is to be `by_return`.
+    Returns say little where --reset-outside-arena cuts episodes, or where none has ended. The
+    caller then asks for the reward `by_step`, which a run that counts steps has logged.
     """
     teams = ("adversary", "good") if "return_good" in columns else ()
-    if "step_reward_total" in columns and not by_return:
+    if "step_reward_total" in columns and by_step:
         return [f"step_reward_{team}" for team in teams] or ["step_reward_total", "return_total"]
     return [f"return_{team}" for team in ("total", *teams)]

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -158,7 +159,8 @@ def test_a_script_needs_no_main_guard():
         "maddpg_tf.train(algorithm='a3c', env='CartPole-v1', num_steps=100)"
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "started\n", "")
+    assert (done.returncode, done.stdout) == (0, "started\n")
+    assert done.stderr.count("One learner") == 1 and "Traceback" not in done.stderr
 
 
 @pytest.mark.slow
@@ -178,13 +180,15 @@ def test_the_lstm_remembers():
     small = {"lstm_cells": 16, "rollout_steps": 5, "num_steps": 15_000, "workers": 1}
     run = maddpg_tf.train(algorithm="a3c", lstm=True, **maze, **small)
     assert run.evaluate(50, greedy=True)["return_total"] > 0.9
-    actor, turns = keras.models.load_model(run.export()[0]), []
-    for sign in (0, 1):
-        memory = np.zeros((1, actor.inputs[1].shape[1]))
-        for seen in (sign, 2, 2, 3):
-            action, memory = actor.predict_on_batch([np.eye(4)[None, seen], memory])
-        turns.append(int(action[0]))
-    assert turns == [0, 1]
+    actor, turns = keras.models.load_model(run.export()[0]), set()
+    env = runpy.run_path(str(ROOT / "examples" / "t_maze.py"))["TMaze"](length=3)
+    for seed in range(8):
+        obs, memory, ended = env.reset(seed=seed)[0], np.zeros((1, actor.inputs[1].shape[1])), ()
+        while not any(ended):
+            action, memory = actor.predict_on_batch([obs[None], memory])
+            obs, reward, *ended, _ = env.step(int(action[0]))
+        turns.add((int(action[0]), reward))
+    assert turns == {(0, 1), (1, 1)}
 
 
 @pytest.mark.slow

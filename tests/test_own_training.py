@@ -56,6 +56,7 @@ def attentive(tmp_path_factory):
         critic=attention_critic,
         num_episodes=16,
         lr_decay=False,
+        final_noise=1.0,
         keep_replay=True,
         **TINY,
     )
@@ -82,7 +83,7 @@ def test_it_learns_with_unlike_agents_and_one_that_leaves(relay):
 
 @pytest.mark.slow
 def test_own_networks_learn_and_restore_without_their_builders(attentive):
-    settings = {"num_episodes": 24, "lr_decay": False, **TINY}
+    settings = {"num_episodes": 24, "lr_decay": False, "final_noise": 1.0, **TINY}
     whole = maddpg_tf.train(
         "simple_reference", actor=small_actor, critic=attention_critic, **settings
     )

@@ -106,7 +106,7 @@ def test_an_export_acts_as_the_run_does(tag):
 def test_masks_and_the_state():
     masked = maddpg_tf.train(env=f"{KNOWN}:Masked", algorithm="mappo", num_episodes=1000)
     assert masked.evaluate(100, greedy=True)["return_total"] / len(masked.agents) > 58
-    hidden = maddpg_tf.train(env=f"{KNOWN}:Hidden", algorithm="mappo", num_episodes=1000)
+    hidden = maddpg_tf.train(env=f"{KNOWN}:Hidden", algorithm="mappo", num_episodes=1000, gamma=0)
     assert hidden.evaluate(100, greedy=True)["error"] < 0.02
 
 

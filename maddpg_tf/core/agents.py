@@ -82,6 +82,11 @@ class AgentSpec(NamedTuple):
     hidden: str | None = None  # the key of its observation that is for critics alone
 
     @property
+    def likeness(self) -> tuple:
+        """Agents that are equal in this can share their networks."""
+        return self.observation_size, self.parts, self.adversary, self.image, self.mask
+
+    @property
     def action_size(self) -> int:
         return sum(part.size for part in self.parts)
 

@@ -30,7 +30,7 @@ from maddpg_tf.maddpg.targets import ActorsWithTargets
 from maddpg_tf.maddpg.twists import Losses
 from maddpg_tf.maddpg.update_round import UpdateRound
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
-from maddpg_tf.teams.distributions import Distribution, log_softmax, standard_noise
+from maddpg_tf.teams.distributions import Distribution, standard_noise
 from maddpg_tf.teams.heads import Array
 from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
 from maddpg_tf.teams.running import RunningNormaliser
@@ -125,6 +125,7 @@ class Maddpg:
         return tf.stop_gradient(self.losses.td_target(batch, discount=discount, next_q=next_q))
 
     def value_to_come(self, batch: Transition, uniform: tf.Tensor) -> tf.Tensor:
+        """What follows the reward in y, as the critics put it out."""
         return self.next_value(batch, self.next_actions(batch, uniform))
 
     def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
@@ -135,7 +136,7 @@ class Maddpg:
         if self.inferred:
             everyone = acting * self.policy(self.inferred.target()(batch.next_obs)).sample(noise)
         if self.critics.choice_slots is not None:
-            own = acting * self.with_probabilities(own, policy)
+            own = acting * self.critics.with_probabilities(own, policy)
         return Joint(everyone, None if own is everyone else own)
 
     def next_value(self, batch: Transition, next_actions: Joint) -> tf.Tensor:
@@ -165,17 +166,22 @@ class Maddpg:
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch([actors.weights, scale])
             policy = Distribution(self.heads, actors(batch.obs, batch.sub_policy), scale)
-            own = self.with_probabilities(policy.sample(noise), policy)
+            own = self.critics.with_probabilities(policy.sample(noise), policy)
             q = self.value_of_own_actions(batch, Joint(self.others(batch, policy, noise), own))
-            q += left * self.hope(batch, policy, noise, own)
+            if is_hopeful(self.critics):  # --optimism. Other samples' noise serves as fresh draws
+                with tape.stop_recording():
+                    rolled = [tf.roll(noise, k, 2) for k in range(self.settings.optimism)]
+                    draws = [self.others(batch, policy, each) for each in rolled]
+                    is_shared = self.reward_normaliser.all_alike > 0
+                    gain = hoped_gain(self.critics, batch.obs, draws, is_shared)
+                q += left * tf.reduce_sum(own * gain, 1)
             penalty = self.noise.penalty(policy, noise, left)
             costs = self.losses.actor_loss(batch, q=q, penalty=penalty, own_action=own)
             loss = mean_where_present(costs, batch.acting) + actors.regularisation(batch.obs)
         gradients = tape.gradient(loss, [actors.weights, scale], unconnected_gradients="zero")
         self.actors.descend(gradients[0], self.settings.actor_rate(left))
-        return {"actor_loss": loss} | self.noise.learn(
-            policy, noise, batch.acting, gradients[1], left
-        )
+        of_noise = self.noise.learn(policy, noise, batch.acting, gradients[1], left)
+        return {"actor_loss": loss} | of_noise
 
     def others(self, batch: Transition, policy: Distribution, noise: tf.Tensor) -> tf.Tensor:
         """The paper takes the other agents' actions from D. --current-actions asks their actors."""
@@ -185,19 +191,6 @@ class Maddpg:
             policy = self.policy(self.inferred.current()(batch.obs))
         return tf.stop_gradient(policy.sample(noise) * batch.acting[:, None])
 
-    def hope(
-        self, batch: Transition, policy: Distribution, noise: tf.Tensor, own: tf.Tensor
-    ) -> Array:
-        """What --optimism adds to Q. Another sample's noise serves as a fresh draw."""
-        if not is_hopeful(self.critics):
-            return 0.0
-        policy = policy._replace(logits=tf.stop_gradient(policy.logits))
-        draws = [
-            self.others(batch, policy, tf.roll(noise, k, 2)) for k in range(self.settings.optimism)
-        ]
-        is_shared = self.reward_normaliser.all_alike > 0
-        return tf.reduce_sum(own * hoped_gain(self.critics, batch.obs, draws, is_shared), 1)
-
     def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
         """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""
         return self.critics.current()(batch.obs, actions)
@@ -205,12 +198,6 @@ class Maddpg:
     def policy(self, logits: tf.Tensor) -> Distribution:
         """μ(o) in an update. As in the released code it has noise, and the gradient passes it."""
         return Distribution(self.heads, logits, self.noise.in_updates())
-
-    def with_probabilities(self, action: tf.Tensor, policy: Distribution) -> tf.Tensor:
-        """With --choice-values, a critic takes those in the place of its agent's one choice."""
-        if (slots := self.critics.choice_slots) is None:
-            return action
-        return tf.where(slots > 0, tf.exp(log_softmax(self.heads, policy.logits)), action)
 
     def update_targets(self) -> None:
         """θ'_i ← τ θ_i + (1 - τ) θ'_i"""

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.targets import NetworkWithTarget
+from maddpg_tf.teams.distributions import Distribution, log_softmax
 from maddpg_tf.teams.heads import Array
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
@@ -57,6 +58,13 @@ class Critics(NetworkWithTarget):
         q = unsquashed(output)
         step = tf.clip_by_value((y - q) / (KNEE + tf.abs(q)), -LARGEST_ERROR, LARGEST_ERROR)
         return output, tf.stop_gradient(output + KNEE * step)
+
+    def with_probabilities(self, action: tf.Tensor, policy: Distribution) -> tf.Tensor:
+        """With --choice-values, a critic takes those in the place of its agent's one choice."""
+        if self.choice_slots is None:
+            return action
+        probabilities = tf.exp(log_softmax(policy.heads, policy.logits))
+        return tf.where(self.choice_slots > 0, probabilities, action)
 
     def outputs(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tuple[tf.Tensor, tf.Tensor]:
         """With --choice-values: the first output, and what each alternative adds to it."""

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.teams.endings import EarlyEndings
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition
 
@@ -15,20 +16,19 @@ BEST_WITHIN = 50  # deviations
 class RewardNormaliser:
     """Each learner's mean and deviation over all its rewards, or over the --reward-window latest.
 
-    Adding a constant to every reward changes nothing where all episodes last equally long. Where
-    one can end early, it would pay the agent to end it or to drag it out. So centring stops for
-    good at the first early ending. Without the critics' clock, every ending counts as early.
+    Centring stops for good at the first early ending. Without the critics' clock, every ending
+    counts as early.
     """
 
     def __init__(self, layout: Layout[MaddpgSettings]) -> None:
         self.layout, self.deviation = layout, layout.settings.reward_deviation
         self.sums = tf.Variable(tf.zeros([4, len(layout.learners)], tf.float64))  # 1, r, r², early
-        self.span = tf.Variable([1e9, 0.0])  # the clock at the earliest ending, and its latest
+        self.endings = EarlyEndings(layout)
         self.all_alike = tf.Variable(1.0)  # until two learners are paid differently at one step
         self.best = tf.Variable(tf.fill([len(layout.learners)], -math.inf))
         self.variables = {"reward_sums": self.sums}
         if layout.settings.has_clock:
-            self.variables["reward_span"] = self.span
+            self.variables["reward_span"] = self.endings.span
         if layout.settings.reward_window:
             self.variables["reward_best"] = self.best
         if layout.settings.optimism > 1:
@@ -38,11 +38,7 @@ class RewardNormaliser:
         """Takes in steps whose fields have a leading time axis. The replay has them already."""
         settings, ending = self.layout.settings, steps.present * (1 - steps.discount)
         if settings.has_clock:
-            clock = steps.obs[:, *self.layout.clock][:, None]
-            earliest = tf.minimum(self.span[0], tf.reduce_min(tf.where(ending > 0, clock, 1e9)))
-            latest = tf.maximum(self.span[1], tf.reduce_max(clock))
-            self.span.assign([earliest, latest])
-            ending = tf.cast(earliest < latest, tf.float32) + 0 * ending
+            ending = tf.cast(self.endings.add(steps), tf.float32) * tf.ones_like(ending)
         if settings.optimism > 1:
             most, least = (
                 tf.reduce_max(tf.where(steps.present > 0, sign * steps.reward, -math.inf), 1)

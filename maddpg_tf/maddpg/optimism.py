@@ -30,4 +30,4 @@ def hoped_gain(
         values = tf.stack([first[:, None] + added for first, added in outputs])
         return slots * (tf.reduce_max(values, 0) - values[0])
 
-    return tf.stop_gradient(tf.cond(is_shared, gain, lambda: tf.zeros_like(draws[0])))
+    return tf.cond(is_shared, gain, lambda: tf.zeros_like(draws[0]))

@@ -14,7 +14,7 @@ import tensorflow as tf
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
-from maddpg_tf.ppo.parts import ReturnNormaliser, ValueLayout
+from maddpg_tf.ppo.parts import ReturnNormaliser, RewardCentre, ValueLayout
 from maddpg_tf.ppo.rollout import Rollout, mean_over_minibatches
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
@@ -66,6 +66,7 @@ class Ppo:
             self.returns,
             self.running,
         ]
+        self.centre = RewardCentre(layout) if settings.has_clock else None
         self.rollout = Rollout(layout, is_stepped)
         self.update_round = Compiled(self.learn)
 
@@ -95,7 +96,7 @@ class Ppo:
     def store(self, steps: Transition, ended: tf.Tensor) -> None:
         if self.settings.team_reward:
             steps = steps._replace(reward=self.team_mates @ steps.reward)
-        self.rollout.keep(steps, ended)
+        self.rollout.keep(self.centre(steps) if self.centre else steps, ended)
 
     def learn(self, order: tf.Tensor, left: tf.Tensor) -> Logged:
         samples, mean_value = self.samples()

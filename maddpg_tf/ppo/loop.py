@@ -20,6 +20,7 @@ class Loop(TeamLoop):
         check_size(layout, settings.update_every, "--update-every")
         learner = Ppo(layout, settings, setup.env.is_stepped)
         super().__init__(setup, layout, learner, settings.epochs * settings.minibatches)
+        self.variables |= learner.centre.variables if learner.centre else {}
 
     def doubts(self) -> list[str]:
         if self.updates:

@@ -4,8 +4,10 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.teams.deviations import OfEachLearner
+from maddpg_tf.teams.endings import EarlyEndings
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.teams import View
+from maddpg_tf.teams.transitions import Transition
 
 
 class ValueLayout(Layout):
@@ -43,3 +45,19 @@ class ReturnNormaliser(OfEachLearner):
         mean, mean_square = total / tf.maximum(count, 1), squares / tf.maximum(count, 1)
         variance = tf.maximum(mean_square - tf.square(mean), 1e-8 * mean_square + 1e-70)
         return tf.cast(mean, tf.float32), tf.cast(tf.sqrt(variance), tf.float32)
+
+
+class RewardCentre:
+    """With the clock, a constant in the reward would make V a steep function of the time."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.endings = EarlyEndings(layout)
+        self.sums = tf.Variable(np.zeros((2, len(layout.learners), 1)))  # 1, r
+        self.variables = {"reward_sums": self.sums, "reward_span": self.endings.span}
+
+    def __call__(self, steps: Transition) -> Transition:
+        """Takes in steps with a leading time axis, and centres their rewards if that is right."""
+        terms = tf.cast(tf.stack([steps.present, steps.present * steps.reward]), tf.float64)
+        count, total = tf.unstack(self.sums.assign_add(tf.reduce_sum(terms, [1, 3])[..., None]))
+        mean = tf.cast(total / tf.maximum(count, 1), tf.float32)
+        return steps._replace(reward=steps.reward - tf.where(self.endings.add(steps), 0.0, mean))

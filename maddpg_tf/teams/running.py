@@ -10,10 +10,19 @@ import tensorflow as tf
 from maddpg_tf.core.keys import Key
 from maddpg_tf.core.records import Arrays, Normaliser
 from maddpg_tf.envs.masks import slots
+from maddpg_tf.teams.heads import Array, ops_of
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition
 
 NOTHING_SEEN = np.array([0, 0, 0, 1e99, -1e99])  # count, sum, sum of squares, least, greatest
+
+
+class Bounded(Normaliser):
+    """A number that first moves, and is huge, would overflow before the sums have taken it in."""
+
+    def __call__(self, obs: Array) -> Array:
+        ops = ops_of(obs)
+        return ops.maximum(ops.minimum(super().__call__(obs), 1e3), -1e3)
 
 
 def normaliser_of(sums: tf.Tensor | np.ndarray) -> Normaliser:
@@ -73,7 +82,7 @@ class RunningNormaliser:
         if not self.is_on:
             return None
         moments = tf.cast(tf.stack(normaliser_of(self.sums)), tf.float32)
-        return Normaliser(*tf.unstack(tf.reshape(moments, [2, *self._shape])))
+        return Bounded(*tf.unstack(tf.reshape(moments, [2, *self._shape])))
 
     def __call__(self, batch: Transition) -> Transition:
         if (standardise := self.current()) is None:

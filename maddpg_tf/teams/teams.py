@@ -58,7 +58,7 @@ class Teams(Generic[S]):
         )
 
         kinds = [
-            (as_adversary[i], agents[i][1:6]) if settings.share_parameters else i
+            (as_adversary[i], agents[i].likeness) if settings.share_parameters else i
             for i in self.learners
         ]
         # For each learner, the first learner with the same weights. That one owns them.

@@ -22,7 +22,7 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
     count = len(env.agents)
     traits = Traits(
         env.is_stepped,
-        alike_agents=count if len({agent[1:6] for agent in env.agents}) == 1 else 0,
+        alike_agents=count if len({agent.likeness for agent in env.agents}) == 1 else 0,
         observed_numbers=count * max(agent.observation_size for agent in env.agents),
     )
     if not isinstance(env, SteppedEnv):

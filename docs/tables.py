@@ -42,8 +42,6 @@ SUITE = {
     "mountain_car": ("MountainCarContinuous", "94.7 (tuned SAC)"),
     "lander": ("LunarLanderContinuous", "260 (tuned SAC)"),
     "offloading": ("Offloading", ""),
-    "mpe2": ("mpe2 spread", "-9.6 (XuanCe)"),
-    "foraging": ("Foraging", "1"),
 }
 REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines stay put, where the paper's wander off.",

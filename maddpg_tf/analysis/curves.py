@@ -134,6 +134,7 @@ def _idle(config: Config) -> list[str]:
         "critic_state": config.state is not None,
         "hard_choices": "choice" in _kinds(config),
         "agent_ids": getattr(settings, "share_parameters", False),
+        "final_entropy": getattr(settings, "learned_noise", False),
         "env_processes": settings.is_the_users_task and settings.num_envs > 1,
     }
     return [name for name in acts if not acts[name]]

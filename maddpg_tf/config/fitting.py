@@ -1,5 +1,6 @@
 """The few settings that depend on the task. Nothing here may differ between a study's seeds."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from maddpg_tf.config.maddpg import MaddpgSettings
@@ -24,28 +25,51 @@ class Traits(NamedTuple):
 
 def fit(settings: Settings, traits: Traits) -> dict[str, Any]:
     """What the recipe `fast` takes from the task. `settings` has its table and the user's flags."""
-    fitted: dict[str, Any] = {}
     if settings.recipe != "fast":
-        return fitted
-    if traits.stepped:  # the discount looks ahead over an episode
-        fitted["gamma"] = round(1 - 1 / min(max(traits.episode_length, 20), 500), 3)
-    if isinstance(settings, PpoSettings) and traits.stepped:
-        # At least 100 rounds in a run, where that leaves each of them 200 steps.
-        steps = settings.num_steps or settings.num_episodes * traits.episode_length
-        fitted["update_every"] = min(max(100 * (steps // 10_000), 200), settings.update_every)
-    if not isinstance(settings, MaddpgSettings):
-        return fitted
-    if traits.stepped:
-        fitted["warmup_steps"] = min(max(10 * traits.episode_length, 1000), 10_000)
-    else:
-        fitted["actor_norm"] = traits.has_messages  # a listener then heeds them far more surely
-        fitted["critic_pooling"] = traits.alike_agents >= CROWD and _can_pool(settings)
-    fits = max(
-        REPLAY_BYTES // (4 * traits.observed_numbers), settings.update_every, settings.batch_size
-    )
-    return fitted | {"replay_size": min(fits, settings.replay_size)}
+        return {}
+    rules = RULES.get(type(settings), {})
+    return {name: x for name, rule in rules.items() if (x := rule(settings, traits)) is not None}
 
 
-def _can_pool(settings: MaddpgSettings) -> bool:
+def _gamma(settings: Settings, traits: Traits) -> float | None:
+    """The discount looks ahead over an episode."""
+    return round(1 - 1 / min(max(traits.episode_length, 20), 500), 3) if traits.stepped else None
+
+
+def _warmup_steps(settings: MaddpgSettings, traits: Traits) -> int | None:
+    return min(max(10 * traits.episode_length, 1000), 10_000) if traits.stepped else None
+
+
+def _actor_norm(settings: MaddpgSettings, traits: Traits) -> bool | None:
+    """A listener then heeds messages far more surely."""
+    return None if traits.stepped else traits.has_messages
+
+
+def _critic_pooling(settings: MaddpgSettings, traits: Traits) -> bool | None:
     is_one_team = settings.good_policy == "maddpg" and not settings.num_adversaries
-    return settings.can_pool and is_one_team
+    is_crowd = traits.alike_agents >= CROWD
+    return None if traits.stepped else is_crowd and is_one_team and settings.can_pool
+
+
+def _replay_size(settings: MaddpgSettings, traits: Traits) -> int:
+    fits = REPLAY_BYTES // (4 * traits.observed_numbers)
+    return min(max(fits, settings.update_every, settings.batch_size), settings.replay_size)
+
+
+def _round_of_ppo(settings: PpoSettings, traits: Traits) -> int | None:
+    """At least 100 rounds in a run, where that leaves each of them 200 steps."""
+    steps = settings.num_steps or settings.num_episodes * traits.episode_length
+    return min(max(100 * (steps // 10_000), 200), settings.update_every) if traits.stepped else None
+
+
+# By family and setting. A rule that gives None leaves the recipe's value.
+RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
+    MaddpgSettings: {
+        "gamma": _gamma,
+        "warmup_steps": _warmup_steps,
+        "actor_norm": _actor_norm,
+        "critic_pooling": _critic_pooling,
+        "replay_size": _replay_size,
+    },
+    PpoSettings: {"gamma": _gamma, "update_every": _round_of_ppo},
+}

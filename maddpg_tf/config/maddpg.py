@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.recipes import RECIPES, WHEN_STEPPED
+from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, WHEN_GIVEN, WHEN_STEPPED
 from maddpg_tf.config.teams import CriticDesign, TeamSettings
 from maddpg_tf.errors import UserError
 
@@ -136,6 +136,8 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
     independent = "ddpg"
     recipes = RECIPES
     when_stepped = WHEN_STEPPED
+    when_given = WHEN_GIVEN
+    by_algorithm = BY_ALGORITHM
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -91,3 +91,12 @@ WHEN_STEPPED: dict[str, dict[str, Any]] = {
         "updates_per_round": 12,
     }
 }
+# By (setting, switch). These settings ask for noise on a schedule, in place of learned noise.
+_SCHEDULED = {"learned_noise": False, "logit_penalty": 1e-2}
+WHEN_GIVEN: dict[tuple[str, str], dict[str, Any]] = {
+    ("final_noise", "learned_noise"): _SCHEDULED,
+    ("update_noise", "learned_noise"): _SCHEDULED,
+}
+BY_ALGORITHM: dict[str, dict[str, Any]] = {
+    "masac": {"learned_noise": True, "logit_penalty": 0.0},
+}

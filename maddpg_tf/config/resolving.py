@@ -10,7 +10,7 @@ from typing import Any
 
 from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
 from maddpg_tf.config.fields import checked
-from maddpg_tf.config.fitting import Traits, fit
+from maddpg_tf.config.fitting import RULES, Traits, fit
 from maddpg_tf.config.maddpg import MaddpgSettings, OwnCode
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.config.settings import Recording, Run, Settings
@@ -31,6 +31,13 @@ def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
 
     With the `traits` of the opened task, what the user did not give is also fitted to it.
     """
+    return resolve_and_fit(given, traits)[0]
+
+
+def resolve_and_fit(
+    given: dict[str, Any], traits: Traits | None
+) -> tuple[Settings, dict[str, Any]]:
+    """The settings, and those among them that the task has changed."""
     given = expand(given)
     if given.get("env") and "scenario" in given:
         raise UserError("Give --scenario or --env, not both.")
@@ -44,15 +51,18 @@ def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
     recipe = given.setdefault("recipe", _usual_recipe(family, is_the_users, known))
     check_known(f"recipe of --algorithm {algorithm}", [recipe], family.recipes)
     defaults = table_of(family, recipe, known.stepped)
-    if given.keys() & {"final_noise", "update_noise"} and defaults.get("learned_noise"):
-        defaults |= {"learned_noise": False, "logit_penalty": 1e-2}  # they ask for a schedule
-    if algorithm == "masac":
-        defaults |= {"learned_noise": True, "logit_penalty": 0.0}
+    for (name, switch), instead in family.when_given.items():
+        defaults |= instead if name in given and defaults.get(switch) else {}
+    defaults |= (its_own := family.by_algorithm.get(algorithm, {}))
     if "num_steps" in family.when_stepped.get(recipe, ()) and known.stepped:
         defaults |= _usual_length(defaults["num_steps"], given, known)
-    if traits:
-        defaults |= fit(family(**_completed(family, defaults, given)), traits)
-    return family(**_completed(family, defaults, given))
+    unfitted = family(**_completed(family, defaults, given))
+    fitted = {
+        name: value
+        for name, value in (fit(unfitted, traits) if traits else {}).items()
+        if name not in its_own | given and value != getattr(unfitted, name)
+    }
+    return family(**_completed(family, defaults | fitted, given)), fitted
 
 
 def table_of(family: type[Settings], recipe: str, stepped: bool) -> dict[str, Any]:
@@ -118,10 +128,9 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def set_by_recipes(family: type[Settings]) -> set[str]:
-    """The settings that any of a family's recipes chooses."""
+    """The settings that a family's recipes and algorithms choose, or fit to the task."""
     tables = [table_of(family, recipe, stepped=True) for recipe in family.recipes]
-    fitted = {"gamma", "warmup_steps", "actor_norm", "critic_pooling", "replay_size"}
-    return (fitted.union(*tables) & family.__dataclass_fields__.keys()) - set(RECORDING)
+    return set(RULES.get(family, ())).union(*tables, *family.by_algorithm.values()) - set(RECORDING)
 
 
 def settings_by_group() -> Iterator[tuple[str, dataclasses.Field]]:

@@ -95,6 +95,10 @@ class Settings(Recording, Optimisation, Run, Task):
     recipes: ClassVar[dict[str, dict[str, Any]]]
     # What a recipe has instead where the environment is stepped from Python.
     when_stepped: ClassVar[dict[str, dict[str, Any]]] = {}
+    # What it has instead where the user gives a setting that one of its switches would overrule.
+    when_given: ClassVar[dict[tuple[str, str], dict[str, Any]]] = {}
+    # What an algorithm has, whatever the recipe and the task.
+    by_algorithm: ClassVar[dict[str, dict[str, Any]]] = {}
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

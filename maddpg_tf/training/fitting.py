@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.config.fitting import Traits, fit
-from maddpg_tf.config.resolving import FIELDS, resolve, table_of
+from maddpg_tf.config.fitting import Traits
+from maddpg_tf.config.resolving import resolve_and_fit
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.records import Config, Normaliser
@@ -50,15 +50,8 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
 
 
 def _resolved(env: Env, traits: Traits, given: dict[str, Any]) -> Settings:
-    settings = resolve(traits, **given)
-    table = table_of(type(settings), settings.recipe, traits.stepped)
-    changes = [
-        flag(name) + ("" if value is True else f" {value}")
-        for name in fit(settings, traits)
-        if name not in given
-        if (value := getattr(settings, name)) != table.get(name, FIELDS[name].default)
-    ]
-    if changes:
+    settings, changed = resolve_and_fit(given, traits)
+    if changes := [flag(name) + ("" if x is True else f" {x}") for name, x in changed.items()]:
         env.notes.append(f"Fitted to this task: {' '.join(changes)}.")
     return settings
 

@@ -8,6 +8,8 @@ from environments import BROUGHT, Scripted, opened, play
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, OneOf, Tuple
 
 from maddpg_tf import UserError
+from maddpg_tf.core.metrics import ending_of
+from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.envs.probing.trial import random_play
 
 pytestmark = pytest.mark.usefixtures("imports_undone")
@@ -132,7 +134,7 @@ def test_a_time_limit_that_is_reported_as_an_ending(recwarn):
 def metrics_of(info):
     env = opened(Scripted([[0.0]] * 3, ([[0.0]] * 3, 0, True, info)), action_size=1)
     metrics = play(env)[0].metrics
-    return {k: v for k, v in metrics.items() if not k.endswith("_final")}, env.notes
+    return {k: v for k, v in metrics.items() if not ending_of(k, metrics)}, env.notes
 
 
 def test_arrays_in_info():
@@ -140,6 +142,32 @@ def test_arrays_in_info():
     by_agent = {"load_agent_0": 1, "load_agent_1": 2, "load_agent_2": 6}
     assert metrics == {"load": 3, **by_agent, "v_0": 7, "v_1": 8}
     assert len(notes) == 1 and "pos is left out" in notes[0]
+
+
+def over_an_episode(*infos):
+    metrics = InfoMetrics(["a", "b"], (notes := []).append)
+    for info in infos:
+        metrics.add(info)
+    return metrics.close_episode(), notes
+
+
+def test_a_number_in_info_is_summed_over_steps_and_agents():
+    steps = [{"a": {"bill": x}, "b": {"bill": y}} for x, y in [(1, 9), (2, 4), (-3, 5)]]
+    endings = {"": 3, "_sum": 18, "_max": 9, "_min": -3, "_final": 1}
+    assert over_an_episode(*steps) == ({f"bill{k}": x for k, x in endings.items()}, [])
+
+
+def test_a_number_that_all_agents_repeat_gets_a_note():
+    metrics, [note] = over_an_episode(*({"a": {"load": x}, "b": {"load": x}} for x in (1, 2, 3)))
+    assert metrics["load_sum"] == 12 and "load_sum counts it for each" in note
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_key_of_info_that_ends_as_a_metric_does_keeps_its_name(order):
+    steps = [dict([("delay", x), ("delay_max", 10 * x)][::order]) for x in (1, 3)]
+    metrics, _ = over_an_episode(*steps)
+    assert (metrics["delay"], metrics["delay_max"], metrics["delay_max_max"]) == (2, 20, 30)
+    assert ending_of("delay_max", metrics) == "" and ending_of("delay_min", metrics) == "_min"
 
 
 def test_names_in_info_that_the_logs_use():

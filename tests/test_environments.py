@@ -12,6 +12,7 @@ from helpers import DATA
 
 from maddpg_tf import UserError
 from maddpg_tf.config.resolving import resolve
+from maddpg_tf.core.metrics import main_ones
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.envs.probing.trial import random_play
 
@@ -28,7 +29,7 @@ def test_three_four_or_five_results(results, timeout, really_ended):
     outcomes = play(env)
     assert len(outcomes) == 40  # not cut at 25
     assert outcomes[-1].terminated.tolist() == [really_ended] * 2
-    assert set(outcomes[-1].metrics) == (set() if results == 3 else {"miss", "miss_final"})
+    assert main_ones(outcomes[-1].metrics) == ([] if results == 3 else ["miss"])
 
 
 def test_one_reward_and_one_done_for_all():

@@ -40,7 +40,7 @@ def test_a_scenario_with_post_step_info_and_a_constructor():
     env = open_env(resolve(scenario=BROUGHT, options={"team": 3}))
     outcomes = play(env)
     assert sum(outcome.reward for outcome in outcomes).tolist() == [300] * 3  # 0 + ... + 24
-    assert outcomes[-1].metrics == {"ticks": 12, "ticks_final": 24}
+    assert outcomes[-1].metrics.items() >= {"ticks": 12, "ticks_final": 24}.items()
     earlier = play(open_env(resolve(scenario=BROUGHT, post_step="before")))
     assert sum(outcome.reward for outcome in earlier).tolist() == [325] * 2
     assert "MultiAgentEnv is maddpg-tf's" in env.notes[0]

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,8 +66,7 @@ class Curve(NamedTuple):
     @property
     def headline(self) -> list[str]:
         """Without the total where there are teams, as it hides the game between them."""
-        by_step = self.method.get("reset_outside_arena") or not self.line("return_total")
-        names = headline(self.logs["rewards"], bool(by_step))
+        names = headline(self.logs["rewards"], bool(self.method.get("reset_outside_arena")))
         return names[1:] if "return_good" in names else names
 
 
@@ -177,13 +176,14 @@ def _agents_of(scenario: str) -> Sequence[AgentSpec]:
     return open_env(settings).agents
 
 
-def headline(columns: Collection[str], by_step: bool) -> list[str]:
+def headline(columns: Mapping[str, Any], reset_outside_arena: bool) -> list[str]:
     """The columns of rewards.csv that say most: by team where there are teams.
 
-    Returns say little where --reset-outside-arena cuts episodes, or where none has ended. The
-    caller then asks for the reward `by_step`, which a run that counts steps has logged.
+    `columns` is the log, or one row of it. Returns say little where episodes are cut, or where none
+    has ended. A run that counts steps is then shown by its reward per step.
     """
     teams = ("adversary", "good") if "return_good" in columns else ()
+    by_step = reset_outside_arena or np.isnan(columns["return_total"]).all()
     if "step_reward_total" in columns and by_step:
         return [f"step_reward_{team}" for team in teams] or ["step_reward_total", "return_total"]
     return [f"return_{team}" for team in ("total", *teams)]

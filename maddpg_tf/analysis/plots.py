@@ -16,6 +16,7 @@ from maddpg_tf.analysis.groups import Group, grouped, split
 from maddpg_tf.analysis.intervals import half_widths
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
+from maddpg_tf.core.metrics import main_ones
 from maddpg_tf.errors import UserError
 
 METRICS_SHOWN = 5  # of an environment's own, unless they are named
@@ -83,11 +84,9 @@ def _usual(groups: Sequence[Group]) -> list[str]:
     names = []
     for curve in (curve for group in groups for curve in group.curves):
         log = curve.logs.get("metrics", {})
-        metrics = [name for name in log if name not in ("episode", "steps")]
-        if len(metrics) > METRICS_SHOWN:  # an environment's constants must not crowd out the rest
-            metrics.sort(key=lambda name: np.ptp(log[name]) == 0)
-            metrics = [name for name in metrics if not name.endswith("_final")][:METRICS_SHOWN]
-        names += curve.headline + metrics
+        metrics = [name for name in main_ones(log) if name not in ("episode", "steps")]
+        metrics.sort(key=lambda name: np.ptp(log[name]) == 0)  # constants must not crowd out others
+        names += curve.headline + metrics[:METRICS_SHOWN]
     return list(dict.fromkeys(names))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.cli.playing import define_play, has_teams, to_play
+from maddpg_tf.core.metrics import ending_of
 from maddpg_tf.core.numbers import significant
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.tables import aligned
@@ -46,6 +47,7 @@ def main(arguments: Sequence[str]) -> None:
     else:
         results = [result := match()]
     names = list(dict.fromkeys(name for each in results for name in each["intervals"]))
+    names = [name for name in names if ending_of(name, names) in ("", "_final")]
     constant = _constant(names, results) if home.settings.is_the_users_task else {}
     names = [name for name in names if name not in constant]
     if is_matrix:

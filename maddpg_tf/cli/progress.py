@@ -64,7 +64,7 @@ class Display:
         sys.stdout.flush()
 
     def _line(self, row: Row) -> str:
-        names = headline(row, self.settings.reset_outside_arena or math.isnan(row["return_total"]))
+        names = headline(row, self.settings.reset_outside_arena)
         returns = "  ".join(described(row, name) for name in names)
         return f"episode {row['episode']:,.0f}  steps {row['steps']:,.0f}  {returns}"
 

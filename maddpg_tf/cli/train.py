@@ -8,7 +8,6 @@ its value for MADDPG in a built-in scenario. A run's config.json has the values 
 """
 
 import contextlib
-import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -121,7 +120,7 @@ def _report(training: "Training") -> None:
     if not rewards:
         return
     last = {name: column[-1] for name, column in rewards.items()}
-    for name in headline(last, settings.reset_outside_arena or math.isnan(last["return_total"])):
+    for name in headline(last, settings.reset_outside_arena):
         line = f"  {described(last, name)}"
         if band := released_code(comparable_scenario(settings), name):
             nearest, mean, deviation = band.nearest(last["episode"])

@@ -1,5 +1,6 @@
 """The numbers in an environment's `info`, as named metrics of an episode."""
 
+import functools
 import math
 import re
 from collections import defaultdict
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from maddpg_tf.core.metrics import ENDINGS
 from maddpg_tf.core.records import Row
 from maddpg_tf.envs import masks
 
@@ -21,7 +23,7 @@ TAKEN = re.compile(
 
 
 class InfoMetrics:
-    """Each number's mean over the steps and agents that report it, and its last value.
+    """Each number's mean, sum and extremes over the steps and agents, and its last value.
 
     An array with an entry for each agent gives its mean, and a metric for each agent.
     """
@@ -30,8 +32,9 @@ class InfoMetrics:
         """Whatever is left out is told to `note`."""
         self.agents, self._note = set(agents), note
         self._count = len(agents)
-        self._steps: dict[str, list[float]] = defaultdict(list)
+        self._steps: dict[str, list[list[float]]] = defaultdict(list)  # by step, then by agent
         self._columns: dict[str, str] = {}
+        self._taken: set[str] = set()  # folded
 
     def add(self, info: Any) -> None:
         if info is None or (isinstance(info, dict) and not info):
@@ -41,15 +44,26 @@ class InfoMetrics:
             step[name].append(value)
         for name, values in step.items():
             if name in self._steps or len(self._steps) < MAX_METRICS:
-                self._steps[name].append(sum(values) / len(values))
+                self._steps[name].append(values)
             else:
                 self._note(f"Only the first {MAX_METRICS} numbers in info become metrics.")
 
     def close_episode(self) -> Row:
         metrics: Row = {}
-        for name, values in self._steps.items():
-            name = self._column(name)
-            metrics |= {name: sum(values) / len(values), f"{name}_final": values[-1]}
+        by_column = {self._column(name): steps for name, steps in self._steps.items()}
+        for name, steps in by_column.items():
+            means = [sum(values) / len(values) for values in steps]
+            each = [value for values in steps for value in values]
+            numbers = sum(means) / len(means), sum(each), max(each), min(each), means[-1]
+            for ending, number in zip(ENDINGS, numbers, strict=True):
+                # A key of the environment's own, such as delay_max beside delay, keeps its name.
+                if ending in ("", "_final") or _folded(name + ending) not in self._taken:
+                    metrics[name + ending] = number
+            if len(set(means)) > 2 and all(len(x) > 1 == len(set(x)) for x in steps):
+                self._note(
+                    f"Every agent's info has the same {name}, so {name}_sum counts it for each. "
+                    "To count it once, give it in only one agent's info."
+                )
         self._steps.clear()
         return metrics
 
@@ -57,10 +71,10 @@ class InfoMetrics:
         """A name that differs from the logs' own and from earlier ones by more than its case."""
         if name not in self._columns:
             column = f"info_{name}".rstrip("_") if TAKEN.fullmatch(name) else name
-            taken = {_folded(x + end) for x in self._columns.values() for end in ("", "_final")}
-            while {_folded(column), _folded(f"{column}_final")} & taken:
+            while (both := {_folded(column), _folded(f"{column}_final")}) & self._taken:
                 column += "_2"
             self._columns[name] = column
+            self._taken |= both
         return self._columns[name]
 
     def _numbers(self, value: Any, name: str, by_agent: bool) -> Iterator[tuple[str, float]]:
@@ -104,6 +118,7 @@ class InfoMetrics:
             )
 
 
+@functools.lru_cache(10 * MAX_METRICS)
 def _folded(name: str) -> str:
     return re.sub(r"[ -]+", "_", name.lower())
 

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from maddpg_tf.analysis.curves import OPTION, Curve, check_columns, curves_in
 from maddpg_tf.analysis.groups import Group, grouped, in_order, split
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.config.settings import RANDOM, Settings, check_play
+from maddpg_tf.core.metrics import main_ones
 from maddpg_tf.errors import UserError, check_known, warn
 from maddpg_tf.studies.comparison import Comparison
 from maddpg_tf.studies.evaluator import Evaluator
@@ -120,7 +120,7 @@ def _choices(vary: Mapping[str, Sequence]) -> Iterator[dict[str, Any]]:
 def _with_metrics(rows: Sequence[Result], names: Sequence[str]) -> list[Result]:
     known = dict.fromkeys(name for row in rows for name in row.values)
     check_known("metric", names, known)
-    names = names or [k for k in known if not re.search(r"_agent_\d+$|_final$", k)]
+    names = names or main_ones(known)
     return [
         row._replace(values={k: row.values[k] for k in names if k in row.values}) for row in rows
     ]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maddpg_tf.core.agents import AgentSpec, Part
+from maddpg_tf.core.metrics import ending_of
 from maddpg_tf.core.records import Normaliser, Row
 from maddpg_tf.envs.masks import slots
 from maddpg_tf.envs.stepped import SteppedEnv
@@ -142,7 +143,7 @@ def random_play(env: SteppedEnv) -> Trial:
         about_state=sample.about_state,
         reuses_arrays=reuses_arrays,
         blind=[name for i, name in enumerate(env.names) if not np.ptp(sample.seen_by(i), 0).any()],
-        metrics=[name for name in metrics if not name.endswith("_final")],
+        metrics=[name for name in metrics if not ending_of(name, metrics)],
         seconds_per_step=seconds / len(rewards),
     )
 

@@ -1,0 +1,29 @@
+"""The names of metrics. Each number in an environment's `info` gives one for each ending."""
+
+import re
+from collections.abc import Collection
+
+ENDINGS = {
+    "": "mean per step",
+    "_sum": "episode's sum",
+    "_max": "episode's maximum",
+    "_min": "episode's minimum",
+    "_final": "last step",
+}
+
+
+def stem_and_ending(name: str, known: Collection[str]) -> tuple[str, str] | None:
+    """None for what is not from `info`. A key there may itself end in _max, so `known` decides."""
+    for ending in ENDINGS:
+        if name.endswith(ending) and f"{(stem := name.removesuffix(ending))}_final" in known:
+            return stem, ending
+    return None
+
+
+def ending_of(name: str, known: Collection[str]) -> str:
+    return (stem_and_ending(name, known) or ("", ""))[1]
+
+
+def main_ones(known: Collection[str]) -> list[str]:
+    """Those that are shown unless others are named: all agents' together, and only as a mean."""
+    return [k for k in known if not ending_of(k, known) and not re.search(r"_agent_\d+$", k)]

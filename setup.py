@@ -10,6 +10,9 @@ EXTRAS = {
     "gpu": ["tensorflow[and-cuda]"],
     "mpe2": ["mpe2>=1.2"],
     "tensorboard": ["tensorboard>=2.22"],
+    "wandb": ["wandb>=0.32"],
+    "mlflow": ["mlflow-skinny>=3.19", "alembic>=1.20"],  # the second for its local database
+    "tune": ["optuna>=5.1"],
     "notebooks": ["jupyter>=1.1"],
     "ray": ["ray[client]>=2.61"],
     "atari": ["ale-py>=0.11", "opencv-python-headless>=4.10.0.84"],  # the first for NumPy 2
@@ -39,7 +42,11 @@ setup(
     license="MIT",
     python_requires=">=3.11,<3.14",
     packages=find_packages(include=["maddpg_tf", "maddpg_tf.*"]),
-    package_data={"maddpg_tf": ["py.typed"], "maddpg_tf.analysis": ["*.csv"]},
+    package_data={
+        "maddpg_tf": ["py.typed", "pretrained/*/*.*", "pretrained/*/checkpoints/*"],
+        "maddpg_tf.analysis": ["*.csv"],
+        "maddpg_tf.studies": ["*.bib"],
+    },
     # Before lowering a bound, try it: `uv pip install --resolution lowest-direct`.
     install_requires=[
         "absl-py>=2.1",

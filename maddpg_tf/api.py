@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
+import numpy as np
+
 from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.recording import check_recording, write_recording
 from maddpg_tf.config.resolving import expand
 from maddpg_tf.config.settings import Settings, check_gif, check_play
 from maddpg_tf.config.task import IN_MEMORY
-from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder
+from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder, Row
 from maddpg_tf.errors import UserError, check_known, note
 from maddpg_tf.runs.files import as_path
 from maddpg_tf.runs.folder import RunFolder, as_output, check_output
@@ -43,7 +45,7 @@ def train(
     restore: bool = False,
     actor: ActorBuilder | str | None = None,
     critic: CriticBuilder | str | None = None,
-    on_row: Callable[[dict[str, float]], None] | None = None,
+    on_row: Callable[[Row], object] | None = None,
     device: str = "cpu",
     **settings: Any,
 ) -> "Run":
@@ -51,21 +53,27 @@ def train(
 
     `env` is an environment, a callable that makes one, or the text that --env takes. `actor` and
     `critic` build your own Keras models, and `td_target`, `critic_loss` and `actor_loss` may be
-    your own functions. `on_row` is called with each new row of rewards.csv.
+    your own functions. `on_row` is called with each new row of the logs. If it returns True, the
+    run is saved and stops.
     """
     task, source = _task(scenario, env)
     settings, builders = _functions_apart(settings, actor=actor, critic=critic)
     request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore, device)
     with noted(request):
         from maddpg_tf.training.run import Training
+        from maddpg_tf.training.tracking import joined
 
         training = Training(request, source, builders, None)
     for line in (*training.loop.summary(), *training.notes):
         note(line)
+    waiting: Row = {}
     with contextlib.closing(training.run()) as rounds:
-        for rows in (rows for progress in rounds for rows in progress.rows):
-            if on_row and "rewards" in rows:
-                on_row(rows["rewards"])
+        for row in (row for progress in rounds for row in joined(progress.rows, waiting)):
+            if on_row and not training.is_to_stop:
+                answer = on_row(row)  # only a truth value counts: file.write() returns a number
+                training.is_to_stop = answer is True or answer is np.True_
+    if training.loop.log.fraction < 1:
+        note(f"on_row stopped the run in {training.folder.path}. restore=True carries it on.")
     for line in training.verdict:
         note(line)
     return Run(training.folder.path, expand(_task(None, source)[0]), source, training.builders)
@@ -148,7 +156,7 @@ class Run:
     ) -> None:
         self.path, self._checkpoint = path, checkpoint
         self._task, self._source, self._builders = task, source, builders
-        self._folder = RunFolder(path.absolute())
+        self._folder = RunFolder(RunFolder(path).path.absolute())
         is_original = RunFolder(path).original
         self._config = self._trained.config if is_original else self._folder.read_config()
         self._folder.at(checkpoint)
@@ -236,7 +244,8 @@ class Run:
 
     def export(self, output: PathLike | None = None, *, tflite: bool = False) -> list[Path]:
         """Writes each actor as NAME.keras and as a SavedModel, or else as NAME.tflite."""
-        folder = as_path(output) or RunFolder(self.path).at(self._checkpoint).path / "export"
+        own = RunFolder(self.path).at(self._checkpoint)
+        folder = as_path(output) or (Path() if own.is_shipped else own.path) / "export"
         check_output(folder, is_folder=True)
         from maddpg_tf.agents.exporting import export
 

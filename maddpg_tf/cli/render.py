@@ -1,6 +1,7 @@
 """Usage: maddpg-tf render [RUN] [--output play.gif]
 
-A RUN is a run folder, or a checkpoint of openai/maddpg.
+A RUN is a run folder, pretrained:SCENARIO for the agents that come with the package, or a
+checkpoint of openai/maddpg.
 """
 
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ def watch(run: api.Run, play: api.Play, episodes: int, window: bool, output: str
     if window and has_window():
         with run._play(episodes, pictures=True, **play) as played:
             return show(played.pictures())
-    folder = run.path if RunFolder(run.path).holds_run else Path()
+    own = RunFolder(run.path)
+    folder = own.path if own.holds_run and not own.is_shipped else Path()
     path = run.render(output or folder / "play.gif", episodes, **play)
     print(f"There is no display. Wrote {path}." if window else f"Wrote {path}.")

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from maddpg_tf.config.applying import learns_q
 from maddpg_tf.config.fields import setting
 from maddpg_tf.config.settings import Entropy, Settings
 from maddpg_tf.errors import UserError
@@ -20,9 +21,13 @@ class Workers:
     hidden_layers: int = setting(2, "Dense hidden layers, after any convolutions.", 1, 8)
     activation: str = setting("tanh", "Of those layers.", choices=("relu", "tanh"))
     lstm: bool = setting(False, "Give A3C an LSTM after its last hidden layer.")
-    lstm_cells: int = setting(128, "The size of that LSTM.", 1, 4096)
-    target_every: int = setting(500, "Steps between copies to the target network.", 1)
-    epsilon_steps: int = setting(30_000, "Steps over which each worker's ε falls from 1.", 1)
+    lstm_cells: int = setting(128, "The size of that LSTM.", 1, 4096, applies=lambda run: run.lstm)
+    target_every: int = setting(
+        500, "Steps between copies to the target network.", 1, applies=learns_q
+    )
+    epsilon_steps: int = setting(
+        30_000, "Steps over which each worker's ε falls from 1.", 1, applies=learns_q
+    )
     rmsprop_epsilon: float = setting(1e-5, "Added inside RMSProp's square root.", 1e-20)
     reward_scale: float = setting(0.1, "Learn from rewards multiplied by this.", 1e-20)
     clip_rewards: bool = setting(False, "Learn from rewards clipped to [-1, 1].")

@@ -19,9 +19,19 @@ def setting(
     high: float = math.inf,
     choices: tuple[str, ...] = (),
     read: Callable[[Any], Any] | None = None,
+    applies: Callable[[Any], Any] | None = None,
+    unset: Callable[[Any], Any] | None = None,
+    neutral: bool = False,
 ) -> Any:
-    """A setting that has several forms gives `read`, which checks one and returns its own."""
+    """A setting that has several forms gives `read`, which checks one and returns its own.
+
+    The rest says whether a report of a run lists it. `applies` tells whether it has any effect, and
+    `unset` gives the value that stands for None. Both take core/applied.py's `Facts`. A `neutral`
+    default leaves a mechanism out, as False, 0 and "auto" always do.
+    """
     metadata = {"help": help, "low": low, "high": high, "choices": choices, "read": read}
+    neutral |= default in (False, "auto")
+    metadata |= {"applies": applies, "unset": unset, "neutral": neutral}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=dict, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from maddpg_tf.config.applying import has_central_critic, has_gaussian, has_scheduled_noise, never
 from maddpg_tf.config.fields import setting
 from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, WHEN_GIVEN, WHEN_STEPPED
 from maddpg_tf.config.teams import CriticDesign, TeamSettings
@@ -17,8 +18,17 @@ class Extensions:
         False,
         "Agents learn models of the others' policies, and use those (section 4.2).",
     )
-    good_ensemble: int = setting(1, "Sub-policies of each good agent (section 4.3).", 1, 16)
-    adv_ensemble: int = setting(1, "Sub-policies of each adversary.", 1, 16)
+    good_ensemble: int = setting(
+        1, "Sub-policies of each good agent (section 4.3).", 1, 16, neutral=True
+    )
+    adv_ensemble: int = setting(
+        1,
+        "Sub-policies of each adversary.",
+        1,
+        16,
+        applies=lambda run: run.has_adversaries,
+        neutral=True,
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,10 +36,17 @@ class Critics:
     """MADDPG: the critics and the targets"""
 
     critic_join: str = setting(
-        "first", "The critic's layer that takes the actions.", choices=("first", "second")
+        "first",
+        "The critic's layer that takes the actions.",
+        choices=("first", "second"),
+        applies=lambda run: not (run.critic_pooling or "critic" in run.own_networks),
     )
     critic_observations: str = setting(
-        "all", "Whose observations a MADDPG critic sees.", choices=("all", "own")
+        "all",
+        "Whose observations a MADDPG critic sees.",
+        choices=("all", "own"),
+        applies=has_central_critic,
+        neutral=True,
     )
     critic_pooling: bool = setting(
         False,
@@ -39,13 +56,19 @@ class Critics:
         False, "A critic's output grows as the log of a large Q, so small values stay precise."
     )
     choice_values: bool = setting(
-        False, "A critic values each of its agent's discrete choices, and they are all weighed."
+        False,
+        "A critic values each of its agent's discrete choices, and they are all weighed.",
+        applies=lambda run: "choice" in run.kinds and not run.critic_pooling,
     )
     optimism: int = setting(
         1,
         "With one reward for all, a choice is judged by the best of so many of the others'.",
         1,
         16,
+        applies=lambda run: (
+            "choice" in run.kinds and run.critics.values_choices and has_central_critic(run)
+        ),
+        neutral=True,
     )
     copy_targets: bool = setting(True, "Targets start as copies, not from a draw of their own.")
 
@@ -54,20 +77,33 @@ class Critics:
 class Exploration:
     """MADDPG: exploration"""
 
-    logit_noise: float = setting(1.0, "Deviation of the noise before a tanh, when acting.", 0)
+    logit_noise: float = setting(
+        1.0, "Deviation of the noise before a tanh, when acting.", 0, applies=has_gaussian
+    )
     update_noise: float | None = setting(
-        None, "The same in targets and in the actor loss. Unset: --logit-noise.", 0
+        None,
+        "The same in targets and in the actor loss. Unset: --logit-noise.",
+        0,
+        applies=has_scheduled_noise,
+        unset=lambda run: run.noise_in_updates,
     )
     final_noise: float = setting(
         0.4,
         "The acting noise and the logit penalty fall linearly, to this share of themselves.",
         0,
         1,
+        applies=lambda run: not run.learned_noise or run.logit_penalty or run.action_noise,
     )
     learned_noise: bool = setting(
         False, "Actors learn their noise, and their entropy is held to a target that falls."
     )
-    final_entropy: float = setting(-1.5, "That target at the end, per continuous number.", -10, 0)
+    final_entropy: float = setting(
+        -1.5,
+        "That target at the end, per continuous number.",
+        -10,
+        0,
+        applies=lambda run: run.learned_noise and has_gaussian(run),
+    )
     noise_persistence: float = setting(
         0.0,
         "Early in a run, noise is held for several steps, and now and then for very many.",
@@ -75,12 +111,19 @@ class Exploration:
         4,
     )
     hard_choices: bool = setting(
-        True, "Critics learn from the discrete choice that was played, as a one-hot."
+        True,
+        "Critics learn from the discrete choice that was played, as a one-hot.",
+        applies=lambda run: "choice" in run.kinds,
     )
-    action_noise: float = setting(0.0, "Deviation of the noise after a tanh, when acting.", 0)
+    action_noise: float = setting(
+        0.0, "Deviation of the noise after a tanh, when acting.", 0, applies=has_gaussian
+    )
     logit_penalty: float = setting(1e-3, "Weight of the mean squared logit in the actor loss.", 0)
     message_bonus: float = setting(
-        0.0, "Weight of a bonus for using all of a softmax's messages equally often.", 0
+        0.0,
+        "Weight of a bonus for using all of a softmax's messages equally often.",
+        0,
+        applies=lambda run: "message" in run.kinds,
     )
 
 
@@ -91,23 +134,40 @@ class Updates:
     tau: float = setting(0.2, "How far targets move towards their networks per update.", 0, 1)
     n_step: int = setting(3, "Rewards that a target adds up before it asks Q'.", 1, 100)
     n_step_decay: bool = setting(
-        False, "The share of targets that do so falls over the run. The others add up one."
+        False,
+        "The share of targets that do so falls over the run. The others add up one.",
+        applies=lambda run: run.n_step > 1,
     )
-    minimax_step: float = setting(1e-3, "How far m3ddpg moves an opponent's action.", 0)
+    minimax_step: float = setting(
+        1e-3,
+        "How far m3ddpg moves an opponent's action.",
+        0,
+        applies=lambda run: run.algorithm == "m3ddpg",
+    )
     reward_deviation: float = setting(
         0.2, "Learn from rewards centred and scaled to this deviation; 0 for raw rewards.", 0
     )
     reward_window: int | None = setting(
-        None, "The latest steps that give that centre and scale. Unset: all.", 100, 100_000
+        None,
+        "The latest steps that give that centre and scale. Unset: all.",
+        100,
+        100_000,
+        applies=lambda run: run.reward_deviation,
     )
     current_actions: bool = setting(
-        True, "The actor loss takes the others' actions from their actors, not from the replay."
+        True,
+        "The actor loss takes the others' actions from their actors, not from the replay.",
+        applies=has_central_critic,
     )
     batch_size: int = setting(256, "Transitions per update.", 1, 65_536)
     updates_per_round: int = setting(2, "Updates after each round of steps.", 1, 1000)
     replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
     warmup_steps: int | None = setting(
-        None, "Steps before the first update. Unset: batch size × episode length.", 0, 10**9
+        None,
+        "Steps before the first update. Unset: batch size × episode length.",
+        0,
+        10**9,
+        unset=lambda run: run.warmup,
     )
     prioritised_replay: float = setting(
         0.0,
@@ -115,7 +175,9 @@ class Updates:
         0,
         1,
     )
-    keep_replay: bool = setting(False, "Keep the replay in a finished run's checkpoint.")
+    keep_replay: bool = setting(
+        False, "Keep the replay in a finished run's checkpoint.", applies=never
+    )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,6 +7,7 @@ import dataclasses
 import numbers
 from typing import Any, ClassVar
 
+from maddpg_tf.config.applying import evaluates, has_stock_network, never
 from maddpg_tf.config.fields import checked, setting
 from maddpg_tf.config.task import BUILT_IN, Task
 from maddpg_tf.errors import UserError, unknown
@@ -32,7 +33,13 @@ class Run:
     init_from: str | None = setting(
         None, "Fine-tune: start from this run's networks, and take its settings."
     )
-    num_episodes: int = setting(60_000, "Length of the whole run, in episodes.", 1, 10**9)
+    num_episodes: int = setting(
+        60_000,
+        "Length of the whole run, in episodes.",
+        1,
+        10**9,
+        applies=lambda run: not run.num_steps,
+    )
     num_steps: int | None = setting(
         None, "Length of the whole run in steps, instead. Logs and plots go by step.", 1, 10**12
     )
@@ -54,7 +61,7 @@ class Run:
 class Optimisation:
     """Learning, in every algorithm"""
 
-    num_units: int = setting(64, "Width of the hidden layers.", 2, 4096)
+    num_units: int = setting(64, "Width of the hidden layers.", 2, 4096, applies=has_stock_network)
     actor_lr: float = setting(3e-3, "The actors' Adam learning rate.", 0)
     critic_lr: float = setting(1e-2, "The critics' Adam learning rate.", 0)
     lr_decay: bool = setting(True, "Both learning rates fall linearly to 0 over the run.")
@@ -68,22 +75,33 @@ class Optimisation:
 class Recording:
     """What is recorded"""
 
-    save_rate: int = setting(1000, "Episodes per row of the logs; steps with --num-steps.", 1)
+    save_rate: int = setting(
+        1000, "Episodes per row of the logs; steps with --num-steps.", 1, applies=never
+    )
     eval_every: int | None = setting(None, "Evaluate after each so many episodes (or steps).", 1)
-    eval_episodes: int = setting(100, "Episodes in each such evaluation.", 1, 100_000)
+    eval_episodes: int = setting(
+        100, "Episodes in each such evaluation.", 1, 100_000, applies=evaluates
+    )
     eval_greedy: bool = setting(False, "Those evaluations play without noise.")
     best_by: str | None = setting(
         None, "max:METRIC or min:METRIC picks the best checkpoint. Unset: the return."
     )
-    label: str | None = setting(None, "This run's name in legends and tables.")
-    tensorboard: bool = setting(False, "Also write TensorBoard event files.")
+    label: str | None = setting(None, "This run's name in legends and tables.", applies=never)
+    tensorboard: bool = setting(False, "Also write TensorBoard event files.", applies=never)
+    wandb: bool = setting(False, "Also log to Weights & Biases.", applies=never)
+    mlflow: bool = setting(False, "Also log to MLflow.", applies=never)
 
 
 @dataclasses.dataclass(frozen=True)
 class Entropy:
     """PPO and A3C"""
 
-    entropy_weight: float = setting(0.01, "β, the weight of the bonus for a policy's entropy.", 0)
+    entropy_weight: float = setting(
+        0.01,
+        "β, the weight of the bonus for a policy's entropy.",
+        0,
+        applies=lambda run: run.algorithm == "a3c" or not run.asynchronous,
+    )
 
 
 @dataclasses.dataclass(frozen=True)

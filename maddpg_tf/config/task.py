@@ -29,7 +29,11 @@ TASK = ("scenario", "env", "options", "max_episode_len")  # what is played, not 
 class Task:
     """The task"""
 
-    scenario: str = setting("simple", "A built-in scenario's name, or a scenario's .py file.")
+    scenario: str = setting(
+        "simple",
+        "A built-in scenario's name, or a scenario's .py file.",
+        applies=lambda run: not run.env,
+    )
     env: str | None = setting(
         None, "Your environment instead: module:callable, file.py:callable or a Gymnasium id."
     )
@@ -42,6 +46,7 @@ class Task:
         "25 in a scenario and never in an --env.",
         1,
         MAX_EPISODE_LEN,
+        unset=lambda run: None if run.is_the_users_task else run.episode_limit,
     )
     num_adversaries: int | None = setting(
         None, "How many leading agents are adversaries, where the task marks none.", 0
@@ -66,6 +71,7 @@ class Task:
         "after",
         "Whether a scenario file's post_step() runs before or after a step's rewards.",
         choices=("after", "before"),
+        applies=lambda run: run.is_the_users_task and not run.env,
     )
     action_choices: str | int | None = setting(
         None,
@@ -91,14 +97,20 @@ class Task:
         "(all agents' together) or each. Sizes, as in 2,2, ask for the reading that gives them.",
         read=read_action_space,
     )
-    action_masks: bool = setting(True, "Obey the legal-action masks that your environment gives.")
+    action_masks: bool = setting(
+        True,
+        "Obey the legal-action masks that your environment gives.",
+        applies=lambda run: run.has_masks,
+    )
     discrete_actions: str = setting(
         "auto",
         "How your environment's step() takes a Discrete action.",
         choices=("auto", "integer", "vector"),
     )
     standardize_observations: bool = setting(
-        True, "Standardise your environment's observations, by statistics of random play."
+        True,
+        "Standardise your environment's observations, by statistics of random play.",
+        applies=lambda run: run.is_standardised or not run.standardize_observations,
     )
 
     @property

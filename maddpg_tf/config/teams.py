@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, NamedTuple
 
+from maddpg_tf.config.applying import has_stock_network, never
 from maddpg_tf.config.fields import setting
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
@@ -18,23 +19,35 @@ class Teams:
         "maddpg",
         "How the good agents play: with a centralised critic, with their own, or without learning.",
         choices=POLICIES,
+        neutral=True,
     )
-    adv_policy: str = setting("maddpg", "How the adversaries play.", choices=POLICIES)
+    adv_policy: str = setting(
+        "maddpg",
+        "How the adversaries play.",
+        choices=POLICIES,
+        applies=lambda run: run.has_adversaries,
+        neutral=True,
+    )
     opponent: str | None = setting(
         None, "The run, checkpoint or FILE.py:RULE that a frozen team follows."
     )
     share_parameters: bool = setting(
         False, "Team-mates with the same spaces share one actor and one critic."
     )
-    agent_ids: bool = setting(True, "Agents that share a network each keep their own first bias.")
+    agent_ids: bool = setting(
+        True,
+        "Agents that share a network each keep their own first bias.",
+        applies=lambda run: run.share_parameters,
+    )
     team_reward: bool = setting(False, "Each agent learns from the sum of its team's rewards.")
     summed_reward: bool = setting(
         True,
         "Where a built-in scenario shares its rewards, each agent learns from their sum.",
+        neutral=True,
     )
     update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
     env_processes: bool = setting(
-        True, "The --num-envs copies of your environment each step in a process."
+        True, "The --num-envs copies of your environment each step in a process.", applies=never
     )
 
 
@@ -42,22 +55,37 @@ class Teams:
 class Networks:
     """MADDPG and PPO: the networks"""
 
-    layer_norm: bool = setting(True, "Normalise each hidden layer.")
-    actor_norm: bool = setting(False, "Normalise the actors' hidden layers in any case.")
-    critic_state: bool = setting(True, "Centralised critics also see your environment's state().")
+    layer_norm: bool = setting(True, "Normalise each hidden layer.", applies=has_stock_network)
+    actor_norm: bool = setting(
+        False,
+        "Normalise the actors' hidden layers in any case.",
+        applies=lambda run: not (run.layer_norm or "actor" in run.own_networks),
+    )
+    critic_state: bool = setting(
+        True,
+        "Centralised critics also see your environment's state().",
+        applies=lambda run: run.has_state,
+    )
     critic_clock: bool = setting(
-        False, "Critics see the step's number, and an episode's last step is always an ending."
+        False,
+        "Critics see the step's number, and an episode's last step is always an ending.",
+        applies=lambda run: not run.critics.pools,
     )
     running_observations: bool = setting(
-        False, "Observations are also standardised by all that training has seen so far."
+        False,
+        "Observations are also standardised by all that training has seen so far.",
+        applies=lambda run: run.standardize_observations,
     )
     movement: str = setting(
         "diamond",
         "A particle's control: the original's five slots, or two tanh outputs that reach the "
         "same diamond of controls or the whole square.",
         choices=("softmax", "diamond", "square"),
+        applies=lambda run: "movement" in run.kinds,
     )
-    output_init: float = setting(3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0)
+    output_init: float = setting(
+        3e-3, "Last kernels start uniform in ± this; 0 for Glorot.", 0, applies=has_stock_network
+    )
 
 
 class CriticDesign(NamedTuple):
@@ -111,11 +139,15 @@ class TeamSettings(Networks, Teams, Settings):
         return self.critic_clock and not self.critics.pools
 
     @property
+    def is_centralised(self) -> bool:
+        """Whether some critic sees other agents."""
+        has_such_team = "maddpg" in (self.good_policy, self.adv_policy)
+        return has_such_team and self.algorithm != self.independent
+
+    @property
     def uses_state(self) -> bool:
-        is_centralised = "maddpg" in (self.good_policy, self.adv_policy)
-        is_centralised &= self.algorithm != self.independent
         has_room = self.critics.sees_all and not self.critics.pools
-        return self.critic_state and is_centralised and has_room
+        return self.critic_state and self.is_centralised and has_room
 
     @property
     def opponent_run(self) -> str | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import filelock
 
+from maddpg_tf.config.task import RELEASED
 from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.runs.checkpoints import Checkpoints
@@ -22,9 +23,11 @@ from maddpg_tf.runs.logs import Log
 from maddpg_tf.runs.original import checkpoint_prefix
 
 ROOT = Path("runs")
+PRETRAINED = "pretrained:"  # before a scenario's name, it stands for that one's folder in SHIPPED
+SHIPPED = Path(__file__).resolve().parents[1] / "pretrained"
 LOGS = ("rewards", "learning", "metrics", "evaluation", "evaluation_episodes")
 OWN = re.compile(  # the paths within a run folder that only training writes
-    rf"(config|request)\.json|curve\.png|({'|'.join(LOGS)})(\.spare)?\.csv|best|opponent"
+    rf"(config|request|tracking)\.json|curve\.png|({'|'.join(LOGS)})(\.spare)?\.csv|best|opponent"
     r"|checkpoints(/.*)?",
     re.IGNORECASE,
 )
@@ -34,10 +37,15 @@ class RunFolder:
     """It holds a run from the moment that its config.json is written."""
 
     def __init__(self, path: Path) -> None:
+        if str(path).startswith(PRETRAINED):
+            name = str(path).removeprefix(PRETRAINED)
+            check_known(f"scenario after {PRETRAINED}", [name], RELEASED)
+            path = SHIPPED / name
         self.path = path
         self.checkpoints = Checkpoints(path / "checkpoints")
         self.logs = {name: Log(path / f"{name}.csv") for name in LOGS}
         self.curve = path / "curve.png"
+        self.tracking = path / "tracking.json"
         self._config = path / "config.json"
         self._request = path / "request.json"
         self._lock = path / ".lock"
@@ -56,12 +64,20 @@ class RunFolder:
     def newest(cls) -> "RunFolder":
         configs = list(ROOT.glob("*/config.json"))
         if not configs:
-            raise UserError(f"There is no run under {ROOT.absolute()}. Name a run's folder.")
+            raise UserError(
+                f"There is no run under {ROOT.absolute()}. Name a run's folder, or agents that "
+                f"come with the package, such as {PRETRAINED}simple_tag."
+            )
         return cls(max(configs, key=lambda path: path.stat().st_mtime_ns).parent)
 
     @property
     def holds_run(self) -> bool:
         return self._config.is_file()
+
+    @property
+    def is_shipped(self) -> bool:
+        """It then holds only actors, and is never written to."""
+        return self.path.parent == SHIPPED
 
     @property
     def original(self) -> str | None:
@@ -80,6 +96,8 @@ class RunFolder:
 
     def at(self, checkpoint: str) -> "RunFolder":
         check_known("checkpoint", [checkpoint], ("last", "best"))
+        if self.is_shipped:  # its one checkpoint also meets another run's best
+            return self
         if checkpoint == "best" and not self.best.holds_run:
             raise UserError(f"{self.path} has no best checkpoint. Train with --eval-every N.")
         return self.best if checkpoint == "best" else self
@@ -93,6 +111,10 @@ class RunFolder:
             fault = "has no config.json" if self.path.exists() else "does not exist"
             raise UserError(f"{self.path} is not a run: it {fault}.{hint}")
         return read_config(self._config, lambda: self.checkpoints.load(False).counters)
+
+    def read_versions(self) -> dict[str, str]:
+        """Of Python and of the packages, when the run was last trained."""
+        return dict(json.loads(self._config.read_bytes()).get("versions", {}))
 
     def write_config(self, config: Config) -> None:
         write_config(self._config, config)

@@ -25,6 +25,8 @@ ADDED: dict[str, Any] = {
     "eval_greedy": False,
     "best_by": None,
     "label": None,
+    "wandb": False,
+    "mlflow": False,
     "agent_ids": False,
     "team_reward": False,
     "summed_reward": True,

@@ -43,6 +43,8 @@ class SavedTeams:
         owner = owner_name(agent, member)
         saved = weights_in(self.arrays, f"{owner}/{role}")
         saved += weights_in(self.arrays, f"{owner}/{role.removeprefix('target_')}_fixed")
+        if not saved and role != "actor":
+            raise UserError(f"{self.name} holds only actors, and no {role.replace('_', ' ')}.")
         return assign(model, saved, f"{role} of {who}", self.name)
 
     def spread(self, agent: int, heads: Heads) -> Spread:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import importlib.util
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from maddpg_tf.core.keys import Key
 from maddpg_tf.core.protocols import Loop, Policy, Setup
 from maddpg_tf.core.records import Builders, Checkpoint
 from maddpg_tf.envs.loading.opening import Env, is_instance
-from maddpg_tf.errors import UserError, missing_extra
+from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.user_files import recorded, without_folder
 from maddpg_tf.system.devices import placed
@@ -25,6 +24,7 @@ from maddpg_tf.training.fitting import fitted
 from maddpg_tf.training.forking import inherited, take_networks, with_normalisers_of_thawed
 from maddpg_tf.training.idle import refuse_idle_settings
 from maddpg_tf.training.request import Request, Start
+from maddpg_tf.training.tracking import check_installed
 
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
@@ -121,8 +121,7 @@ def _as_the_opponent_saw_it(settings: Settings) -> dict[str, Any]:
 
 
 def _check_needs(settings: Settings, source: Any) -> None:
-    if settings.tensorboard and not importlib.util.find_spec("tensorboard"):
-        raise missing_extra("--tensorboard", "TensorBoard", "tensorboard")
+    check_installed(settings)
     if settings.eval_every and is_instance(source):
         raise UserError(
             "eval_every plays in a second environment. Give env a class or function that makes one."

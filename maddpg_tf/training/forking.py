@@ -72,6 +72,8 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
     had, has = before.saved.sub_policies, as_ours.sub_policies
     why = [f"{flag(name)} has changed" for name in CRITICS_FORM if was.get(name) != now.get(name)]
     why += ["Other agents learn than before"] * (had.keys() != has.keys())
+    keys = {name: key for name in before.arrays if (key := Key.of(name))}
+    why += ["That run holds only actors"] * all(key.network == "actor" for key in keys.values())
     notes = [
         f"A new run from the networks of {before.name}. They play from the first step. Counts, "
         "optimisers and any replay start afresh."
@@ -80,11 +82,12 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
         as_ours.actor(agent, False, 0, False)  # these refuse other shapes
         if not why:
             as_ours.critic(agent, False)
-    keys = {name: key for name in before.arrays if (key := Key.of(name))}
     taken = {name: before.arrays[name] for name, key in keys.items() if key.use != "optimiser"}
     if why:
         actors = {name for name, key in keys.items() if key.network == "actor" and key.agent in had}
         taken = {name: array for name, array in taken.items() if name in actors}
+        for agent in had:  # which gives targets to actors that were saved without them
+            taken = _actors_that_fit(before, agent, arrays) | taken
         notes.append(f"{why[-1]}, so the critics start untrained.")
     if now.get("running_observations") and not was.get("running_observations"):
         notes.append("--running-observations is new to the networks, so their inputs will shift.")

@@ -48,6 +48,8 @@ def read_request(
     if load_dir and not restore:
         raise UserError("--load-dir is read by --restore, --display or --benchmark. Add one.")
     source = RunFolder(load_dir or save_dir or RunFolder.newest().path) if restore else None
+    if source and source.is_shipped:
+        raise UserError("The pretrained agents cannot be carried on. Give them as --init-from.")
     if source is None:
         request = new_run(given, folder)
     elif (asked := source.read_request()) is not None:

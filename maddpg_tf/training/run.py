@@ -8,8 +8,6 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-import tensorflow as tf
-
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.analysis.curves import curve_of
 from maddpg_tf.analysis.pictures import can_draw
@@ -22,6 +20,7 @@ from maddpg_tf.training.building import build
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.own_code import with_named_code
 from maddpg_tf.training.request import Request, Start
+from maddpg_tf.training.tracking import Tracking
 from maddpg_tf.training.verdict import closing_check
 
 SAVING_SHARE = 0.04  # of the run's time at most
@@ -42,6 +41,7 @@ class Training:
             self.seconds: float = counters.get("seconds", 0.0)
             self.can_draw = can_draw(self.env)
             self.verdict: list[str] = []  # once it has finished
+            self.is_to_stop = False  # whoever follows `run` may set it, and the run is then saved
             self.settings = self.loop.config.settings
             # A run that was stopped in an evaluation begins with it.
             self._evaluation_due = bool(self.settings.eval_every and counters.get("evaluation_due"))
@@ -54,6 +54,9 @@ class Training:
             if not request.in_place:
                 stack.enter_context(self.folder.lock())
                 self.folder.check_unused()
+            self._tracking = stack.enter_context(Tracking(self.folder, self.loop.config))
+            self.notes += self._tracking.notes
+            if not request.in_place:
                 self._fill_folder(request)
             self.folder.write_config(self.loop.config)
             self._held = stack.pop_all()
@@ -77,6 +80,7 @@ class Training:
         with self._held, stop_requests() as signals:
             for file in self.folder.logs.values():
                 file.cut_after(log.steps)
+            self._tracking.catch_up()
             if trains := log.fraction < 1 or self._evaluation_due:
                 try:
                     with contextlib.closing(self.loop.run()) as rounds:
@@ -93,7 +97,7 @@ class Training:
                     draw([curve_of(self.folder)], self.folder.curve)
                 except UserError as error:  # on Windows, a viewer may hold the picture
                     warn(f"{error} The run is saved, and `plot` draws its curve.")
-            if trains and not signals:
+            if trains and log.fraction == 1 and not signals:
                 with at_once(signals):
                     self._judge()
             if signals:
@@ -106,7 +110,7 @@ class Training:
         if self._evaluation_due:
             rest = rounds if log.fraction < 1 else ()
             rounds = itertools.chain([log.progress(self.loop.updates, [])], rest)
-        while not signals:
+        while not (signals or self.is_to_stop):
             try:
                 progress = next(rounds, None)
             except Diverged:
@@ -172,11 +176,4 @@ class Training:
 
     def _log(self, name: str, row: Row) -> None:
         self.folder.logs[name].append(row)
-        if self.settings.tensorboard:
-            if not hasattr(self, "_events"):
-                self._events = tf.summary.create_file_writer(str(self.folder.path / "tensorboard"))
-                self._held.callback(self._events.close)
-            with self._events.as_default(step=self.loop.log.position):
-                for column in row.keys() - {"episode", "steps"}:
-                    tf.summary.scalar(f"{name}/{column}", row[column])
-                self._events.flush()
+        self._tracking.log(name, row)

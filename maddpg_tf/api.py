@@ -14,6 +14,7 @@ import numpy as np
 
 from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.recording import check_recording, write_recording
+from maddpg_tf.config.cases import Cases, how_many, read_cases
 from maddpg_tf.config.resolving import expand
 from maddpg_tf.config.settings import Settings, check_gif, check_play
 from maddpg_tf.config.task import IN_MEMORY
@@ -141,6 +142,7 @@ class Play(TypedDict, total=False):
     good: Team  # the same. Where there is one team, it is all agents
     options: dict[str, Any] | None  # in the place of the task's own
     max_episode_len: int | None
+    cases: Cases | None  # each is played once, by reset(options=case)
 
 
 class Run:
@@ -193,13 +195,16 @@ class Run:
             self._acting.begin()
         return self._acting(observations, masks)
 
-    def evaluate(self, episodes: int = 1000, **play: Unpack[Play]) -> dict[str, Any]:
-        """Mean returns and metrics, as `evaluate --json` prints them. `Play` has the keywords."""
-        with self._play(episodes, **play) as played:
+    def evaluate(self, episodes: int | None = None, **play: Unpack[Play]) -> dict[str, Any]:
+        """Mean returns and metrics, as `evaluate --json` prints them. `Play` has the keywords.
+
+        Unless `episodes` or `cases` say otherwise, it plays 1,000. `record` plays 10, `render` 5.
+        """
+        with self._play(_count(episodes, play, 1000), **play) as played:
             return played.evaluate()
 
     def record(
-        self, output: PathLike | None = None, episodes: int = 10, **play: Unpack[Play]
+        self, output: PathLike | None = None, episodes: int | None = None, **play: Unpack[Play]
     ) -> Arrays:
         """Observations, actions, rewards and info, each as [episodes, steps, agents, ...].
 
@@ -207,17 +212,17 @@ class Run:
         """
         if path := as_path(output):
             check_recording(path)
-        with self._play(episodes, **play) as played:
+        with self._play(_count(episodes, play, 10), **play) as played:
             arrays = played.record()
         if path:
             write_recording(arrays, path)
         return arrays
 
-    def render(self, output: PathLike, episodes: int = 5, **play: Unpack[Play]) -> Path:
+    def render(self, output: PathLike, episodes: int | None = None, **play: Unpack[Play]) -> Path:
         """Writes a GIF of some episodes."""
         from maddpg_tf.analysis.pictures import write_gif
 
-        check_gif(episodes)
+        check_gif(episodes := _count(episodes, play, 5))
         check_output(path := Path(output).expanduser())
         with self._play(episodes, pictures=True, **play) as played:
             write_gif(played.pictures(), path)
@@ -297,7 +302,14 @@ class Run:
                 policies = in_place_of_learners(home, for_learners, env.agents)
             else:
                 policies = line_up(home, adversaries, good, env.agents)
-            yield play(env, policies, count, seed, self._is_greedy(how.get("greedy")))
+            greedy = self._is_greedy(how.get("greedy"))
+            yield play(env, policies, count, seed, greedy, read_cases(how.get("cases")))
+
+
+def _count(episodes: int | None, play: Play, usual: int) -> int:
+    """The cases become a list, as a generator could be read only once."""
+    play["cases"] = (cases := read_cases(play.get("cases"))) or None
+    return how_many(episodes, cases, usual)
 
 
 def _functions_apart(settings: dict[str, Any], **networks: Any) -> tuple[dict[str, Any], Builders]:

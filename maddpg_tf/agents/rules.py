@@ -1,6 +1,10 @@
-"""A user's rule as a policy: a function from one agent's observation to its action."""
+"""A user's rule as a policy: a function from one agent's observation to its action.
+
+A rule with a parameter `env` sees the environment. Unless it also has `agent`, it acts for all.
+"""
 
 import inspect
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +22,9 @@ from maddpg_tf.teams.heads import Heads
 from maddpg_tf.teams.policies import FixedPolicy
 
 Rule = Callable[..., Any] | str  # the function, or file.py:function
+NAMED = ("agent", "env")  # the parameters that a rule gets by their names
+# A team's rule is asked once a step. For each environment and side: what it saw, and its answer.
+_ANSWERS: weakref.WeakKeyDictionary[Any, dict[bool, tuple[list, Any]]] = weakref.WeakKeyDictionary()
 
 
 class RulePolicy(FixedPolicy):
@@ -28,18 +35,23 @@ class RulePolicy(FixedPolicy):
     def __init__(self, rule: Rule, agents: Sequence[AgentSpec], index: int) -> None:
         self.name, self.agent, self.index = name_of_rule(rule), agents[index], index
         self.heads, self.function = Heads.of([self.agent], "softmax"), _function(rule)
-        parameters = inspect.signature(self.function).parameters
-        self.keywords = {"agent": self.agent.name} if "agent" in parameters else {}
+        self.parameters = list(inspect.signature(self.function).parameters)
+        self.is_for_a_team = "env" in self.parameters and "agent" not in self.parameters
         self.envs: Sequence[Any] = ()  # the stepped ones that it plays in: see `in_envs`
         self.has_warned = False
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if not self.envs:
-            return np.array([self._action(row) for row in obs])
+            return np.array([self._action(self._ask(row, None)) for row in obs])
         i, actions = self.index, np.zeros((len(obs), self.agent.action_size))
         for k, env in enumerate(self.envs):
             if env.present[i]:
-                actions[k] = self._action(env.observer.latest[i])
+                own = (
+                    self._share(env)
+                    if self.is_for_a_team
+                    else self._ask(env.observer.latest[i], env.env)
+                )
+                actions[k] = self._action(own)
         return actions
 
     def step(
@@ -48,9 +60,38 @@ class RulePolicy(FixedPolicy):
         action = tf.numpy_function(lambda x: self(x, None).astype("f"), [obs], tf.float32)
         return tf.ensure_shape(action, [obs.shape[0], self.agent.action_size]), carry
 
-    def _action(self, observation: Any) -> np.ndarray:
+    def _ask(self, seen: Any, env: Any) -> Any:
+        named = {"agent": self.agent.name, "env": env}
+        return _call(self.function, self.parameters, seen, named)
+
+    def _share(self, env: Any) -> Any:
+        """This agent's action, among those that the rule gives for all agents or for its side."""
+        latest, side, form = env.observer.latest, self.agent.adversary, env.dialect.form
+        answers, keys = _ANSWERS.setdefault(env, {}), env.dialect.keys
+        if side not in answers or answers[side][0] is not latest:
+            by_key = {key: obs for key, obs in zip(keys, latest, strict=True) if obs is not None}
+            seen = {"dict": by_key, "list": list(latest), "single": latest[0]}[form]
+            answers[side] = latest, self._ask(seen, env.env)
+        actions = answer = answers[side][1]
+        if form == "single":
+            return actions
+        if isinstance(actions, Mapping) and keys[self.index] in actions:
+            return actions[keys[self.index]]
+        if env.dialect.shape.joint is not None and np.size(actions) % len(keys) == 0:
+            actions = np.reshape(actions, (len(keys), -1))
+        team = [i for i, agent in enumerate(env.agents) if agent.adversary == side]
+        is_list = isinstance(actions, list | tuple) or np.ndim(actions) > 0
+        if is_list and len(actions) in (len(keys), len(team)):
+            return actions[self.index if len(actions) == len(keys) else team.index(self.index)]
+        raise UserError(
+            f"{self.name} returned {answer!r:.200}. As it has the parameter env, it must give the "
+            f"actions of all {len(team)} agents of its team, as step() takes them. To act for one "
+            "agent at a time, add the parameter agent."
+        )
+
+    def _action(self, action: Any) -> np.ndarray:
         """As a policy gives it: one vector, with a one-hot for each choice."""
-        action, parts = self.function(observation, **self.keywords), self.agent.parts
+        parts = self.agent.parts
         sizes = [1 if part.kind == "choice" else part.size for part in parts]
         try:
             numbers = _flat(action, self.agent.packing or Packing())
@@ -88,6 +129,11 @@ def in_envs(policy: Policy, envs: Sequence[Any]) -> Policy:
     """Lets a rule see observations as these copies return them, before they are flattened."""
     if isinstance(policy, RulePolicy):
         policy.envs = envs if envs[0].is_stepped else ()
+        if not policy.envs and "env" in policy.parameters:
+            raise UserError(
+                f"{policy.name} has the parameter env, but a scenario on tensors has no such "
+                "object. A rule there is a function of (observation) or (observation, agent)."
+            )
         if not policy.envs:  # an error inside a traced loop would be hard to read
             world = envs[0].scenario.reset(tf.constant([0, 0]), 1)
             policy(envs[0].split_observations(world)[policy.index], None)
@@ -105,12 +151,19 @@ def _function(rule: Rule) -> Callable[..., Any]:
     function = importing.factory(rule) if isinstance(rule, str) else rule
     try:
         signature = inspect.signature(function)
-        signature.bind(None, **{name: None for name in signature.parameters if name == "agent"})
+        _call(signature.bind, list(signature.parameters), None, dict.fromkeys(NAMED))
     except TypeError:
         raise UserError(
-            f"{name_of_rule(rule)} must be a function of (observation) or (observation, agent)."
+            f"{name_of_rule(rule)} must be a function of (observation), which may also have the "
+            "parameters agent and env."
         ) from None
     return function
+
+
+def _call(function: Callable[..., Any], parameters: list[str], seen: Any, named: dict) -> Any:
+    """A rule whose first parameter is one of the named ones does not want the observation."""
+    first = [] if parameters[:1] and parameters[0] in named else [seen]
+    return function(*first, **{name: x for name, x in named.items() if name in parameters})
 
 
 def _flat(action: Any, packing: Packing) -> np.ndarray:

@@ -15,11 +15,14 @@ from maddpg_tf.agents.rules import in_envs
 from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.pictures import MAX_FRAMES, picture_of
 from maddpg_tf.analysis.recording import Moment, as_arrays, info_of
+from maddpg_tf.config.cases import Case
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns, draw_sub_policies
+from maddpg_tf.envs.cases import WatchedCase
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import Outcome, SteppedEnv
 from maddpg_tf.envs.tensor import TensorEnv
+from maddpg_tf.errors import UserError, warn
 from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
 
@@ -35,6 +38,7 @@ class Episodes(abc.ABC):
     count: int
     seed: int
     greedy: bool
+    cases: Sequence[Case] = ()  # for each episode, the options of its reset
 
     @abc.abstractmethod
     def scores(self) -> Arrays:
@@ -56,8 +60,10 @@ class Episodes(abc.ABC):
         return as_arrays(self.moments(), [agent.name for agent in self.env.agents])
 
     def evaluate(self) -> dict[str, Any]:
+        return self.summary(self.scores())
+
+    def summary(self, scores: Arrays) -> dict[str, Any]:
         """Mean returns and metrics, as `evaluate --json` prints them."""
-        scores = self.scores()
         return means(scores) | {
             "intervals": {name: interval(values) for name, values in scores.items()},
             "episodes": self.count,
@@ -72,9 +78,18 @@ class Episodes(abc.ABC):
             policy.begin(own)
 
 
-def play(env: Env, policies: Sequence[Policy], count: int, seed: int, greedy: bool) -> Episodes:
+def play(
+    env: Env,
+    policies: Sequence[Policy],
+    count: int,
+    seed: int,
+    greedy: bool,
+    cases: Sequence[Case] = (),
+) -> Episodes:
+    if cases and isinstance(env, TensorEnv):
+        raise UserError("Cases are for an --env, whose reset() takes them. A scenario has none.")
     kind = TensorEpisodes if isinstance(env, TensorEnv) else SteppedEpisodes
-    return kind(env, [in_envs(policy, [env]) for policy in policies], count, seed, greedy)
+    return kind(env, [in_envs(policy, [env]) for policy in policies], count, seed, greedy, cases)
 
 
 def means(scores: Arrays) -> Row:
@@ -213,11 +228,15 @@ class SteppedEpisodes(Episodes):
     def _resets(self) -> Iterator[np.random.Generator | None]:
         """Each has a seed of its own, or it would depend on how the episodes before were played."""
         rng = np.random.default_rng([self.seed, 3])
-        first = int(rng.integers(2**31))
+        first, read = int(rng.integers(2**31)), set[str]()
         for k in range(self.count):
-            self.env.reset((first + k) % 2**31)
+            case = WatchedCase(self.cases[k], read) if self.cases else None
+            self.env.reset((first + k) % 2**31, case)
             self._begin(k, 1)
             yield None if self.greedy else rng
+        if unread := {name for case in self.cases[: self.count] for name in case} - read:
+            names = ", ".join(sorted(map(repr, unread)))
+            warn(f"The environment never read {names} in reset()'s options, so that had no effect.")
 
     def _outcomes(self, rng: np.random.Generator | None) -> Iterator[Outcome]:
         while True:

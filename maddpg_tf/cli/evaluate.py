@@ -3,7 +3,7 @@
        maddpg-tf evaluate RUN RUN... [random]             every such pairing, or side by side
 
 A RUN is a run folder, or a checkpoint of openai/maddpg. In its place may stand `random`, or a rule
-of yours as FILE.py:FUNCTION. All of them play the same episodes.
+of yours as FILE.py:FUNCTION. All of them play the same episodes, and are compared in pairs.
 """
 
 import json
@@ -12,18 +12,26 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from maddpg_tf.analysis.intervals import difference
 from maddpg_tf.cli.flags import Flags
-from maddpg_tf.cli.playing import define_play, has_teams, to_play
-from maddpg_tf.core.metrics import ending_of
+from maddpg_tf.cli.playing import define_play, episodes_asked, has_teams, to_play
+from maddpg_tf.core.metrics import ENDINGS, constants, ending_of, stem_and_ending
 from maddpg_tf.core.numbers import significant
-from maddpg_tf.errors import UserError
+from maddpg_tf.core.records import Arrays
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.studies.tables import aligned
+
+UNITS = (
+    "A metric is a mean over the steps and agents. --column NAME_sum shows an episode's sum over "
+    "both, and NAME_max and NAME_min its extremes."
+)
 
 
 def define() -> Flags:
     flags = Flags(__doc__)
     define_play(flags, episodes=1000)
-    flags.add("json", bool, False, "Print one JSON object.")
+    flags.add("columns", list, None, "A return or a metric to show. May be repeated.")
+    flags.add("json", bool, False, "Print one JSON object, with all the metrics.")
     return flags
 
 
@@ -32,45 +40,82 @@ def main(arguments: Sequence[str]) -> None:
     runs = list(dict.fromkeys(flags.parse(arguments)))
     if len(runs) > 1 and (flags.adversaries or flags.good):
         raise UserError("Several runs play every pairing. Leave out --adversaries and --good.")
+    if flags.columns and flags.json:
+        raise UserError("--json prints all the metrics. Leave out --column.")
     home, play = to_play(flags, runs)
+    episodes, scores = episodes_asked(flags), list[Arrays]()
 
     def match(**teams: Any) -> dict[str, Any]:
-        return home.evaluate(flags.episodes, **{**play, **teams})
+        how: Any = {**play, **teams}
+        with home._play(episodes, **how) as played:
+            scores.append(played.scores())
+        return played.summary(scores[-1])
 
     result: dict[str, Any]
-    if is_matrix := len(runs) > 1 and has_teams(home):
+    if len(runs) > 1 and has_teams(home):
         matrix = [[match(adversaries=first, good=second) for second in runs] for first in runs]
-        result, results = {"runs": runs, "matrix": matrix}, [x for row in matrix for x in row]
+        result = {"runs": runs, "matrix": matrix}
     elif len(runs) > 1:
-        results = [match(good=run) for run in runs]
-        result = {"runs": runs, "results": results}
+        result = {"runs": runs, "results": [match(good=run) for run in runs]}
+        result["differences"] = [_paired(scores[0], other) for other in scores[1:]]
     else:
-        results = [result := match()]
-    names = list(dict.fromkeys(name for each in results for name in each["intervals"]))
-    names = [name for name in names if ending_of(name, names) in ("", "_final")]
-    constant = _constant(names, results) if home.settings.is_the_users_task else {}
-    names = [name for name in names if name not in constant]
-    if is_matrix:
-        text = _matrices(names, runs, matrix)
-    else:
-        rows = [[name, *(_cell(each, name) for each in results)] for name in names]
-        text = aligned([["", *runs], *rows] if len(runs) > 1 else rows)
-    if listed := [k for k in constant if not _repeats(k, constant)]:
-        text += "\nThe same in every episode: " + ", ".join(f"{k} {constant[k]:g}" for k in listed)
+        result = match()
+    if flags.json:
+        print(json.dumps(result))
+        return
     actions = "greedy" if play["greedy"] else "sampled"
     best = ", best checkpoint" if flags.checkpoint == "best" else ""
-    title = f"{flags.episodes:,} episodes, {actions} actions{best}. Means, with 95% intervals."
-    print(json.dumps(result) if flags.json else f"{title}\n{text}")
+    what = "cases" if flags.cases else "episodes"
+    text = _text(result, scores, flags.columns or [], home.settings.is_the_users_task)
+    print(f"{episodes:,} {what}, {actions} actions{best}. Means, with 95% intervals.\n{text}")
 
 
-def _constant(names: list[str], results: list[dict[str, Any]]) -> dict[str, float]:
-    """The metrics that never varied, such as an environment's settings in its `info`."""
-    constant = {}
-    for name in names:
-        ends = [end for each in results for end in each["intervals"].get(name) or [math.nan]]
-        if not name.startswith("return_") and all(math.isclose(x, ends[0]) for x in ends):
-            constant[name] = ends[0]
-    return constant
+def _paired(first: Arrays, other: Arrays) -> dict[str, Any]:
+    found = {k: difference(first[k][None], other[k][None]) for k in first if k in other}
+    found = {name: each for name, each in found.items() if not math.isnan(each.mean)}
+    means = {name: each.mean for name, each in found.items()}
+    return means | {"intervals": {name: each.ends for name, each in found.items()}}
+
+
+def _text(result: dict[str, Any], scores: list[Arrays], columns: list[str], is_own: bool) -> str:
+    known = dict.fromkeys(name for each in scores for name in each)
+    check_known("metric", columns, known)
+    names = columns or [name for name in known if ending_of(name, known) in ("", "_final")]
+    constant = constants(names, scores) if is_own and not columns else {}
+    names = [name for name in names if name not in constant]
+    from_info = [] if columns else [k for k in names if stem_and_ending(k, known) == (k, "")]
+    if "matrix" in result:
+        tables = [_matrices(names, result["runs"], result["matrix"])]
+    elif "results" in result:
+        first, *others = result["runs"]
+        tables = [
+            _side_by_side(names, result["runs"], result["results"]),
+            f"{first} minus each of the others, episode by episode:\n"
+            + _side_by_side(names, others, result["differences"]),
+        ]
+    else:
+        rest = [k for k in names if k.removesuffix("_final") not in from_info]
+        tables = [aligned([[name, _cell(result, name)] for name in rest])]
+        tables += [_by_ending(from_info, result, known)] if from_info else []
+    lines = ["\n\n".join(tables), *([UNITS] if from_info and len(scores) > 1 else [])]
+    if listed := [f"{k} {constant[k]:g}" for k in constant if not _repeats(k, constant)]:
+        lines.append(f"The same in every episode: {', '.join(listed)}")
+    return "\n".join(lines)
+
+
+def _side_by_side(names: list[str], runs: list[str], results: list[dict[str, Any]]) -> str:
+    return aligned([["", *runs], *([k, *(_cell(each, k) for each in results)] for k in names)])
+
+
+def _by_ending(stems: list[str], result: dict[str, Any], known: dict[str, None]) -> str:
+    """A row for each number in `info`."""
+
+    def cell(stem: str, ending: str) -> str:
+        is_its = stem_and_ending(stem + ending, known) == (stem, ending)
+        return _cell(result, stem + ending) if is_its else ""
+
+    header = ["", *(f"NAME{ending}" for ending in ENDINGS)], ["", *ENDINGS.values()]
+    return aligned([*header, *([k, *(cell(k, ending) for ending in ENDINGS)] for k in stems)])
 
 
 def _repeats(name: str, constant: dict[str, float]) -> bool:

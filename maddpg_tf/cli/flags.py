@@ -1,9 +1,6 @@
 """Flags through absl, with those of the settings made from their dataclass."""
 
-import ast
-import contextlib
 import functools
-import json
 import os
 import shlex
 import subprocess
@@ -16,7 +13,7 @@ from typing import Any
 from absl import flags
 
 from maddpg_tf.cli.flagfile import expanded
-from maddpg_tf.config.fields import kind_of
+from maddpg_tf.config.fields import kind_of, literal
 from maddpg_tf.config.resolving import (
     ALGORITHMS,
     FAMILIES,
@@ -180,14 +177,6 @@ def _options(pairs: Sequence[str]) -> dict[str, Any]:
             raise UserError(f"--option takes NAME=VALUE, not {pair!r}.")
         options[name.strip().replace("-", "_")] = literal(text)
     return options
-
-
-def literal(text: str) -> Any:
-    """As JSON or Python would write it, and otherwise the text itself."""
-    for parse in (json.loads, ast.literal_eval):
-        with contextlib.suppress(ValueError, SyntaxError):
-            return parse(text)
-    return text
 
 
 def at_most_one(runs: list[str]) -> list[str]:

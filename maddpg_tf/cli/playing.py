@@ -7,6 +7,7 @@ from typing import Any
 from maddpg_tf import api
 from maddpg_tf.agents.names import is_rule
 from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.config.cases import FORMS, how_many, read_cases
 from maddpg_tf.config.resolving import expand
 from maddpg_tf.config.settings import RANDOM, Settings, check_play
 from maddpg_tf.config.task import TASK
@@ -24,8 +25,19 @@ def define_checkpoint(flags: Flags) -> None:
     flags.add("checkpoint", str, "last", "Or best, for a run that was trained with --eval-every.")
 
 
+def define_cases(flags: Flags) -> None:
+    flags.add("cases", str, None, f"Play each once, by reset(options=CASE). They are {FORMS}.")
+
+
+def episodes_asked(flags: Flags) -> int:
+    return how_many(
+        flags.given(["episodes"]).get("episodes"), read_cases(flags.cases), flags.episodes
+    )
+
+
 def define_play(flags: Flags, episodes: int) -> None:
     flags.add("episodes", int, episodes, "How many to play.")
+    define_cases(flags)
     define_greedy(flags)
     define_checkpoint(flags)
     flags.add("seed", int, Settings.seed, "Seed of the episodes and of the sampling.")
@@ -64,13 +76,14 @@ def open_run(path: Path, task: dict[str, Any], checkpoint: str) -> api.Run:
 
 def to_play(flags: Flags, runs: Sequence[str]) -> tuple[api.Run, api.Play]:
     """The run whose task is played, and how. Where a flag names one team, RUN gives the other."""
-    check_play(flags.episodes, flags.seed)
+    check_play(episodes_asked(flags), flags.seed)
     path = home_run(runs, [flags.adversaries, flags.good], flags.checkpoint)
     home = open_run(path, flags.given(TASK), flags.checkpoint)
     other = runs[0] if runs and has_teams(home) and (flags.adversaries or flags.good) else None
     return home, {
         "greedy": home._is_greedy(flags.greedy),
         "seed": flags.seed,
+        "cases": flags.cases,
         "adversaries": flags.adversaries or other,
         "good": flags.good or other,
     }

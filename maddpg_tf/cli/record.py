@@ -6,7 +6,7 @@ Plays episodes, and writes each agent's observation, action, reward and info at 
 from collections.abc import Sequence
 
 from maddpg_tf.cli.flags import Flags, at_most_one
-from maddpg_tf.cli.playing import define_play, to_play
+from maddpg_tf.cli.playing import define_play, episodes_asked, to_play
 
 
 def define() -> Flags:
@@ -19,6 +19,6 @@ def define() -> Flags:
 def main(arguments: Sequence[str]) -> None:
     flags = define()
     run, play = to_play(flags, at_most_one(flags.parse(arguments)))
-    run.record(flags.output, flags.episodes, **play)
+    run.record(flags.output, episodes := episodes_asked(flags), **play)
     actions = "greedy" if play["greedy"] else "sampled"
-    print(f"Wrote {flags.episodes:,} episodes with {actions} actions to {flags.output}.")
+    print(f"Wrote {episodes:,} episodes with {actions} actions to {flags.output}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from maddpg_tf import api
 from maddpg_tf.cli.flags import Flags, at_most_one
-from maddpg_tf.cli.playing import define_play, to_play
+from maddpg_tf.cli.playing import define_play, episodes_asked, to_play
 from maddpg_tf.config.settings import check_gif
 from maddpg_tf.runs.folder import RunFolder
 
@@ -28,8 +28,8 @@ def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = at_most_one(flags.parse(arguments))
     if not flags.display:
-        check_gif(flags.episodes)
-    watch(*to_play(flags, runs), flags.episodes, flags.display, flags.output)
+        check_gif(episodes_asked(flags))
+    watch(*to_play(flags, runs), episodes_asked(flags), flags.display, flags.output)
 
 
 def watch(run: api.Run, play: api.Play, episodes: int, window: bool, output: str | None) -> None:

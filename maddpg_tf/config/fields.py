@@ -1,5 +1,7 @@
 """One setting: its default, its help and its range."""
 
+import ast
+import contextlib
 import dataclasses
 import json
 import math
@@ -35,6 +37,14 @@ def setting(
     if isinstance(default, dict):
         return dataclasses.field(default_factory=dict, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def literal(text: str) -> Any:
+    """As JSON or Python would write it, and otherwise the text itself."""
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return parse(text)
+    return text
 
 
 def kind_of(field: dataclasses.Field) -> type:

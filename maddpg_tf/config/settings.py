@@ -8,6 +8,7 @@ import numbers
 from typing import Any, ClassVar
 
 from maddpg_tf.config.applying import evaluates, has_stock_network, never
+from maddpg_tf.config.cases import as_setting
 from maddpg_tf.config.fields import checked, setting
 from maddpg_tf.config.task import BUILT_IN, Task
 from maddpg_tf.errors import UserError, unknown
@@ -83,6 +84,14 @@ class Recording:
         100, "Episodes in each such evaluation.", 1, 100_000, applies=evaluates
     )
     eval_greedy: bool = setting(False, "Those evaluations play without noise.")
+    eval_options: dict[str, Any] = setting(
+        {}, "NAME=VALUE: an option of the task in those evaluations alone. May be repeated."
+    )
+    eval_cases: str | list | None = setting(
+        None,
+        "They play each of these once, by reset(options=CASE): day=1,5,10-19, a .csv or a .json.",
+        read=as_setting,
+    )
     best_by: str | None = setting(
         None, "max:METRIC or min:METRIC picks the best checkpoint. Unset: the return."
     )
@@ -141,6 +150,12 @@ class Settings(Recording, Optimisation, Run, Task):
     def opponent_run(self) -> str | None:
         """Where a frozen team comes from."""
         return None
+
+    @property
+    def validation_set(self) -> dict[str, Any]:
+        """What evaluations during training play, where that is not the task of training."""
+        given = {"options": self.eval_options, "cases": self.eval_cases}
+        return {name: value for name, value in given.items() if value}
 
     @property
     def is_the_originals_game(self) -> bool:

@@ -1,7 +1,11 @@
 """The names of metrics. Each number in an environment's `info` gives one for each ending."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from maddpg_tf.core.records import Arrays
 
 ENDINGS = {
     "": "mean per step",
@@ -27,3 +31,14 @@ def ending_of(name: str, known: Collection[str]) -> str:
 def main_ones(known: Collection[str]) -> list[str]:
     """Those that are shown unless others are named: all agents' together, and only as a mean."""
     return [k for k in known if not ending_of(k, known) and not re.search(r"_agent_\d+$", k)]
+
+
+def constants(names: Collection[str], scores: Sequence[Arrays]) -> dict[str, float]:
+    """The metrics that are alike in all these episodes, such as an environment's settings."""
+    found = {}
+    for name in names:
+        if not name.startswith("return_") and all(name in each for each in scores):
+            values = np.concatenate([each[name].ravel() for each in scores])
+            if len(values) > len(scores) and np.allclose(values, values[0], rtol=1e-9, atol=0):
+                found[name] = float(values[0])
+    return found

@@ -75,11 +75,11 @@ class SteppedEnv:
         self.agents = with_sides(agents, self.settings.num_adversaries)
         return found
 
-    def reset(self, seed: int | None = None) -> None:
+    def reset(self, seed: int | None = None, case: dict[str, Any] | None = None) -> None:
         """With a seed, the global generators that many environments draw from are seeded too."""
         if seed is not None:
             seed_globals(seed)
-        observations, info = self.dialect.begin(self._reset(seed))
+        observations, info = self.dialect.begin(self._reset(seed, case))
         self.obs[:], self.age = 0, 0
         self._metrics.close_episode()
         self.observer.observe(observations, info, "reset()", self.age)
@@ -146,9 +146,9 @@ class SteppedEnv:
             self._to_close = False
             close(self.env)
 
-    def _reset(self, seed: int | None) -> Any:
+    def _reset(self, seed: int | None, case: dict[str, Any] | None = None) -> Any:
         try:
-            return reset_with(self.env, seed, not self.settings.ignores("generators"))
+            return reset_with(self.env, seed, not self.settings.ignores("generators"), case)
         except SystemExit as request:
             raise exited("reset()", request) from None
 

@@ -23,6 +23,8 @@ ADDED: dict[str, Any] = {
     "algorithm": "maddpg",
     "init_from": None,
     "eval_greedy": False,
+    "eval_options": {},
+    "eval_cases": None,
     "best_by": None,
     "label": None,
     "wandb": False,

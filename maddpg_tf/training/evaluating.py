@@ -7,8 +7,10 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
+from maddpg_tf.agents.matches import line_up
 from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.episodes import means, play
+from maddpg_tf.config.cases import read_cases
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop
 from maddpg_tf.core.records import Arrays, Checkpoint, Row
@@ -31,18 +33,23 @@ class Evaluations:
 
     def __post_init__(self) -> None:
         self.settings: Settings = self.loop.config.settings
+        self.cases = read_cases(self.settings.eval_cases)
+        self.episodes = len(self.cases) or self.settings.eval_episodes
         best_by = self.settings.best_by or ""
         self.sign = -1 if best_by.startswith("min:") else 1
         self.metric = best_by.removeprefix("min:").removeprefix("max:") or self._return()
 
     def check(self) -> str:
         """Refuses an unknown metric before training, and says what will be done."""
+        if self.settings.validation_set:
+            self._scores(self.now(), 1)  # so that a wrong option or case is refused now
         if self.settings.best_by and self.metric not in self._scores(self.now(), 1):
-            if self.metric not in (known := self._scores(self.now(), self.settings.eval_episodes)):
+            if self.metric not in (known := self._scores(self.now(), self.episodes)):
                 raise unknown("metric for --best-by", self.metric, known)
         actions = "greedy" if self.settings.eval_greedy else "sampled"
+        cases = f" on {len(self.cases):,} cases" if self.cases else ""
         return (
-            f"Evaluations use {actions} actions. The best checkpoint is the one with the "
+            f"Evaluations use {actions} actions{cases}. The best checkpoint is the one with the "
             f"{'highest' if self.sign > 0 else 'lowest'} {self.metric}."
         )
 
@@ -51,7 +58,7 @@ class Evaluations:
         now, log, scores = self.now(), self.loop.log, None
         if not signals:
             with at_once(signals):
-                scores = self._scores(now, self.settings.eval_episodes)
+                scores = self._scores(now, self.episodes)
         if scores is None:
             return None
         place: Row = {"episode": log.episodes, "steps": log.steps}
@@ -86,6 +93,7 @@ class Evaluations:
                 warn(f"{error} The best checkpoint is chosen afresh from here on.")
             return self._merit(row) > -math.inf
         is_comparable = logged["greedy"] == row["greedy"]  # a score with noise, to one with noise
+        is_comparable &= theirs.validation_set == self.settings.validation_set
         if self._merit(row) <= self._merit(logged if is_comparable else {}):
             return False
         if theirs.best_by != self.settings.best_by or not is_comparable:
@@ -105,8 +113,10 @@ class Evaluations:
     def _scores(self, now: Trained, episodes: int) -> Arrays:
         seed, greedy = OWN_SEEDS + self.settings.seed, self.settings.eval_greedy
         with globals_kept():
-            return play(self._env, now.policies(), episodes, seed, greedy).scores()
+            policies = line_up(now, None, None, self._env.agents)
+            return play(self._env, policies, episodes, seed, greedy, self.cases).scores()
 
     @functools.cached_property
     def _env(self) -> Env:
-        return open_task(self.settings, self.source)
+        options = self.settings.options | self.settings.eval_options
+        return open_task(dataclasses.replace(self.settings, options=options), self.source)

@@ -6,6 +6,7 @@ import enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from maddpg_tf.config.cases import how_many, read_cases
 from maddpg_tf.config.resolving import RECORDING, expand, resolve, set_by_recipes
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError, flag
@@ -66,6 +67,14 @@ def read_request(
     return request._replace(device=device)
 
 
+def _check_validation(given: dict[str, Any], settings: Settings) -> None:
+    how_many(given.get("eval_episodes"), read_cases(settings.eval_cases), 0, "--eval-episodes")
+    if not settings.eval_every and (given.get("eval_options") or given.get("eval_cases")):
+        raise UserError(
+            "--eval-option and --eval-cases are for evaluations during training. Add --eval-every."
+        )
+
+
 def noted(request: Request) -> contextlib.AbstractContextManager:
     """While TensorFlow loads, the folder says what was asked for, in case the process is killed."""
     if request.start is Start.FRESH and request.folder:
@@ -76,7 +85,8 @@ def noted(request: Request) -> contextlib.AbstractContextManager:
 def new_run(given: dict[str, Any], folder: RunFolder | None) -> Request:
     """From nothing, or from the networks and the settings of --init-from. `given` is expanded."""
     if not given.get("init_from"):
-        return Request(Start.FRESH, given, resolve(**given), folder)
+        _check_validation(given, settings := resolve(**given))
+        return Request(Start.FRESH, given, settings, folder)
     source = RunFolder(Path(given["init_from"]).expanduser())
     if source.holds_run and _same(folder, source.path):
         raise UserError("--init-from starts a new run. Give it another --save-dir.")
@@ -109,6 +119,7 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None
         dropped.add("opponent")
     kept = {k: v for k, v in dataclasses.asdict(before).items() if k not in dropped}
     after = resolve(**kept | given)
+    _check_validation(given, after)
     changed = [
         name
         for name, value in dataclasses.asdict(before).items()

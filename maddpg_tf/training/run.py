@@ -157,7 +157,9 @@ class Training:
         for doubt in self.loop.doubts():
             warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
-            logs = [self.folder.logs[name].read() for name in ("rewards", "evaluation")]
+            # Returns on a validation set do not compare with those on the task of training.
+            names = ["rewards"] if self.settings.validation_set else ["rewards", "evaluation"]
+            logs = [self.folder.logs[name].read() for name in names]
             try:
                 self.verdict = closing_check(self._trained(), self.env, self.loop.log, logs)
             except Exception as error:  # its constant actions go where training may never have

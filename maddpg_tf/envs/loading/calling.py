@@ -43,15 +43,19 @@ def attribute(env: Any, name: str) -> Any:
     return found
 
 
-def reset_with(env: Any, seed: int | None, seed_its_generators: bool) -> Any:
+def reset_with(env: Any, seed: int | None, seed_its_generators: bool, case: Any = None) -> Any:
     """Calls reset(), and gives the seed in whichever way the environment takes one."""
+    if case is not None and not _reset_takes(env, "options"):
+        raise UserError(
+            "A case is played by reset(options=CASE), but this environment's reset() has no "
+            "parameter called options. Add it, or choose the episodes with --option."
+        )
+    options = {} if case is None else {"options": case}
     if seed is None:
-        return env.reset()
+        return env.reset(**options)
+    if _reset_takes(env, "seed"):
+        return env.reset(seed=seed, **options)
     inner = getattr(env, "unwrapped", env)
-    # Old gym's wrappers take any keyword, whether or not what they wrap does.
-    passes_on = takes_any_keyword(env.reset) and "seed" in keywords(inner.reset)
-    if "seed" in keywords(env.reset) or passes_on:
-        return env.reset(seed=seed)
     if callable(getattr(env, "seed", None)) and inspect.signature(env.seed).parameters:
         env.seed(seed)
     elif seed_its_generators:  # or else all copies that one constructor seeded would play alike
@@ -60,7 +64,14 @@ def reset_with(env: Any, seed: int | None, seed_its_generators: bool) -> Any:
                 each.bit_generator.state = type(each.bit_generator)([seed, k]).state
             elif isinstance(each, np.random.RandomState | random.Random):
                 each.seed(int(np.random.SeedSequence([seed, k]).generate_state(1)[0]))
-    return env.reset()
+    return env.reset(**options)
+
+
+def _reset_takes(env: Any, name: str) -> bool:
+    """Old gym's wrappers take any keyword, whether or not what they wrap does."""
+    inner = getattr(env, "unwrapped", env)
+    passes_on = takes_any_keyword(env.reset) and name in keywords(inner.reset)
+    return name in keywords(env.reset) or passes_on
 
 
 def required(function: Callable[..., Any]) -> list[inspect.Parameter]:

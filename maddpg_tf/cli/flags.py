@@ -121,7 +121,7 @@ class Flags:
     def given(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of these flags that were typed."""
         typed = {name: getattr(self, name) for name in names if self._values[name].present}
-        return {k: _options(v) if self._kinds[k] is dict else v for k, v in typed.items()}
+        return {k: _pairs(k, v) if self._kinds[k] is dict else v for k, v in typed.items()}
 
     def rows(self) -> dict[str, list[tuple[str, str, str]]]:
         """Each flag's name, default and help, by group. The common flags come first."""
@@ -169,13 +169,14 @@ class Flags:
         return f"{flag(name)} must be {wanted}, not {rest.partition(': ')[0]!r}."
 
 
-def _options(pairs: Sequence[str]) -> dict[str, Any]:
+def _pairs(setting: str, pairs: Sequence[str]) -> dict[str, Any]:
     options = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")
         if not equals or not name.strip():
-            raise UserError(f"--option takes NAME=VALUE, not {pair!r}.")
-        options[name.strip().replace("-", "_")] = literal(text)
+            raise UserError(f"{flag(setting).rstrip('s')} takes NAME=VALUE, not {pair!r}.")
+        name = name.strip()  # an option is a keyword argument, but a metric may have any name
+        options[name.replace("-", "_") if setting.endswith("options") else name] = literal(text)
     return options
 
 

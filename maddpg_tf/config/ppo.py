@@ -61,6 +61,7 @@ class PpoSettings(Epochs, Entropy, TeamSettings):
     family = "ppo"
     algorithms = ("mappo", "ippo")
     independent = "ippo"
+    is_on_policy = True
     recipes = RECIPES
     when_stepped = WHEN_STEPPED
 

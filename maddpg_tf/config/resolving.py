@@ -105,6 +105,8 @@ def _completed(
     if issubclass(family, TeamSettings) and "num_envs" in given:  # whole steps of all episodes
         every = defaults.get("update_every", family.update_every)
         following["update_every"] = every + -every % given["num_envs"]
+    if chosen.get("eval_every") and (chosen.get("at_most") or chosen.get("at_least")):
+        following["eval_greedy"] = True
     return defaults | following | given
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from maddpg_tf.config.applying import evaluates, has_stock_network, never
 from maddpg_tf.config.cases import as_setting
 from maddpg_tf.config.fields import checked, setting
+from maddpg_tf.config.limits import Limit
 from maddpg_tf.config.task import BUILT_IN, Task
 from maddpg_tf.errors import UserError, unknown
 
@@ -83,7 +84,9 @@ class Recording:
     eval_episodes: int = setting(
         100, "Episodes in each such evaluation.", 1, 100_000, applies=evaluates
     )
-    eval_greedy: bool = setting(False, "Those evaluations play without noise.")
+    eval_greedy: bool = setting(
+        False, "Those evaluations play without noise. With limits they must."
+    )
     eval_options: dict[str, Any] = setting(
         {}, "NAME=VALUE: an option of the task in those evaluations alone. May be repeated."
     )
@@ -145,6 +148,10 @@ class Settings(Recording, Optimisation, Run, Task):
     def uses_state(self) -> bool:
         """Whether the environment's state() is worth reading."""
         return False
+
+    @property
+    def limits(self) -> list[Limit]:
+        return []
 
     @property
     def opponent_run(self) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from maddpg_tf.config.applying import has_stock_network, never
 from maddpg_tf.config.fields import setting
+from maddpg_tf.config.limits import Limit, check_limits, read_limits
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
 
@@ -88,6 +89,18 @@ class Networks:
     )
 
 
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    """MADDPG and PPO: limits on the metrics of your environment"""
+
+    at_most: dict[str, float] = setting(
+        {},
+        "METRIC=VALUE holds the greedy policy's metric under a value. Repeatable.",
+        read=read_limits,
+    )
+    at_least: dict[str, float] = setting({}, "The same, over a value.", read=read_limits)
+
+
 class CriticDesign(NamedTuple):
     join: str = "first"  # the layer that takes the actions
     sees_all: bool = True  # agents' observations, if it is centralised
@@ -96,11 +109,20 @@ class CriticDesign(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class TeamSettings(Networks, Teams, Settings):
+class TeamSettings(Limits, Networks, Teams, Settings):
     independent: ClassVar[str]  # the family's algorithm in which each critic sees its own agent
+    is_on_policy: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_limits(self.at_most, self.at_least)
+        if self.limits and not self.is_the_users_task:
+            raise UserError(
+                "--at-most and --at-least read the info of your own environment. A built-in "
+                "scenario has none."
+            )
+        if self.limits and self.eval_every and not self.eval_greedy:
+            raise UserError("It is the greedy policy that keeps the limits. Give --eval-greedy.")
         if self.update_every % self.num_envs:
             raise UserError(
                 f"--update-every {self.update_every} must be a multiple of --num-envs "
@@ -119,6 +141,11 @@ class TeamSettings(Networks, Teams, Settings):
 
     def critic_rate(self, left: Any) -> Any:
         return left * self.critic_lr if self.lr_decay else self.critic_lr
+
+    @property
+    def limits(self) -> list[Limit]:
+        both = (1, self.at_most), (-1, self.at_least)
+        return [Limit(name, value, sign) for sign, each in both for name, value in each.items()]
 
     @property
     def hard_kinds(self) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ class Step(NamedTuple):
     terminated: np.ndarray  # [envs, agents]: the agent's episode really ended
     ended: np.ndarray  # [envs]: the episode ended, or was cut
     metrics: Sequence[Row] = ()  # of the episodes that ended, if their environment gives any
+    cost: Sequence[Sequence[float]] = ()  # [envs, limits]
 
 
 class EnvBatch(Protocol):

@@ -46,6 +46,7 @@ class SteppedBatch:
             np.array([outcome.terminated for outcome in outcomes]),
             np.array([outcome.ended for outcome in outcomes]),
             [outcome.metrics or {} for outcome in outcomes if outcome.ended],
+            [outcome.cost for outcome in outcomes],
         )
 
     def reset(self, which: np.ndarray) -> None:

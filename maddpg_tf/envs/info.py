@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from maddpg_tf.core.metrics import ENDINGS
+from maddpg_tf.core.metrics import ENDINGS, stem_and_ending
 from maddpg_tf.core.records import Row
 from maddpg_tf.envs import masks
 
@@ -33,13 +33,14 @@ class InfoMetrics:
         self.agents, self._note = set(agents), note
         self._count = len(agents)
         self._steps: dict[str, list[list[float]]] = defaultdict(list)  # by step, then by agent
+        self._latest: dict[str, list[float]] = {}
         self._columns: dict[str, str] = {}
         self._taken: set[str] = set()  # folded
 
     def add(self, info: Any) -> None:
+        step = self._latest = defaultdict(list)
         if info is None or (isinstance(info, dict) and not info):
             return
-        step = defaultdict(list)
         for name, value in self._numbers(info, "", by_agent=True):
             step[name].append(value)
         for name, values in step.items():
@@ -47,6 +48,13 @@ class InfoMetrics:
                 self._steps[name].append(values)
             else:
                 self._note(f"Only the first {MAX_METRICS} numbers in info become metrics.")
+
+    def latest(self, metric: str) -> tuple[str, list[float]]:
+        """A metric's ending, and what the agents reported of its number at the latest step."""
+        reported = {self._column(name): values for name, values in self._latest.items()}
+        known = [f"{column}_final" for column in self._columns.values()]
+        stem, ending = stem_and_ending(metric, known) or (metric, "")
+        return ending, reported.get(stem, [])
 
     def close_episode(self) -> Row:
         metrics: Row = {}

@@ -16,6 +16,7 @@ from maddpg_tf.core.agents import AgentSpec, with_sides
 from maddpg_tf.core.packing import packer
 from maddpg_tf.core.records import Row
 from maddpg_tf.envs.actions import read_actions
+from maddpg_tf.envs.costs import Costs
 from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.envs.interfaces.choosing import interface_of
 from maddpg_tf.envs.loading.calling import attribute, reset_with
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
     ended: bool  # the episode ended, or was cut, for all
     metrics: Row | None  # of the episode, once it has ended
     info: Any
+    cost: Sequence[float] = ()  # for each limit
 
 
 class SteppedEnv:
@@ -60,6 +62,7 @@ class SteppedEnv:
         first, info = dialect.begin(self._reset(settings.seed))
         self.observer = Observer(dialect, self._parts, first)
         self._metrics = InfoMetrics(dialect.keys, dialect.note)
+        self._costs = Costs(settings.limits, self._metrics)
         self.present, self.in_game = [False] * len(self.names), [False] * len(self.names)
         self.age, self.state_size, self.state = 0, 0, np.zeros(0)
         self.find_masks(info)
@@ -82,6 +85,7 @@ class SteppedEnv:
         observations, info = self.dialect.begin(self._reset(seed, case))
         self.obs[:], self.age = 0, 0
         self._metrics.close_episode()
+        self._costs.begin_episode()
         self.observer.observe(observations, info, "reset()", self.age)
         self.in_game = [obs is not None for obs in observations]
         self.present = self.dialect.to_act(list(self.in_game))
@@ -112,10 +116,11 @@ class SteppedEnv:
             with contextlib.suppress(Exception) if ended else contextlib.nullcontext():
                 self._keep_state()
         self._metrics.add(info)
+        cost = self._costs.of_step(ended)
         metrics = self._metrics.close_episode() if ended else None
         if self.settings.done_is_timeout:
             terminated[:] = False
-        return Outcome(np.array(reward), terminated, ended, metrics, info)
+        return Outcome(np.array(reward), terminated, ended, metrics, info, cost)
 
     def begin(self, method: str, *arguments: Any) -> Callable[[], Any]:
         """As a `RemoteEnv`'s, but the work is done only when the result is asked for."""

@@ -32,6 +32,7 @@ from maddpg_tf.maddpg.update_round import UpdateRound
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
 from maddpg_tf.teams.distributions import Distribution, standard_noise
 from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.limits import Limits
 from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
 from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.stacked.forms import Joint
@@ -40,6 +41,8 @@ from maddpg_tf.teams.transitions import Transition, mean_where_present
 
 
 class Maddpg:
+    limits: Limits | None = None  # see limited.py
+
     def __init__(self, layout: Layout[MaddpgSettings], builders: Builders, replay: Replay) -> None:
         self.settings, self.heads = layout.settings, layout.heads
         self.team_mates = layout.team_mates
@@ -96,7 +99,13 @@ class Maddpg:
         settings, rows = self.settings, self.replay.draw(bits)
         share = left**2 if settings.n_step_decay else None
         batch = n_step_transitions(  # the paper's has n = 1
-            self.replay, rows, settings.n_step, settings.gamma, self.reward_normaliser, share
+            self.replay,
+            rows,
+            settings.n_step,
+            settings.gamma,
+            self.reward_normaliser,
+            share,
+            self.limits,
         )
         batch = self.running(batch)
         if isinstance(self.replay, PrioritisedReplay):

@@ -47,6 +47,11 @@ class Critics(NetworkWithTarget):
     def q(self, output: tf.Tensor) -> tf.Tensor:
         return unsquashed(output) if self.settings.squash_values else output
 
+    def output_for(self, q: tf.Tensor) -> tf.Tensor:
+        if not self.settings.squash_values:
+            return q
+        return tf.sign(q) * tf.math.log1p(tf.abs(q) / KNEE) * KNEE
+
     def compared(self, output: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The output, and what it should be if Q is to be y.
 

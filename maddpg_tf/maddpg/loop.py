@@ -1,5 +1,6 @@
 """Algorithm 1 as a run needs it: set up for a task, checked, logged and saved."""
 
+import types
 from typing import cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
+from maddpg_tf.maddpg.limited import Limited
 from maddpg_tf.maddpg.m3ddpg import M3ddpg
 from maddpg_tf.maddpg.masac import Masac
 from maddpg_tf.maddpg.matd3 import Matd3
@@ -33,7 +35,10 @@ class Loop(TeamLoop):
         kind = PrioritisedReplay if settings.prioritised_replay else Replay
         replay = kind.of(layout, env.is_stepped)
         check_size(layout, settings.batch_size, "--batch-size")
-        self.learner = LEARNERS[settings.algorithm](layout, builders, replay)
+        learner = LEARNERS[settings.algorithm]
+        if settings.limits:
+            learner = types.new_class(f"Limited{learner.__name__}", (Limited, learner))
+        self.learner = learner(layout, builders, replay)
         super().__init__(setup, layout, self.learner, settings.updates_per_round)
         self.config = config._replace(architectures=architectures(builders, layout))
         self.variables |= self.learner.reward_normaliser.variables
@@ -41,7 +46,8 @@ class Loop(TeamLoop):
     def summary(self) -> list[str]:
         size = 4 * self.learner.replay.rows.shape.num_elements()
         replay = f"{self.settings.replay_size:,} transitions, {size / 1e6:,.0f} MB"
-        return [f"{super().summary()[0]} Replay: {replay}."]
+        agents, *rest = super().summary()
+        return [f"{agents} Replay: {replay}.", *rest]
 
     def not_restored(self) -> list[str]:
         notes = []

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from maddpg_tf.maddpg.replay import Replay
+from maddpg_tf.teams.limits import Limits
 from maddpg_tf.teams.transitions import Transition
 
 
@@ -19,6 +20,7 @@ def n_step_transitions(
     gamma: float,
     normalise: Callable[..., tf.Tensor],
     share: tf.Tensor | None = None,
+    limits: Limits | None = None,
 ) -> Transition:
     """Each looks like one long step, whose discount leaves one γ for the TD target to apply.
 
@@ -26,6 +28,8 @@ def n_step_transitions(
     but a `share` of them, if one is given, have one step.
     """
     first = replay.transitions(index)
+    if limits:
+        first = first._replace(cost=limits.normaliser(first.cost)[:, None])
     if n == 1:
         return first._replace(reward=normalise(first.reward))
     rows = replay.later(index, tf.range(1, n)[:, None])
@@ -42,6 +46,9 @@ def n_step_transitions(
     ):
         goes_on &= tf.reduce_any(present > 0, 0) & tf.reduce_all(present >= staying, 0)
         total = tf.where(goes_on, total + gamma * weight * normalise(reward), total)
+        if limits:
+            cost = limits.normaliser(tf.transpose(replay.field("cost", row)))[:, None]
+            first = first._replace(cost=first.cost + tf.where(goes_on, gamma * weight * cost, 0.0))
         weight = tf.where(goes_on, gamma * weight * discount, weight)
         staying, last = present * discount, tf.where(goes_on, row, last)
     final = replay.transitions(last)

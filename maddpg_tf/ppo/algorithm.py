@@ -22,6 +22,7 @@ from maddpg_tf.teams.deviations import Deviations
 from maddpg_tf.teams.distributions import Distribution, scale_of
 from maddpg_tf.teams.ensembles import Actors
 from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.limits import Limits
 from maddpg_tf.teams.rounds import Logged, Player, Round, Saved
 from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.stacked.network import Network
@@ -40,6 +41,12 @@ class Samples(NamedTuple):
     acting: tf.Tensor
 
 
+class Estimates(NamedTuple):
+    advantage: tf.Tensor  # over the returns' deviation, so its square fits float32 in any units
+    target: tf.Tensor
+    value: tf.Tensor
+
+
 def advantages(delta: tf.Tensor, carry: tf.Tensor) -> tf.Tensor:
     """Â_t = δ_t + γ λ Â_(t+1) (eq. 11), along the first axis. `carry` is γ λ, or 0 at an end."""
     return tf.scan(lambda a, x: x[0] + x[1] * a, (delta, carry), 0 * delta[0], reverse=True)
@@ -52,6 +59,8 @@ def clipped_gain(ratio: tf.Tensor, advantage: tf.Tensor, epsilon: float) -> tf.T
 
 
 class Ppo:
+    limits: Limits | None = None  # see limited.py
+
     def __init__(self, layout: ValueLayout, settings: PpoSettings, is_stepped: bool) -> None:
         self.settings, self.heads, self.team_mates = settings, layout.heads, layout.team_mates
         self.actors = Actors("actor", layout, Builders(), layout.sub_policies)  # π
@@ -101,7 +110,7 @@ class Ppo:
     def learn(self, order: tf.Tensor, left: tf.Tensor) -> Logged:
         samples, mean_value = self.samples()
         logged = mean_over_minibatches(
-            lambda batch: self.update_actors(batch, left) | self.update_critics(batch, left),
+            lambda batch: self.update(batch, left),
             samples,
             order,
             self.settings.minibatches,
@@ -113,18 +122,9 @@ class Ppo:
 
     def samples(self) -> tuple[Samples, tf.Tensor]:
         """The round's steps with their advantages, and the mean of V in the reward's own units."""
-        settings, rollout, critic = self.settings, self.rollout, self.critics.current()
-        steps, goes_on = rollout.as_one_batch()
+        steps, goes_on = self.rollout.as_one_batch()
         steps = self.running(steps)
-        value, next_value = (self.returns.undo(critic(x)) for x in (steps.obs, steps.next_obs))
-        discount = settings.gamma * steps.discount
-        delta = (steps.reward + discount * next_value - value) * steps.present
-        carry = settings.gae_lambda * discount * goes_on * steps.present
-        advantage = rollout.flattened(advantages(rollout.by_time(delta), rollout.by_time(carry)))
-
-        self.returns.add(value + advantage, steps.present)
-        target = self.returns(value + advantage)
-        advantage = self.returns.scaled(advantage)  # so that its square fits float32 in any units
+        advantage, target, value = self.estimates(steps, goes_on)
         centred = advantage - mean_where_present(advantage, steps.acting)[:, None]
         variance = mean_where_present(tf.square(centred), steps.acting)[:, None]
         logits = self.actors.current()(steps.obs)
@@ -138,6 +138,25 @@ class Ppo:
             steps.acting,
         )
         return samples, mean_where_present(value, steps.present)
+
+    def estimates(self, steps: Transition, goes_on: tf.Tensor) -> Estimates:
+        return self.estimated_by(self.critics, self.returns, steps, goes_on)
+
+    def estimated_by(
+        self, critics: Network, returns: ReturnNormaliser, steps: Transition, goes_on: tf.Tensor
+    ) -> Estimates:
+        settings, rollout, critic = self.settings, self.rollout, critics.current()
+        value, next_value = (returns.undo(critic(x)) for x in (steps.obs, steps.next_obs))
+        discount = settings.gamma * steps.discount
+        delta = (steps.reward + discount * next_value - value) * steps.present
+        carry = settings.gae_lambda * discount * goes_on * steps.present
+        advantage = rollout.flattened(advantages(rollout.by_time(delta), rollout.by_time(carry)))
+        returns.add(value + advantage, steps.present)
+        return Estimates(returns.scaled(advantage), returns(value + advantage), value)
+
+    def update(self, batch: Samples, left: tf.Tensor) -> Logged:
+        of_actors = self.update_actors(batch, left)
+        return of_actors | {"critic_loss": self.update_critics(self.critics, batch, left)}
 
     def update_actors(self, batch: Samples, left: tf.Tensor) -> Logged:
         settings, policy = self.settings, self.actors.current()
@@ -157,10 +176,10 @@ class Ppo:
         self.deviations.adam.descend(gradients[1], settings.actor_rate(left))
         return {"actor_loss": loss, "entropy": mean_where_present(entropy, batch.acting)}
 
-    def update_critics(self, batch: Samples, left: tf.Tensor) -> Logged:
-        critic = self.critics.current()
+    def update_critics(self, critics: Network, batch: Samples, left: tf.Tensor) -> tf.Tensor:
+        critic = critics.current()
         with tf.GradientTape() as tape:
             tape.watch(critic.weights)
             loss = mean_where_present(tf.square(critic(batch.obs) - batch.target), batch.present)
-        self.critics.descend(tape.gradient(loss, critic.weights), self.settings.critic_rate(left))
-        return {"critic_loss": loss}
+        critics.descend(tape.gradient(loss, critic.weights), self.settings.critic_rate(left))
+        return loss

@@ -6,6 +6,7 @@ from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.errors import UserError, flag
 from maddpg_tf.ppo.algorithm import Ppo
+from maddpg_tf.ppo.limited import LimitedPpo
 from maddpg_tf.ppo.parts import ValueLayout
 from maddpg_tf.teams.loop import TeamLoop, check_size
 
@@ -18,7 +19,7 @@ class Loop(TeamLoop):
             raise UserError(f"{flag(own[0])} is not a setting of --algorithm {settings.algorithm}.")
         layout = ValueLayout(config.agents, settings, config.state_size)
         check_size(layout, settings.update_every, "--update-every")
-        learner = Ppo(layout, settings, setup.env.is_stepped)
+        learner = (LimitedPpo if settings.limits else Ppo)(layout, settings, setup.env.is_stepped)
         super().__init__(setup, layout, learner, settings.epochs * settings.minibatches)
         self.variables |= learner.centre.variables if learner.centre else {}
 

@@ -66,6 +66,8 @@ ADDED: dict[str, Any] = {
     "noise_persistence": 0.0,
     "reward_window": None,
     "n_step_decay": False,
+    "at_most": {},
+    "at_least": {},
 }
 
 

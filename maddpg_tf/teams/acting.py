@@ -24,6 +24,11 @@ class Draws(NamedTuple):
     further: Array = None  # for `Distribution.blur`
     hold: Array = None  # steps for which this noise is kept, if it is taken up now
 
+    def without_noise(self, which: Array) -> "Draws":
+        """Those episodes of the batch are played greedily."""
+        further = None if self.further is None else self.further * ~which
+        return self._replace(noise=self.noise * ~which, further=further)
+
 
 class Acted(NamedTuple):
     action: Array  # as the critics take it. `Heads.to_environment` gives it the task's units

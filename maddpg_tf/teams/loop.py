@@ -11,6 +11,7 @@ from maddpg_tf.core.records import Arrays, Checkpoint, Progress
 from maddpg_tf.errors import Diverged, UserError
 from maddpg_tf.system.resources import check_memory
 from maddpg_tf.teams.compiled_player import CompiledPlayer
+from maddpg_tf.teams.limits import GREEDY_EVERY
 from maddpg_tf.teams.policies import FixedPolicy, RandomPolicy
 from maddpg_tf.teams.rounds import Learner, Player
 from maddpg_tf.teams.stacked.layout import Layout
@@ -46,13 +47,20 @@ class TeamLoop:
                 of_agent = np.full(len(layout.agents), np.nan)
                 of_agent[layout.learners] = values
                 self.log.note(f"learning/{name}", of_agent)
+            if (limits := self.learner.limits) and self.updates:
+                limits.end_episodes(played, self.log)
             yield self.log.progress(self.updates, self.log.add(played))
 
     def summary(self) -> list[str]:
         names = {"maddpg": self.settings.algorithm, "ddpg": self.settings.independent}
         policies = [names.get(kind, kind) for kind in self.layout.policies]
         kinds = [f"{policies.count(kind)} {kind}" for kind in dict.fromkeys(policies)]
-        return [f"Agents: {', '.join(kinds)}."]
+        lines = [f"Agents: {', '.join(kinds)}."]
+        if limits := ", ".join(map(str, self.settings.limits)):
+            lines.append(
+                f"Limits: {limits}. One episode in {GREEDY_EVERY} is greedy, to measure them."
+            )
+        return lines
 
     def not_restored(self) -> list[str]:
         if self.player.is_restorable:

@@ -11,6 +11,7 @@ from maddpg_tf.core.records import Arrays
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread
 from maddpg_tf.teams.ensembles import Actors
 from maddpg_tf.teams.heads import Array
+from maddpg_tf.teams.limits import Limits
 from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.transitions import Transition
 
@@ -45,6 +46,8 @@ class Learner(Protocol):
     networks: list[Saved]
     running: RunningNormaliser
 
+    @property
+    def limits(self) -> Limits | None: ...
     @property
     def actors(self) -> Actors: ...
     def train(

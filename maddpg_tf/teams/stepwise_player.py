@@ -108,7 +108,12 @@ class StepwisePlayer:
         envs, steps, learners, acting = self.envs, self.steps, self.learners, self.envs.present
         steps["obs"][t, : envs.obs.shape[1]] = envs.obs.transpose(1, 2, 0)
         steps["present"][t], steps["acting"][t] = envs.in_game.T[learners], acting.T[learners]
-        acted = self.learner.select_actions(self.actors, self.carry, steps["obs"][t], self.draws[t])
+        limits, draws = self.learner.limits, self.draws[t]
+        if limits and limits.greedy.any():
+            draws = draws.without_noise(limits.greedy)
+            if self.layout.settings.is_on_policy:  # its actors learn only from their own samples
+                steps["acting"][t] *= ~limits.greedy
+        acted = self.learner.select_actions(self.actors, self.carry, steps["obs"][t], draws)
         steps["action"][t], self.carry = acted.action, acted.carry
         taken = list(self.layout.heads.to_environment(steps["action"][t]).transpose(0, 2, 1))
         for i, policy in sorted(self.fixed.items()):
@@ -120,6 +125,8 @@ class StepwisePlayer:
         # An agent that has only run out of time would have acted again.
         steps["next_acting"][t] = (envs.present | (acting & going_on & ~envs.in_game)).T[learners]
         self.ended[t] = step.ended
+        if limits:
+            steps["cost"][t] = np.transpose(step.cost)
         return step
 
     def _set_clocks(self) -> None:

@@ -20,6 +20,7 @@ class Transition(NamedTuple):
     acting: tf.Tensor = None  # 0 where the agent is absent, or waits for its turn
     next_acting: tf.Tensor = None
     importance: tf.Tensor = None  # [batch]: its weight in the critics' loss, if drawn by priority
+    cost: tf.Tensor = None  # [limits, batch]. In a minibatch, [limits, learners, batch]
 
     def without_turns(self) -> "Transition":
         """Everyone who is present acts, and acts again unless its episode has ended."""
@@ -38,6 +39,8 @@ def fields_of(layout: Layout, is_stepped: bool) -> dict[str, tuple[int, ...]]:
         fields["sub_policy"] = (count,)
     if is_stepped:
         fields |= dict.fromkeys(("acting", "next_acting"), (count,))
+    if layout.settings.limits:
+        fields["cost"] = (len(layout.settings.limits),)
     return fields
 
 

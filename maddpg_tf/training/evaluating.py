@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import shutil
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ from maddpg_tf.analysis.episodes import means, play
 from maddpg_tf.config.cases import read_cases
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.protocols import Loop
+from maddpg_tf.core.ranking import WORTHLESS, Ranking
 from maddpg_tf.core.records import Arrays, Checkpoint, Row
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import globals_kept
@@ -35,22 +35,20 @@ class Evaluations:
         self.settings: Settings = self.loop.config.settings
         self.cases = read_cases(self.settings.eval_cases)
         self.episodes = len(self.cases) or self.settings.eval_episodes
-        best_by = self.settings.best_by or ""
-        self.sign = -1 if best_by.startswith("min:") else 1
-        self.metric = best_by.removeprefix("min:").removeprefix("max:") or self._return()
+        self.ranking = Ranking.of(self.settings, self._return())
 
     def check(self) -> str:
         """Refuses an unknown metric before training, and says what will be done."""
         if self.settings.validation_set:
             self._scores(self.now(), 1)  # so that a wrong option or case is refused now
-        if self.settings.best_by and self.metric not in self._scores(self.now(), 1):
-            if self.metric not in (known := self._scores(self.now(), self.episodes)):
-                raise unknown("metric for --best-by", self.metric, known)
+        if self.settings.best_by and self.ranking.metric not in self._scores(self.now(), 1):
+            if self.ranking.metric not in (known := self._scores(self.now(), self.episodes)):
+                raise unknown("metric for --best-by", self.ranking.metric, known)
         actions = "greedy" if self.settings.eval_greedy else "sampled"
         cases = f" on {len(self.cases):,} cases" if self.cases else ""
         return (
-            f"Evaluations use {actions} actions{cases}. The best checkpoint is the one with the "
-            f"{'highest' if self.sign > 0 else 'lowest'} {self.metric}."
+            f"Evaluations use {actions} actions{cases}. The best checkpoint is the one with "
+            f"{self.ranking}."
         )
 
     def evaluate(self, folder: RunFolder, signals: list[int]) -> Row | None:
@@ -79,9 +77,15 @@ class Evaluations:
         if "_env" in vars(self):
             self._env.close()
 
-    def _merit(self, row: Row) -> float:
-        value = self.sign * row.get(self.metric, math.nan)
-        return value if math.isfinite(value) else -math.inf
+    def doubts(self, logged: Arrays) -> list[str]:
+        """`logged` is evaluation.csv."""
+        rows = [dict(zip(logged, row, strict=True)) for row in zip(*logged.values(), strict=True)]
+        if not rows or not all(map(self.ranking.excess, rows)):
+            return []
+        return [
+            "No evaluation in training kept all the limits. The best checkpoint is the one that "
+            "came nearest."
+        ]
 
     def _beats_the_best(self, best: RunFolder, row: Row) -> bool:
         """A best that was chosen in another way is then copied aside."""
@@ -91,10 +95,10 @@ class Evaluations:
         except UserError as error:
             if best.holds_run:
                 warn(f"{error} The best checkpoint is chosen afresh from here on.")
-            return self._merit(row) > -math.inf
+            return self.ranking.merit(row) > WORTHLESS
         is_comparable = logged["greedy"] == row["greedy"]  # a score with noise, to one with noise
         is_comparable &= theirs.validation_set == self.settings.validation_set
-        if self._merit(row) <= self._merit(logged if is_comparable else {}):
+        if self.ranking.merit(row) <= self.ranking.merit(logged if is_comparable else {}):
             return False
         if theirs.best_by != self.settings.best_by or not is_comparable:
             aside = best.path.with_name(f"best-{logged['steps']}")

@@ -9,11 +9,12 @@ from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.resolving import resolve_and_fit
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.metrics import ENDINGS
 from maddpg_tf.core.records import Config, Normaliser
 from maddpg_tf.envs.loading.opening import Env, is_instance
 from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.errors import flag, warn
+from maddpg_tf.errors import check_known, flag, warn
 
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
 
@@ -36,6 +37,8 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         episode_length=usual_length(trial.lengths),
     )
     settings = _resolved(env, traits, given)
+    metrics = [stem + ending for stem in trial.metrics for ending in ENDINGS]
+    check_known("metric for a limit", [limit.metric for limit in settings.limits], metrics)
     if settings.num_envs > 1 and is_instance(source) and not settings.asynchronous:
         warn("num_envs needs a class or function as env, to make copies with. One copy plays.")
         settings = dataclasses.replace(settings, num_envs=1)

@@ -156,6 +156,9 @@ class Training:
     def _judge(self) -> None:
         for doubt in self.loop.doubts():
             warn(doubt)
+        if self.settings.eval_every:
+            for doubt in self.evaluations.doubts(self.folder.logs["evaluation"].read()):
+                warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
             # Returns on a validation set do not compare with those on the task of training.
             names = ["rewards"] if self.settings.validation_set else ["rewards", "evaluation"]

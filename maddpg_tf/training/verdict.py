@@ -1,7 +1,8 @@
 """The closing check of a run on a user's own task: did the agents learn anything worth having?
 
 Beating random play proves little. So the greedy policy also meets the best of some constant
-actions, on the same episodes, and the run's own earlier returns.
+actions, on the same episodes, and the run's own earlier returns. Whatever breaks one of the run's
+limits is no yardstick.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from maddpg_tf.agents.trained import Trained
-from maddpg_tf.analysis.episodes import play
+from maddpg_tf.analysis.episodes import means, play
 from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.config.limits import Limit
 from maddpg_tf.config.task import MAX_EPISODE_LEN
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.episode_log import EpisodeLog
@@ -25,6 +27,7 @@ from maddpg_tf.teams.policies import RandomPolicy
 from maddpg_tf.training.evaluating import OWN_SEEDS
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
+MOST_FOR_LIMITS = 200  # episodes, since a limit may be broken rarely
 LEVELS = 7  # constant actions to try, each for a quarter of those episodes
 SLACK = 0.1  # of the gain over random play. A smaller shortfall is not worth a warning
 
@@ -39,6 +42,10 @@ UNDER_A_CONSTANT = (
 FELL = (
     "The run did clearly better earlier, with a return of {} at step {:,.0f}. Give a lower --lr, "
     "or train with --eval-every and use --checkpoint best."
+)
+BROKEN = (
+    "The policy does not keep a limit. Train for longer. If its multiplier in learning.csv ends in "
+    "the hundreds, the limit may be out of reach."
 )
 
 
@@ -69,48 +76,80 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
     Where there are two teams, one at a time is replaced. `logs` have the run's earlier returns.
     """
     agents, greedy = trained.config.agents, trained.policies()
+    limits = trained.config.settings.limits
     count = int(np.clip(SHARE * log.episodes, FEWEST, MOST))
     if isinstance(env, SteppedEnv) and not env.episode_limit:  # a greedy policy may never end one
         usual = log.steps / max(log.episodes, 1)
         env.episode_limit = int(np.clip(10 * usual, 1000, MAX_EPISODE_LEN))
 
-    def returns(who: Sequence[int], make: Callable[[AgentSpec], Policy], count: int) -> np.ndarray:
-        """[agents, episodes], on a stream of seeds that `evaluate` does not use."""
+    def played(who: Sequence[int], make: Callable[[AgentSpec], Policy], count: int) -> Arrays:
+        """On a stream of seeds that `evaluate` does not use."""
         policies = [make(agents[i]) if i in who else each for i, each in enumerate(greedy)]
-        scores = play(env, policies, count, OWN_SEEDS + trained.config.settings.seed, True).scores()
+        return play(env, policies, count, OWN_SEEDS + trained.config.settings.seed, True).scores()
+
+    def returns(scores: Arrays) -> np.ndarray:
+        """[agents, episodes]"""
         return np.array([scores[f"return_agent_{i}"] for i in range(len(agents))])
 
     def of_constant(who: list[int], level: float, count: int) -> np.ndarray:
         try:
-            return returns(who, lambda agent: Constant(agent, level), count)[who].sum(0)
+            scores = played(who, lambda agent: Constant(agent, level), count)
         except (Diverged, ArithmeticError):  # as a reward of log(power) has at a bound
             return np.full(count, np.nan)
+        return returns(scores)[who].sum(0) if _keeps(limits, scores) else np.full(count, np.nan)
 
-    ours, lines = returns((), RandomPolicy, count), []
+    more = int(np.clip(SHARE * log.episodes, count, MOST_FOR_LIMITS)) if limits else count
+    scores, lines = played((), RandomPolicy, more), []
+    ours = returns(scores)[:, :count]
     groups = {f"the {name} team": who for name, who in teams(agents).items()}
     if (
         not groups
         and len(agents) > 1
-        and _is_zero_sum(returns(range(len(agents)), RandomPolicy, FEWEST))
+        and _is_zero_sum(returns(played(range(len(agents)), RandomPolicy, FEWEST)))
     ):
         groups = {agents[0].name: [0]}
     for name, who in (groups or {"all agents together": list(range(len(agents)))}).items():
         if who[0] not in trained.saved.sub_policies:
             continue
-        learned, random = ours[who].sum(0), returns(who, RandomPolicy, count)[who].sum(0)
+        at_random = played(who, RandomPolicy, count)
+        learned, random = ours[who].sum(0), returns(at_random)[who].sum(0)
+        is_fair = _keeps(limits, at_random)
         levels = np.linspace(0, 1, LEVELS).tolist()
         best = np.nan_to_num(
             [of_constant(who, level, count // 4).mean() for level in levels], nan=-np.inf
         ).argmax()
         constant = of_constant(who, levels[best], count)
+        of_constants = f"the best of {LEVELS} constant actions gets {significant(constant.mean())}"
+        if limits and np.isnan(constant).any():
+            of_constants = f"none of {LEVELS} constant actions keeps the limits"
         lines.append(
             f"Greedy return of {name}: {significant(learned.mean())}. Random play gets "
-            f"{significant(random.mean())} in the same {count} episodes, and the best of {LEVELS} "
-            f"constant actions gets {significant(constant.mean())}."
+            f"{significant(random.mean())} in the same {count} episodes"
+            f"{'' if is_fair else ' but breaks a limit'}, and {of_constants}."
         )
-        for symptom in symptoms(learned, random, constant, () if groups else logs):
-            warn(f"{symptom} {lines[-1]}")
-    return lines
+        for symptom in symptoms(learned, random, constant, () if groups or limits else logs):
+            if is_fair or symptom != NO_BETTER:
+                warn(f"{symptom} {lines[-1]}")
+    return lines + [about_limit(limit, scores) for limit in limits]
+
+
+def about_limit(limit: Limit, scores: Arrays) -> str:
+    """It also warns, if the limit is clearly broken."""
+    values = scores.get(limit.metric, np.zeros(0))
+    values = values[~np.isnan(values)]
+    if not len(values):
+        warn(line := f"The limit of {limit} is unchecked: no greedy episode reported that metric.")
+        return line
+    excess, (low, high) = limit.excess(values), map(significant, _bounds(values))
+    is_clear = _bounds(excess)[0] > 0
+    outcome = "broken" if is_clear else "kept" if excess.mean() <= 0 else "missed, within the noise"
+    line = (
+        f"The limit of {limit} is {outcome}: {significant(values.mean())} in {len(values)} greedy "
+        f"episodes (95% interval {low} to {high})."
+    )
+    if is_clear:
+        warn(f"{BROKEN} {line}")
+    return line
 
 
 def symptoms(
@@ -126,6 +165,11 @@ def symptoms(
     if earlier and (best := max(earlier))[0] > _bounds(learned)[1] + slack:
         found.append(FELL.format(significant(best[0]), best[1]))
     return found
+
+
+def _keeps(limits: Sequence[Limit], scores: Arrays) -> bool:
+    row = means(scores)
+    return all(limit.excess(row.get(limit.metric, np.nan)) <= 0 for limit in limits)
 
 
 def _is_zero_sum(returns: np.ndarray) -> bool:

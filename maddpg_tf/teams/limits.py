@@ -1,0 +1,155 @@
+"""What MADDPG and PPO share for holding metrics to limits, after Gu et al. 2021 (arXiv 2110.02793).
+
+Actors climb the reward's value less λ times each cost's value. A limit's multiplier λ rises while
+the limit is broken and falls while it is kept. It is the greedy policy that has to keep it, so some
+episodes are played without noise, and only those move λ.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import tensorflow as tf
+
+from maddpg_tf.core.episode_log import EpisodeLog, Played
+from maddpg_tf.core.records import Arrays
+from maddpg_tf.teams.endings import EarlyEndings
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.transitions import Transition
+
+if TYPE_CHECKING:
+    from maddpg_tf.teams.rounds import Saved
+
+GREEDY_EVERY = 4  # episodes
+MOVES = 200  # of λ in a run, at most
+WINDOW = 20  # the latest excesses, which give the next one its scale
+INTEGRAL, PROPORTIONAL = 0.15, 0.5  # gains, from the scaled excess to log λ
+RANGE = 6.0  # of log λ, either way
+
+
+class Multiplier:
+    """PI control of log λ (after Stooke et al. 2020, arXiv 2007.03964), in no units at all.
+
+    Each excess is divided by the size of the latest ones. So the gain falls by itself if λ begins
+    to swing, and it is as high for a rare small overload as for a large bill.
+    """
+
+    def __init__(self) -> None:
+        self.integral = self.log_value = 0.0
+        self.excesses = np.zeros(0)
+
+    def move(self, excess: float, left: float) -> None:
+        """`left` is the share of the run to come."""
+        self.excesses = np.append(self.excesses, excess)[-WINDOW:]
+        # It aims one standard error inside the limit, or half of all runs would end outside.
+        errors = self.excesses + self.excesses.std() / np.sqrt(WINDOW)
+        error = errors[-1] / (np.sqrt(np.mean(errors**2)) or 1)
+        self.integral = np.clip(self.integral + INTEGRAL * left * error, -RANGE, RANGE)
+        self.log_value = self.integral + PROPORTIONAL * error
+
+    @property
+    def value(self) -> float:
+        """It reaches 0, so that a limit which does not bind takes nothing from the return."""
+        return max(np.exp(self.log_value) - np.exp(-RANGE), 0.0)
+
+
+class Limits:
+    """Each limit's λ, and the choice of the episodes that measure them."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.multipliers = {limit: Multiplier() for limit in layout.settings.limits}
+        self.normaliser = CostNormaliser(layout)
+        self.greedy = np.zeros(layout.settings.num_envs, bool)  # for the episodes under way
+        self.episodes = self.moves = 0
+        self.sums = np.zeros((2, len(self.multipliers)))  # 1 and the excess, since the last move
+        self._values = tf.Variable(self.values)
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array([each.value for each in self.multipliers.values()], np.float32)
+
+    def lagrangian(self, of_reward: tf.Tensor, of_costs: Sequence[tf.Tensor]) -> tf.Tensor:
+        """It is divided by 1 + Σ λ, so that its scale stays what it was."""
+        priced = sum(self._values[k] * each for k, each in enumerate(of_costs))
+        return (of_reward - priced) / (1 + tf.reduce_sum(self._values))
+
+    def end_episodes(self, played: Played, log: EpisodeLog) -> None:
+        """Episodes may end only at the last of these steps."""
+        for env, row in zip(np.flatnonzero(played.ended[-1]), played.metrics, strict=True):
+            for k, limit in enumerate(self.multipliers):
+                if self.greedy[env] and limit.metric in row:
+                    self.sums[:, k] += 1, limit.excess(row[limit.metric])
+            self.episodes += 1
+            self.greedy[env] = self.episodes % GREEDY_EVERY == 0
+        if self.sums[0].any() and int(log.fraction * MOVES) > self.moves:
+            for multiplier, (count, total) in zip(
+                self.multipliers.values(), self.sums.T, strict=True
+            ):
+                if count:
+                    multiplier.move(total / count, 1 - log.fraction)
+            self.moves, self.sums[:] = int(log.fraction * MOVES), 0
+            self._values.assign(self.values)
+        for limit, multiplier in self.multipliers.items():
+            log.note(f"learning/multiplier_{limit.column}", multiplier.value)
+
+    def state(self) -> Arrays:
+        arrays = {"limits/counts": np.array([self.episodes, self.moves])}
+        for k, each in enumerate(self.multipliers.values()):
+            arrays[f"limit_{k}/multiplier"] = np.r_[each.integral, each.log_value, each.excesses]
+        return arrays | {"limits/sums": self.sums.copy()} | self.normaliser.state()
+
+    def load(self, arrays: Arrays) -> None:
+        self.episodes, self.moves = arrays["limits/counts"].tolist()
+        self.sums = arrays["limits/sums"].copy()
+        self.normaliser.load(arrays)
+        for k, each in enumerate(self.multipliers.values()):
+            saved = arrays[f"limit_{k}/multiplier"]
+            each.integral, each.log_value, each.excesses = saved[0], saved[1], saved[2:]
+        self._values.assign(self.values)
+
+
+class CostNormaliser:
+    """Costs with a deviation of 1, and centred where rewards may be. See endings.py."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.sums = tf.Variable(np.zeros((3, len(layout.settings.limits))))  # 1, c, c²
+        self.endings = EarlyEndings(layout) if layout.settings.has_clock else None
+        self.is_centred = tf.Variable(False)
+        self._variables = {"limits/cost_sums": self.sums, "limits/is_centred": self.is_centred}
+        self._variables |= {"limits/span": self.endings.span} if self.endings else {}
+
+    def add(self, steps: Transition) -> None:
+        """Takes in steps with a leading time axis."""
+        cost = tf.cast(steps.cost, tf.float64)
+        self.sums.assign_add(tf.reduce_sum([tf.ones_like(cost), cost, tf.square(cost)], [1, 3]))
+        if self.endings:
+            self.is_centred.assign(~self.endings.add(steps))
+
+    def __call__(self, cost: tf.Tensor) -> tf.Tensor:
+        """[limits, batch]"""
+        count, total, squares = tf.unstack(self.sums[..., None])
+        centre = tf.where(self.is_centred, total / count, tf.zeros_like(total))
+        variance = squares / count - tf.square(centre)
+        scale = tf.where(variance > 1e-12 * squares / count, tf.math.rsqrt(variance), 0)
+        return tf.cast((tf.cast(cost, tf.float64) - centre) * scale, tf.float32)
+
+    def state(self) -> Arrays:
+        return {name: np.array(variable.numpy()) for name, variable in self._variables.items()}
+
+    def load(self, arrays: Arrays) -> None:
+        for name, variable in self._variables.items():
+            variable.assign(arrays[name])
+
+
+class OfLimit:
+    """Saves a cost's critics under names of their own, which only a restore reads."""
+
+    def __init__(self, limit: int, saved: "Saved") -> None:
+        self.prefix, self.saved = f"limit_{limit}/", saved
+
+    def state(self) -> Arrays:
+        return {self.prefix + name: array for name, array in self.saved.state().items()}
+
+    def load(self, arrays: Arrays) -> None:
+        own = {name: array for name, array in arrays.items() if name.startswith(self.prefix)}
+        self.saved.load({name.removeprefix(self.prefix): array for name, array in own.items()})

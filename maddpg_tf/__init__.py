@@ -7,12 +7,19 @@ from maddpg_tf.errors import UserError, show_warnings_plainly
 from maddpg_tf.system import runtime
 
 if TYPE_CHECKING:
-    from maddpg_tf.api import Run, load, plot, train
+    from maddpg_tf.api import Run, load, train
     from maddpg_tf.envs.parallel import parallel_env
     from maddpg_tf.studies.compare import compare
+    from maddpg_tf.studies.drawing import plot, trace
 
 __version__ = "0.1.0"
-__all__ = ["Run", "UserError", "compare", "load", "parallel_env", "plot", "train"]
+__all__ = ["Run", "UserError", "compare", "load", "parallel_env", "plot", "trace", "train"]
+_MODULES = {  # of the names that are not in api.py
+    "compare": "studies.compare",
+    "parallel_env": "envs.parallel",
+    "plot": "studies.drawing",
+    "trace": "studies.drawing",
+}
 
 runtime.prepare()
 show_warnings_plainly()
@@ -24,5 +31,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'maddpg_tf' has no attribute {name!r}")
     if name not in ("plot", "compare"):
         runtime.check_backend()
-    module = {"parallel_env": "envs.parallel", "compare": "studies.compare"}.get(name, "api")
+    module = _MODULES.get(name, "api")
     return getattr(importlib.import_module(f"maddpg_tf.{module}"), name)

@@ -1,4 +1,4 @@
-"""The public surface: `train`, `load`, `plot` and `Run`. docs/python.md describes it.
+"""The public surface: `train`, `load` and `Run`. docs/python.md describes it.
 
 TensorFlow takes seconds to import, so what needs it is imported where it is used.
 """
@@ -6,7 +6,7 @@ TensorFlow takes seconds to import, so what needs it is imported where it is use
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
@@ -21,12 +21,11 @@ from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.records import ActorBuilder, Arrays, Builders, CriticBuilder, Row
 from maddpg_tf.errors import UserError, check_known, note
 from maddpg_tf.runs.files import as_path
-from maddpg_tf.runs.folder import RunFolder, as_output, check_output
+from maddpg_tf.runs.folder import RunFolder, check_output
 from maddpg_tf.training.request import noted, read_request
 
 if TYPE_CHECKING:
     import keras
-    from matplotlib.figure import Figure
 
     from maddpg_tf.agents.acting import Acting
     from maddpg_tf.agents.trained import Trained
@@ -98,28 +97,6 @@ def load(
     task, source = _task(scenario, env)
     task |= {"options": options} if options else {}
     return Run(Path(path).expanduser(), expand(task), source, Builders(actor, critic), checkpoint)
-
-
-def plot(
-    runs: "Run | PathLike | Sequence[Run | PathLike]",
-    output: PathLike | None = None,
-    *,
-    columns: Sequence[str] = (),
-    smooth: int = 1,
-    labels: Mapping[str, str] | None = None,
-    size: Sequence[float] | None = None,
-    scenario: str | None = None,
-    save_rate: int = Settings.save_rate,
-) -> "Figure":
-    """Learning curves, with the seeds of each setting as a mean and its 95% interval.
-
-    `scenario` and `save_rate` are for the original's reward pickles, which do not hold them.
-    """
-    from maddpg_tf.analysis.curves import curves_in
-    from maddpg_tf.analysis.plots import draw
-
-    curves = curves_in(paths_of(as_list(runs)), scenario, save_rate)
-    return draw(curves, as_output(output), as_list(columns), smooth, labels, size)
 
 
 def as_list(one_or_more: Any) -> list:

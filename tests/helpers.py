@@ -1,7 +1,11 @@
+import os
+import shutil
+import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.core.records import Builders
@@ -44,6 +48,18 @@ def assert_same(run, other):
     ours, theirs = weights(run), weights(other)
     assert ours.keys() == theirs.keys()
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+def compile_latex(body):
+    """The PDF of a document in this folder. Under .ci/run it fails, if there is no pdflatex."""
+    if not (shutil.which("pdflatex") or os.environ.get("NEEDS_LATEX")):
+        pytest.skip("It needs pdflatex, with the booktabs package.")
+    start = r"\documentclass{article} \usepackage{booktabs} \begin{document}"
+    Path("paper.tex").write_text(f"{start}\n{body}\n\\end{{document}}\n", "utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, capture_output=True, errors="replace", timeout=120)
+    assert done.returncode == 0, done.stdout
+    return Path("paper.pdf").read_bytes()
 
 
 def refuse(*_, **__):

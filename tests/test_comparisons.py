@@ -108,7 +108,7 @@ def test_a_table_has_a_row_per_method_and_a_column_per_setting_and_metric(cli, s
     line = "--column delay --column return_total --label users=Users% --output t.tex --output t.csv"
     status, out, _ = cli("compare", sweep, *line.split(), "--wide")
     assert status == 0 and "| Method | Users% | Seeds | delay | return_total |" in out
-    assert r"| \_ours | 2 | 3 | 0.10400 ± 0.00248 | 104.00 ± 2.48 |" in out and "noise" in out
+    assert r"| \_ours | 2 | 3 | 0.10400 ± 0.00248 | **104.00 ± 2.48** |" in out and "noise" in out
     tex = Path("t.tex").read_text()
     assert r"A\&B\_1 \$x\$ & 10 & 3 & $0.01200 \pm 0.00248$ & $12.00 \pm 2.48$ \\" in tex
     assert r"Users\% & " in tex and "{lrrrr}\n\\toprule" in tex
@@ -156,7 +156,10 @@ def test_curves_take_smoothing_and_labels_and_show_the_tables_intervals():
         ("plot a --size 3", "WIDTH,HEIGHT"),
         ("plot a --smooth 0", "--smooth"),
         ("compare a --output t.json", "--eval-every"),
-        ("compare a --output t.pdf", "vary no setting"),
+        ("compare a --output t.pdf --against tau", "Unknown varied setting"),
+        ("compare a --minus MADDPG", "nothing to compare"),
+        ("plot a --episodes 5", "Name one"),
+        ("plot a --colour MADPG=red", "Unknown name to colour"),
         ("compare a --against tau", "Add --output"),
         ("compare a --vary tau=1,2", "option.NAME"),
         ("compare a --checkpoint best", "no best checkpoint"),

@@ -79,12 +79,15 @@ def shortened(words):
         flags = flags if "--num-steps" in given else {"--num-episodes": episodes}
         flags |= {"--max-episode-len": 25} if is_stepped else {}
         flags |= {"--eval-every": 2, "--eval-episodes": 2} if "--eval-every" in given else {}
+        if "--eval-cases" in given:  # they set the number of episodes
+            del flags["--eval-episodes"]
+            flags["--eval-every"] = 50 if "--num-steps" in given else 2
         flags |= {"--seeds": 1, "--jobs": 1} if command == "sweep" else {}
         if re.search("a3c|_step_", algorithm):
             flags |= {"--workers": 1}
         elif not algorithm.endswith("ppo"):
             flags |= {"--warmup-steps": 50}
-    elif command in ("evaluate", "compare", "render", "record"):
+    elif command in ("evaluate", "compare", "render", "record") and "--cases" not in given:
         flags = {"--episodes": 2}
     elif command == "reproduce" and "--dry-run" not in given:
         words, flags = [*words, "--quick"], {"--seeds": 1, "--jobs": 1}
@@ -198,6 +201,7 @@ FIRST_CALLS = {
     "train": "train('simple', num_episodes=8, warmup_steps=50).rewards['episode'][-1] == 8",
     "load": "load('RUN').settings.scenario == 'simple_tag'",
     "plot": "plot('RUN', 'curves.png').axes and Path('curves.png').exists()",
+    "trace": "len(trace('RUN', 'trace.png', columns='reward').axes) == 1",
     "compare": "'touches' in str(compare(['RUN', 'random'], episodes=2, greedy=True))",
     "parallel_env": "parallel_env('simple_tag').reset(seed=0)[0]['agent_3'].shape == (14,)",
     "log": "load('RUN').log('rewards')['episode'][-1] == 16",

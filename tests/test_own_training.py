@@ -72,7 +72,7 @@ def test_it_learns_from_huge_observations_and_rewards_within_its_bounds(reach):
     late = (taken[-2000:] - Reach.LOW) / (Reach.HIGH - Reach.LOW)  # 0 and 1 are the bounds
     assert late.min(0) == pytest.approx(0, abs=0.03) and late.max(0) == pytest.approx(1, abs=0.03)
     assert run.critic(0)([np.full((1, 2), 1e8), np.zeros((1, 4))]).shape == (1, 1)
-    assert "miss" in [axes.get_ylabel() for axes in maddpg_tf.plot(run).axes]
+    assert "miss (mean per step)" in [axes.get_ylabel() for axes in maddpg_tf.plot(run).axes]
 
 
 @pytest.mark.slow

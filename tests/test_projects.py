@@ -304,4 +304,4 @@ def test_check_shows_small_returns(project, cli):
 def test_constants_in_info_do_not_crowd_a_metric_out_of_the_plot(project):
     header = "episode,steps,a,b,c,d,e,queue"
     Path("runs/a/metrics.csv").write_text(f"{header}\n2,2,1,1,1,1,1,7\n4,4,1,1,1,1,1,3\n")
-    assert "queue" in [axes.get_ylabel() for axes in maddpg_tf.plot("runs/a").axes]
+    assert "queue" in [axes.get_ylabel().split()[0] for axes in maddpg_tf.plot("runs/a").axes]

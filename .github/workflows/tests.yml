@@ -19,6 +19,8 @@ jobs:
           python-version: "3.11"
       - name: Install Mesa, with which MiniWorld draws
         run: sudo apt-get update && sudo apt-get install -y libegl1 libgl1 libgl1-mesa-dri libglu1-mesa
+      - name: Install LaTeX, which compiles the tables
+        run: sudo apt-get install -y --no-install-recommends texlive-latex-recommended
       - run: .ci/run
 
   quick:

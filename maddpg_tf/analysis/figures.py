@@ -21,16 +21,6 @@ PANEL = (3.4, 2.4)  # inches: one column of a two-column paper
 POINTS = 8  # the size of the text
 LETTERS = 17  # of that size in an inch
 CJK = {"Hiragino Sans GB", "Malgun Gothic", "Microsoft YaHei", "Noto Sans CJK JP"}  # if installed
-# Okabe and Ito's colours, which readers with colour blindness tell apart, less their yellow.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#000000", "#56B4E9")
-DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
-MARKERS = "os^DvPX<>"
-
-
-def line_style(k: int, **changes: Any) -> dict[str, Any]:
-    """Lines differ in their dashes and markers too, so that they need no colour."""
-    colour, dashes, marker = (each[k % len(each)] for each in (COLOURS, DASHES, MARKERS))
-    return {"color": colour, "linestyle": dashes, "marker": marker} | changes
 
 
 def check_figure(output: Path | None, size: Sequence[float] | None) -> None:
@@ -95,6 +85,7 @@ def _wrap_labels(figure: Figure) -> None:
     for axes in figure.axes:
         width, height = (int(LETTERS * pixels / figure.dpi) for pixels in axes.bbox.size)
         axes.set_ylabel(textwrap.fill(axes.get_ylabel(), max(height, 16)))
+        axes.set_xlabel(textwrap.fill(axes.get_xlabel(), max(width, 16)))
         axes.set_title(textwrap.fill(axes.get_title(), max(width, 16)))
 
 
@@ -102,9 +93,12 @@ def _add_legend(figure: Figure, note: str) -> float:
     """Below the panels, where it hides nothing. Returns its height in inches."""
     lines = [line for axes in figure.axes for line in axes.lines]
     entries = {line.get_gid(): line for line in lines if line.get_gid()}
+    letters = int(figure.get_figwidth() * LETTERS) - 6
+    if not entries and note:
+        line = figure.supxlabel(textwrap.fill(note, letters + 12), fontsize=POINTS - 1)
+        return float(line.get_window_extent().height / figure.dpi)
     if not entries:
         return 0
-    letters = int(figure.get_figwidth() * LETTERS) - 6
     names = [textwrap.fill(str(name), max(letters, 10)) for name in entries]
     for columns in range(min(len(names), 6), 0, -1):
         legend = figure.legend(

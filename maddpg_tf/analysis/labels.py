@@ -1,9 +1,10 @@
 """The words in figures and tables, which the user may replace."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from maddpg_tf.analysis.curves import OPTION
+from maddpg_tf.core.metrics import ENDINGS, stem_and_ending
 from maddpg_tf.errors import check_known
 
 WHOSE = {"total": "all agents together", "adversary": "one adversary", "good": "one good agent"}
@@ -12,7 +13,11 @@ WHOSE = {"total": "all agents together", "adversary": "one adversary", "good": "
 class Labels:
     """Gives the text for the name of a task, a method, a setting or a column."""
 
-    def __init__(self, given: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, given: Mapping[str, str] | None = None, logged: Collection[str] = ()
+    ) -> None:
+        """`logged` has the names of all the metrics, which tell a mean per step from a sum."""
+        self._logged = logged
         self._given = {name.removeprefix(OPTION): text for name, text in (given or {}).items()}
         self._met: dict[str, None] = {}
 
@@ -25,11 +30,15 @@ class Labels:
         return ", ".join([self(name), *(f"{self(k)}={value}" for k, value in settings.items())])
 
     def axis(self, column: str) -> str:
-        what, _, whose = column.rpartition("_")
+        usual = name = column.removeprefix("evaluation/")
+        what, _, whose = name.rpartition("_")
         if whose in WHOSE and what in ("return", "step_reward"):
-            what = "return" if what == "return" else "reward per step"
-            return self(column, f"{what} of {WHOSE[whose]}")
-        return self(column)
+            usual = f"{'return' if what == 'return' else 'reward per step'} of {WHOSE[whose]}"
+        elif parts := stem_and_ending(name, self._logged):
+            usual = f"{parts[0]} ({ENDINGS[parts[1]]})"
+        if name == column:
+            return self(column, usual)
+        return self(column, self(name, f"{usual} in evaluation"))
 
     def check_all_used(self) -> None:
         check_known("name to label", self._given, self._met)

@@ -1,7 +1,7 @@
 """Draws learning curves: a row of panels per task, over the released code's band."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +11,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from maddpg_tf.analysis.curves import OPTION, Curve, Line, check_columns
-from maddpg_tf.analysis.figures import figure_of, line_style
+from maddpg_tf.analysis.figures import figure_of
 from maddpg_tf.analysis.groups import Group, grouped, split
 from maddpg_tf.analysis.intervals import half_widths
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
+from maddpg_tf.analysis.styles import Method, Style, Styles
 from maddpg_tf.core.metrics import main_ones
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, warn
 
 METRICS_SHOWN = 5  # of an environment's own, unless they are named
 MARKS = 6  # on a line
+
+
+# What a rule scores in a column, where these curves are drawn. NaN if that means nothing.
+Level = Callable[[Sequence[Curve], str], float]
 
 
 class Panel(NamedTuple):
@@ -35,25 +40,35 @@ def draw(
     smooth: int = 1,
     labels: Mapping[str, str] | None = None,
     size: Sequence[float] | None = None,
+    colours: Mapping[str, str] | None = None,
+    levels: Mapping[str, Level] | None = None,
 ) -> Figure:
     """`columns` names any of the logs' columns, in the place of the returns and metrics."""
     if not (isinstance(smooth, numbers.Integral) and smooth >= 1):
         raise UserError(f"--smooth is a number of rows, 1 or more, not {smooth!r}.")
     check_columns(curves, columns)
-    groups, text = grouped(curves), Labels(labels)
+    logged = {name for curve in curves for log in curve.logs.values() for name in log}
+    groups, text, levels = grouped(curves), Labels(labels, logged), levels or {}
     tasks = split(groups, lambda group: group.curves[0].game)
     panels = [Panel(same, column) for same in tasks for column in columns or _usual(same)]
-    names = list(dict.fromkeys(_name(group, text) for group in groups))
+    methods = list(map(_method, groups))
+    styles = Styles([*methods, *((name, {}) for name in levels)], colours)
     counts = sorted({len(group.curves) for group in groups})
     notes = [f"mean and 95% interval over {seeds(counts)}"] if counts[-1] > 1 else []
     notes += [f"smoothing {smooth}"] if smooth > 1 else []
     with figure_of(len(panels), output, size, ", ".join(notes)) as figure:
         for axes, (same, column) in zip(figure.axes, panels, strict=True):
             for group in same:
-                name = _name(group, text)
-                _draw_seeds(axes, group, column, smooth, name, names.index(name))
+                name, style = text.with_settings(*_method(group)), styles(*_method(group))
+                _draw_seeds(axes, group, column, smooth, name, style, methods.index(_method(group)))
                 if not columns:
-                    _draw_evaluations(axes, group, column, names.index(name))
+                    _draw_evaluations(axes, group, column, style)
+            having = [curve for group in same for curve in group.curves if curve.log_of(column)]
+            for name, level in levels.items():
+                if having and np.isfinite(y := level(having, column)):
+                    axes.axhline(y, gid=text(name), **styles(name, {}, marker="", lw=1))
+                elif having:
+                    warn(f"Rules and random play have no {column}, so no line is drawn for them.")
             first = same[0].curves[0]
             _draw_released_code(axes, first.scenario, column)
             title = text.with_settings(first.task, first.options)
@@ -73,10 +88,10 @@ def seeds(counts: Sequence[int]) -> str:
     return f"{high} seeds" if low == high else f"{low} to {high} seeds"
 
 
-def _name(group: Group, text: Labels) -> str:
+def _method(group: Group) -> Method:
     """The options are in the panel's title."""
     own = {name: value for name, value in group.varied.items() if not name.startswith(OPTION)}
-    return text.with_settings(group.method, own)
+    return group.method, own
 
 
 def _usual(groups: Sequence[Group]) -> list[str]:
@@ -90,24 +105,32 @@ def _usual(groups: Sequence[Group]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _draw_seeds(axes: Axes, group: Group, column: str, smooth: int, name: str, k: int) -> None:
+def _draw_seeds(
+    axes: Axes, group: Group, column: str, smooth: int, name: str, style: Style, k: int
+) -> None:
     lines = [smoothed(line, smooth) for curve in group.curves if (line := curve.line(column))]
     if not lines:
         return
     x, mean, half = mean_and_half_width(lines)
-    style, every = line_style(k), max(1, len(x) // MARKS)
+    every = max(1, len(x) // MARKS)
     # The legend goes by gid, as Matplotlib hides a label that begins with an underscore.
     axes.plot(x, mean, gid=name, markevery=(2 * k % every, every), **style)
     axes.fill_between(x, mean - half, mean + half, alpha=0.18, lw=0, color=style["color"])
 
 
-def _draw_evaluations(axes: Axes, group: Group, column: str, k: int) -> None:
+def _draw_evaluations(axes: Axes, group: Group, column: str, style: Style) -> None:
     lines = [line for curve in group.curves if (line := curve.line(f"evaluation/{column}"))]
     if lines:
         x, mean, _ = mean_and_half_width(lines)
-        axes.plot(x, mean, **line_style(k, linestyle="", markerfacecolor="white"))
-        actions = "greedy" if group.curves[0].method.get("eval_greedy") else "sampled"
-        axes.plot([], [], "o", color="0.35", mfc="white", gid=f"evaluated, {actions} actions")
+        axes.plot(x, mean, **style | {"linestyle": "", "markerfacecolor": "white"})
+        method = group.curves[0].method
+        actions = "greedy" if method.get("eval_greedy") else "sampled"
+        apart = " on the validation set" * bool(
+            method.get("eval_cases") or method.get("eval_options")
+        )
+        axes.plot(
+            [], [], "o", color="0.35", mfc="white", gid=f"evaluated{apart}, {actions} actions"
+        )
 
 
 def _draw_released_code(axes: Axes, scenario: str | None, column: str) -> None:

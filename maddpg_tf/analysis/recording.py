@@ -63,13 +63,19 @@ def write_recording(arrays: Arrays, path: Path) -> None:
         text.detach()
 
 
-def _lines(arrays: Arrays) -> Iterator[list]:
+def flat_columns(arrays: Arrays) -> Arrays:
+    """With a name for each entry of a vector, so that each is [episodes, steps, agents]."""
     columns = {}
     for name, array in arrays.items():
         if array.ndim == 3:
             columns[name] = array
         elif array.ndim == 4:
             columns |= {f"{name}_{k}": array[..., k] for k in range(array.shape[3])}
+    return columns
+
+
+def _lines(arrays: Arrays) -> Iterator[list]:
+    columns = flat_columns(arrays)
     yield ["episode", "step", "agent", *columns]
     names = [name if name[:1].isalnum() else f"'{name}" for name in arrays["agents"].tolist()]
     table = np.stack(list(columns.values()), -1)

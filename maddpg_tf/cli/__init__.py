@@ -19,6 +19,7 @@ COMMANDS = {
     "evaluate": "measure returns and metrics, or play runs against each other",
     "render": "write a GIF of a run's agents",
     "record": "write episodes step by step, as a table or as arrays",
+    "trace": "draw one episode's observations, actions or metrics, step by step",
     "export": "write the actors as files that need only TensorFlow",
     "sweep": "train several seeds of several settings, here or on a Ray cluster",
     "compare": "put runs in a table or a figure, beside baselines and published values",

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from maddpg_tf.analysis import figures
 from maddpg_tf.cli import plot
-from maddpg_tf.cli.flags import Flags, literal, runs_named, say
-from maddpg_tf.cli.playing import define_checkpoint, define_greedy
+from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.cli.playing import define_cases, define_checkpoint, define_greedy
+from maddpg_tf.config.fields import literal
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import check_output
 from maddpg_tf.studies import comparison
@@ -30,9 +31,17 @@ def define() -> Flags:
         "Also write a table (.md, .csv, .tex), marl-eval's .json, or a figure (.pdf, .svg, .png). "
         "May be repeated.",
     )
-    flags.add("columns", list, None, "A logged column or a metric to show. May be repeated.")
+    flags.add(
+        "columns",
+        list,
+        None,
+        "A logged column or a metric to show. With min: or max: before it, its best entry is in "
+        "bold. May be repeated.",
+    )
+    flags.add("minus", str, None, "A method's name. Show each row's paired difference from it.")
     flags.add("evaluate", bool, False, "Play each run, and put its metrics beside the paper's.")
     flags.add("episodes", int, 1000, "How many each run plays.")
+    define_cases(flags)
     define_greedy(flags)
     define_checkpoint(flags)
     flags.add("options", dict, None, "NAME=VALUE: play each run with it. May be repeated.")
@@ -47,27 +56,28 @@ def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = flags.parse(arguments) or runs_named([])
     outputs = [Path(name).expanduser() for name in flags.output or () if name]
-    size = plot.size(flags)
+    look = plot.look(flags)
+    labels = look.pop("labels")
     for output in outputs:
         if output.suffix.lower() not in FORMATS:
             raise UserError(f"Cannot write {output}: its name must end in {', '.join(FORMATS)}.")
         check_output(output)
     drawn = [output for output in outputs if output.suffix.lower() in figures.FORMATS]
-    if (flags.against or size) and not drawn:
-        raise UserError("--against and --size are for a figure. Add --output figure.pdf.")
-    names = ("evaluate", "episodes", "greedy", "checkpoint", "scenario", "save_rate")
+    if (flags.against or any(look.values())) and not drawn:
+        raise UserError("--against, --colour and --size are for a figure. Add --output figure.pdf.")
+    names = ("evaluate", "cases", "minus", "greedy", "checkpoint", "scenario", "save_rate")
     table = compare(
         runs,
         columns=flags.columns or (),
         vary=dict(map(_values, flags.vary or ())),
-        labels=plot.labels(flags),
-        **flags.given(["options"]),
+        labels=labels,
+        **flags.given(["options", "episodes"]),
         **{name: getattr(flags, name) for name in names},
     )
     print(table, flush=True)
     for output in outputs:
         if output in drawn:
-            table.plot(output, against=flags.against, size=size)
+            table.plot(output, against=flags.against, **look)
         else:
             table.save(output, wide=flags.wide)
         say(f"Wrote {output}.")

@@ -2,21 +2,23 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from maddpg_tf import api
-from maddpg_tf.agents.names import is_rule
-from maddpg_tf.analysis.curves import OPTION, Curve, check_columns, curves_in
+from maddpg_tf.agents.names import is_rule, name_of_rule
+from maddpg_tf.analysis.curves import OPTION, Curve, check_columns
 from maddpg_tf.analysis.groups import Group, grouped, in_order, split
+from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
-from maddpg_tf.config.settings import RANDOM, Settings, check_play
-from maddpg_tf.core.metrics import main_ones
-from maddpg_tf.errors import UserError, check_known, warn
+from maddpg_tf.config.cases import Cases, how_many, read_cases
+from maddpg_tf.config.settings import Settings, check_play
+from maddpg_tf.core.metrics import constants, main_ones, stem_and_ending
+from maddpg_tf.errors import UserError, check_known, unknown, warn
 from maddpg_tf.studies.comparison import Comparison
-from maddpg_tf.studies.evaluator import Evaluator
+from maddpg_tf.studies.evaluator import Evaluator, read_players
 from maddpg_tf.studies.marl_eval import marl_eval
 from maddpg_tf.studies.tables import Result
 
@@ -26,7 +28,9 @@ def compare(
     *,
     columns: Sequence[str] = (),
     evaluate: bool = False,
-    episodes: int = 1000,
+    episodes: int | None = None,
+    cases: Cases | None = None,
+    minus: "api.Team" = None,
     greedy: bool | None = None,
     checkpoint: str = "last",
     options: Mapping[str, Any] | None = None,
@@ -38,36 +42,104 @@ def compare(
     """A row for each setting, from the logs or, with `evaluate`, from new episodes.
 
     Among `runs` may be "random" and rules. `options` take the place of the task's own, and `vary`
-    gives several values of some. These, `greedy` and the best `checkpoint` all imply `evaluate`.
+    gives several values of some. These, `cases`, `greedy` and the best `checkpoint` all imply
+    `evaluate`, with 1,000 `episodes` unless given. A column written min:NAME or max:NAME has its
+    best entry in bold. `minus` names a method, and each row then shows its difference from that.
     """
-    check_play(episodes, Settings.seed)
-    several = api.as_list(runs)
-    baselines = [each for each in several if each == RANDOM or is_rule(each)]
-    paths = api.paths_of([each for each in several if each not in baselines])
-    curves, names = curves_in(paths, scenario, save_rate), api.as_list(columns)
-    given = {run.path.resolve(): run for run in several if isinstance(run, api.Run)}
-    groups, evaluator = grouped(curves), Evaluator(episodes, greedy, checkpoint, given)
-    if evaluate or greedy or baselines or options or vary or checkpoint != "last":
-        if not all(curve.path for curve in curves):
-            raise UserError("A reward pickle holds no agents to evaluate. Leave out --evaluate.")
+    check_play(episodes := how_many(episodes, cases := read_cases(cases), 1000), Settings.seed)
+    curves, baselines, given = read_players(runs, scenario, save_rate)
+    names = [_with_sign(column)[0] for column in api.as_list(columns)]
+    groups, evaluator = grouped(curves), Evaluator(episodes, greedy, checkpoint, given, cases)
+    constant: dict[str, float] = {}
+    if evaluate or greedy or baselines or options or vary or cases or checkpoint != "last":
         fixed = {OPTION + name: value for name, value in (options or {}).items()}
         if twice := fixed.keys() & next(_choices(vary or {}), {}).keys():
             raise UserError(f"{min(twice)} is given by both --option and --vary. Leave one out.")
         choices = _choices(vary or {})
         rows = [row for each in choices for row in evaluator.rows(groups, baselines, fixed, each)]
-        rows = _with_metrics(rows, names)
-        actions = " or ".join(sorted(evaluator.actions))
-        how = f"The {checkpoint} checkpoints played {episodes:,} episodes with {actions} actions"
+        known = dict.fromkeys(name for row in rows for name in row.scores)
+        check_known("metric", names, known)
+        is_own = evaluator.run(curves[0]).settings.is_the_users_task
+        if is_own and not names:
+            constant = constants(main_ones(known), [row.scores for row in rows])
+        names = names or [name for name in main_ones(known) if name not in constant]
+        rows = [_only(row, names) for row in rows]
+        actions, what = " or ".join(sorted(evaluator.actions)), "cases" if cases else "episodes"
+        how = f"The {checkpoint} checkpoints played {episodes:,} {what} with {actions} actions"
         if baselines and "sampled" in evaluator.actions:
             warn("The trained agents play with their exploration noise. --greedy turns it off.")
     else:
         check_columns(curves, names)
+        known = dict.fromkeys(k for curve in curves for log in curve.logs.values() for k in log)
         rows = [_logged(group, names or group.curves[0].headline) for group in groups]
         how = _how_logged(curves, names)
-    caption = f"{_subject(rows, curves)}{how}. Means over seeds, with 95% intervals."
-    return Comparison(
-        _sorted(rows), caption, labels, functools.partial(marl_eval, groups, evaluator)
-    )
+    caption = f"{_subject(rows, curves)}{how}. "
+    if minus is None:
+        caption += "Means over seeds, with 95% intervals."
+    else:
+        rows = _differences(rows, name := name_of_rule(minus) if is_rule(minus) else str(minus))
+        over = "seeds and paired episodes" if evaluator.actions else "seeds"
+        caption += f"Each row minus {name}, with 95% intervals over {over}."
+    caption += _on_metrics(names, known, constant)
+    signs = {} if minus else _signs(curves, api.as_list(columns), known)
+    as_json = functools.partial(marl_eval, groups, evaluator)
+    return Comparison(_sorted(rows), caption, labels, as_json, known, signs)
+
+
+def _with_sign(column: str) -> tuple[str, int]:
+    """1 if more is better, -1 if less is, and 0 if the column does not say."""
+    sign = {"max:": 1, "min:": -1}.get(column[:4], 0)
+    return column[4:] if sign else column, sign
+
+
+def _signs(
+    curves: Sequence[Curve], columns: Sequence[str], known: Collection[str]
+) -> dict[str, int]:
+    """Which way is better, where that is known. The return of one of two teams is not a merit."""
+    said = [] if "return_good" in known else ["max:return_total", "max:step_reward_total"]
+    said += [*(curve.method.get("best_by") or "" for curve in curves), *columns]
+    signs = {name: sign for name, sign in map(_with_sign, said) if sign}
+    return {f"evaluation/{name}": sign for name, sign in signs.items()} | signs
+
+
+def _on_metrics(names: Sequence[str], known: Collection[str], constant: dict[str, float]) -> str:
+    """The other kinds of metric have endings that say what they are."""
+    plain = [name.removeprefix("evaluation/") for name in names]
+    means = ", ".join(k for k in plain if stem_and_ending(k, known) == (k, ""))
+    same = ", ".join(f"{name} {value:g}" for name, value in constant.items())
+    said = {"Means per step and agent": means, "The same in every episode": same}
+    return "".join(f" {what}: {which}." for what, which in said.items() if which)
+
+
+def _differences(rows: Sequence[Result], name: str) -> list[Result]:
+    """`name` is a method's. If that has several rows in one game, it has the settings of one."""
+
+    def in_full(row: Result) -> str:
+        own = {k: value for k, value in row.varied.items() if not k.startswith(OPTION)}
+        return Labels().with_settings(row.method, own)
+
+    def is_named(row: Result) -> bool:
+        return name.replace(" ", "") in (x.replace(" ", "") for x in (row.method, in_full(row)))
+
+    if not any(map(is_named, rows)):
+        raise unknown("method for --minus", name, dict.fromkeys(map(in_full, rows)))
+    found = []
+    for row in itertools.filterfalse(is_named, rows):
+        others = [
+            x for x in filter(is_named, rows) if (x.task, x.options) == (row.task, row.options)
+        ]
+        if len(others) > 1:
+            others = [x for x in others if all(row.varied.get(k) == x.varied[k] for k in x.varied)]
+        if len(others) != 1:
+            choices = "; ".join(dict.fromkeys(map(in_full, rows)))
+            raise UserError(
+                f"--minus {name} must name one row with the task and options of {in_full(row)}. "
+                f"The rows are: {choices}."
+            )
+        found.append(_only(row, others[0].scores)._replace(published={}, minus=others[0]))
+    if not found:
+        raise UserError(f"All the rows are {name}, so --minus has nothing to compare with it.")
+    return found
 
 
 def _subject(rows: Sequence[Result], curves: Sequence[Curve]) -> str:
@@ -96,7 +168,7 @@ def _logged(group: Group, names: Sequence[str]) -> Result:
     end = group.length
     for name in names:
         if lines := [line for curve in group.curves if (line := curve.line(name))]:
-            values[name] = np.array([y[-1] for _, y in lines])
+            values[name] = np.array([y[-1:] for _, y in lines])
             if (band := released_code(first.scenario, name)) and end in band.episode:
                 published[name] = float(band.nearest(end)[1]), "released code"
     return Result(first.task, group.method, group.varied, end, values, published, first.options)
@@ -117,10 +189,5 @@ def _choices(vary: Mapping[str, Sequence]) -> Iterator[dict[str, Any]]:
         yield dict(zip(names, values, strict=True))
 
 
-def _with_metrics(rows: Sequence[Result], names: Sequence[str]) -> list[Result]:
-    known = dict.fromkeys(name for row in rows for name in row.values)
-    check_known("metric", names, known)
-    names = names or main_ones(known)
-    return [
-        row._replace(values={k: row.values[k] for k in names if k in row.values}) for row in rows
-    ]
+def _only(row: Result, names: Collection[str]) -> Result:
+    return row._replace(scores={name: row.scores[name] for name in names if name in row.scores})

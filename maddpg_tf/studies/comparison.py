@@ -2,21 +2,21 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.analysis.groups import differing, split
-from maddpg_tf.analysis.intervals import interval
+from maddpg_tf.analysis.intervals import Estimate
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import replacing
 from maddpg_tf.runs.folder import as_output, check_output
 from maddpg_tf.studies import tables
+from maddpg_tf.studies.bars import draw_bars
 from maddpg_tf.studies.tables import Result
 from maddpg_tf.studies.trends import draw_trends
 
@@ -32,24 +32,39 @@ class Comparison:
         caption: str,
         labels: Mapping[str, str] | None,
         as_json: Callable[[Labels], str],
+        known: Collection[str],
+        signs: Mapping[str, int],
     ) -> None:
-        self.rows = list(rows)
+        """`known` has all the metrics' names. `signs` is 1 where more is better, else -1."""
+        self.rows, self._known = list(rows), known
         self._caption, self._labels, self._as_json = caption, labels, as_json
-        self._metrics = list(dict.fromkeys(name for row in rows for name in row.values))
+        self._metrics = list(dict.fromkeys(name for row in rows for name in row.scores))
         self._varied = list(dict.fromkeys(name for row in rows for name in row.varied))
-        text = Labels(labels)
-        tasks_and_methods = [name for row in rows for name in (row.task, row.method)]
+        self._best = {name: _best(rows, name, signs.get(name, 0)) for name in self._metrics}
+        if any(self._best.values()):
+            self._caption += (
+                " Bold: better than each other row, by a 95% interval of the difference."
+            )
+        text, named = Labels(labels), [*rows, *(row.minus for row in rows if row.minus)]
+        tasks_and_methods = [name for row in named for name in (row.task, row.method)]
         for name in (*tasks_and_methods, *self._varied, *self._metrics):
             text(name)
         text.check_all_used()
 
     def __str__(self) -> str:
+        def text(cell: object) -> str:
+            return f"**{cell}**" if isinstance(cell, tables.Best) else tables.escaped(str(cell))
+
         header, rows = self._cells()
-        header, *rows = ([tables.escaped(str(cell)) for cell in row] for row in (header, *rows))
+        header, *rows = ([*map(text, row)] for row in (header, *rows))
         return f"{tables.escaped(self._caption)}\n\n{tables.markdown(header, rows)}"
 
-    def _repr_markdown_(self) -> str:
+    def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return tables.as_html(*self._cells(), self._caption)
 
     def save(self, output: str | os.PathLike[str], *, wide: bool = False) -> Path:
         """As Markdown, CSV, LaTeX or marl-eval's JSON, by the name's ending.
@@ -78,9 +93,13 @@ class Comparison:
         *,
         against: str | None = None,
         size: Sequence[float] | None = None,
+        colours: Mapping[str, str] | None = None,
     ) -> Figure:
-        """Each metric against a varied setting, with a line for each method."""
-        return draw_trends(self.rows, against, as_output(output), size, Labels(self._labels))
+        """Each metric against a varied setting, with a line for each method; or else bars."""
+        path, text = as_output(output), Labels(self._labels, self._known)
+        if against is None and not self._varied:
+            return draw_bars(self.rows, path, size, text, colours)
+        return draw_trends(self.rows, against, path, size, text, colours)
 
     def _cells(self) -> tuple[list[str], list[list[Any]]]:
         """A column that is the same in all rows is left out, but for the method and the seeds."""
@@ -94,8 +113,11 @@ class Comparison:
             columns.append(("After", [f"{row.after:,}" if row.after else "" for row in rows]))
         columns.append(("Seeds", [_seeds(row) if row.after else "" for row in rows]))
         for name in self._metrics:
-            by_task = [[row.values.get(name) for row in same] for same in tasks]
-            columns.append((text(name), [x for same in by_task for x in tables.estimates(same)]))
+            by_task = [[_estimate(row, name) for row in same] for same in tasks]
+            means, best = (x for same in by_task for x in tables.estimates(same)), self._best[name]
+            columns.append(
+                (text(name), [tables.Best(x) if k in best else x for k, x in enumerate(means)])
+            )
             found = [row.published.get(name) for row in rows]
             if any(found):
                 cells = [f"{tables.number(each[0])} ({each[1]})" if each else "" for each in found]
@@ -110,7 +132,7 @@ class Comparison:
             own = {k: value for k, value in row.varied.items() if not k.startswith(OPTION)}
             names = text.with_settings(row.task, row.options), text.with_settings(row.method, own)
             for name, values in row.values.items():
-                numbers = [len(values), *_estimate(values), *row.published.get(name, ("", ""))]
+                numbers = [len(values), *_numbers(row, name), *row.published.get(name, ("", ""))]
                 lines.append([*names, row.after, text(name), *numbers, *self._settings_of(row)])
         return tables.as_csv([*header, "published", "source", *self._settings_header()], lines)
 
@@ -119,7 +141,7 @@ class Comparison:
         metrics = [text(name) + end for name in self._metrics for end in ("", "_low", "_high")]
         lines = [
             [text(row.task), *self._settings_of(row), row.after, _seeds(row)]
-            + [x for name in self._metrics for x in _estimate(row.values.get(name))]
+            + [x for name in self._metrics for x in _numbers(row, name)]
             for row in self.rows
         ]
         return tables.as_csv(["task", *self._settings_header(), "after", "seeds", *metrics], lines)
@@ -136,7 +158,20 @@ def _seeds(row: Result) -> int:
     return max(map(len, row.values.values()), default=0)
 
 
-def _estimate(values: np.ndarray | None) -> list[float]:
-    if values is None:
-        return [math.nan] * 3
-    return [float(values.mean()), *(interval(values) or [math.nan] * 2)]
+def _estimate(row: Result, name: str) -> Estimate:
+    return row.estimate(name) if name in row.scores else Estimate(math.nan)
+
+
+def _numbers(row: Result, name: str) -> list[float]:
+    found = _estimate(row, name)
+    return [found.mean, *(found.ends or [math.nan] * 2)]
+
+
+def _best(rows: Sequence[Result], name: str, sign: int) -> set[int]:
+    """The places of the rows that clearly beat all others with their task and options."""
+    having, best = [k for k, row in enumerate(rows) if sign and name in row.scores], set()
+    for same in split(having, lambda k: (rows[k].task, rows[k].options)):
+        *others, first = sorted(same, key=lambda k: sign * rows[k].estimate(name).mean)
+        if others and all(rows[first].beats(rows[k], name, sign) for k in others):
+            best.add(first)
+    return best

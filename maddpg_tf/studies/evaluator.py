@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from maddpg_tf import api
-from maddpg_tf.agents.names import name_of_rule
-from maddpg_tf.analysis.curves import OPTION, Curve
+from maddpg_tf.agents.names import is_rule, name_of_rule
+from maddpg_tf.analysis.curves import OPTION, Curve, curves_in
 from maddpg_tf.analysis.groups import Group, split
-from maddpg_tf.core.records import Arrays, columns
+from maddpg_tf.config.cases import Case
+from maddpg_tf.config.settings import RANDOM
+from maddpg_tf.core.records import Arrays
+from maddpg_tf.errors import UserError
 from maddpg_tf.studies.published import in_paper
 from maddpg_tf.studies.tables import Result
 
@@ -24,12 +27,29 @@ RULES_OF_THE_GAME = (
 )  # fmt: skip
 
 
+def read_players(
+    players: Any, scenario: str | None, save_rate: int
+) -> tuple[list[Curve], list[Any], dict[Path, api.Run | None]]:
+    """The runs' curves, the baselines, and the paths that were named, each with any `Run` given."""
+    several = api.as_list(players)
+    baselines = [each for each in several if each == RANDOM or is_rule(each)]
+    if len(names := [*map(name_of_rule, baselines)]) > len(set(names)):
+        raise UserError(f"Each baseline needs a name of its own, but they are {', '.join(names)}.")
+    paths = api.paths_of(runs := [each for each in several if each not in baselines])
+    given = {
+        path.resolve(): run if isinstance(run, api.Run) else None
+        for path, run in zip(paths, runs, strict=True)
+    }
+    return curves_in(paths, scenario, save_rate), baselines, given
+
+
 @dataclasses.dataclass
 class Evaluator:
     episodes: int
     greedy: bool | None
     checkpoint: str
-    given: Mapping[Path, api.Run]  # these may hold what their folders cannot, such as a class
+    given: Mapping[Path, api.Run | None]  # a Run may hold what its folder cannot, such as a class
+    cases: Sequence[Case] = ()
     actions: set[str] = dataclasses.field(default_factory=set)  # greedy or sampled, as played
 
     def rows(
@@ -41,36 +61,45 @@ class Evaluator:
             first = same[0].curves[0]
             options = dict(sorted((first.options | changed).items()))
             for group in same:
-                values = self._means(group.curves, changed, None)
-                published = {} if changed else in_paper(self.run(group.curves[0]).settings, values)
+                scores = self.scores(group.curves, changed, None)
+                published = {} if changed else in_paper(self.run(group.curves[0]).settings, scores)
                 varied = {
                     f"trained_with_{k.removeprefix(OPTION)}" if k in changed else k: value
                     for k, value in group.varied.items()
                 }
                 names = first.task, group.method, chosen | varied
-                yield Result(*names, group.length, values, published, options)
+                yield Result(*names, group.length, scores, published, options)
             # An environment may draw its map from the run's seed, so a baseline meets each one.
             by_seed = {curve.seed: curve for group in same for curve in group.curves}
             game = _game(same[0], changed)
             varied = chosen | {k: value for k, value in same[0].varied.items() if k in game}
             for baseline in baselines:
-                values = self._means(list(by_seed.values()), changed, baseline)
-                values = {name: x if np.ptp(x) else x[:1] for name, x in values.items()}
-                yield Result(first.task, name_of_rule(baseline), varied, None, values, {}, options)
+                scores = self.scores(list(by_seed.values()), changed, baseline)
+                scores = {name: x[:1] if _is_one(x) else x for name, x in scores.items()}
+                yield Result(first.task, name_of_rule(baseline), varied, None, scores, {}, options)
 
     def run(self, curve: Curve, checkpoint: str | None = None) -> api.Run:
-        assert curve.path
+        if not curve.path:
+            raise UserError(
+                "A reward pickle holds no agents and no task to play. Name run folders."
+            )
         run = self.given.get(curve.path.resolve()) or api.load(curve.path)
         return run._at(checkpoint or self.checkpoint)
 
-    def _means(self, curves: Sequence[Curve], changed: dict[str, Any], baseline: Any) -> Arrays:
-        options, rows = {name.removeprefix(OPTION): x for name, x in changed.items()}, []
+    def scores(self, curves: Sequence[Curve], changed: dict[str, Any], baseline: Any) -> Arrays:
+        """Each is [runs, episodes], with NaN where an episode did not report a metric."""
+        options, found = {name.removeprefix(OPTION): x for name, x in changed.items()}, []
+        how: api.Play = {"greedy": self.greedy, "options": options, "cases": self.cases or None}
         for run in map(self.run, curves):
-            with run._play(self.episodes, baseline, greedy=self.greedy, options=options) as played:
-                result = played.evaluate()
-            self.actions.add(result["actions"])
-            rows.append({name: result[name] for name in result["intervals"]})
-        return {k: x[np.isfinite(x)] for k, x in columns(rows).items() if np.isfinite(x).any()}
+            with run._play(self.episodes, baseline, **how) as played:
+                found.append(played.scores())
+            self.actions.add("greedy" if played.greedy else "sampled")
+        names, missing = [k for each in found for k in each], np.full(self.episodes, np.nan)
+        return {k: np.array([each.get(k, missing) for each in found]) for k in dict.fromkeys(names)}
+
+
+def _is_one(by_seed: np.ndarray) -> bool:
+    return all(np.array_equal(each, by_seed[0], equal_nan=True) for each in by_seed)
 
 
 def _game(group: Group, changed: dict[str, Any]) -> dict[str, Any]:

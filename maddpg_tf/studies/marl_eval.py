@@ -28,7 +28,7 @@ def marl_eval(groups: Sequence[Group], evaluator: Evaluator, text: Labels) -> st
         own = {name: value for name, value in varied.items() if not name.startswith(OPTION)}
         name = text.with_settings(method, own).replace(",", ";")  # marl-eval refuses a comma
         tasks.setdefault(text.with_settings(seeds[0].task, seeds[0].options), {})[name] = {
-            f"seed_{curve.seed}": _of_run(evaluator.run(curve, "best"), evaluator.episodes)
+            f"seed_{curve.seed}": _of_run(evaluator.run(curve, "best"), evaluator)
             for curve in seeds
         }
     # It aggregates over the tasks of one environment, which must be alike in all but their numbers.
@@ -45,13 +45,14 @@ def marl_eval(groups: Sequence[Group], evaluator: Evaluator, text: Labels) -> st
     return json.dumps(data, indent=1) + "\n"  # marl-eval takes the steps in this order
 
 
-def _of_run(run: api.Run, episodes: int) -> dict[str, Any]:
+def _of_run(run: api.Run, evaluator: Evaluator) -> dict[str, Any]:
     """For the absolute metrics, the best checkpoint plays that many new episodes."""
     log, entries = run.log("evaluation_episodes"), {}
     for k, steps in enumerate(np.unique(log["steps"]), 1):
         scores = {name: column[log["steps"] == steps] for name, column in log.items()}
         entries[f"step_{k}"] = {"step_count": int(steps)} | _lists(scores)
-    with run._play(episodes, greedy=run.settings.eval_greedy) as played:
+    how: api.Play = {"greedy": run.settings.eval_greedy, "cases": evaluator.cases or None}
+    with run._play(evaluator.episodes, **how) as played:
         return entries | {"absolute_metrics": _lists(played.scores())}
 
 

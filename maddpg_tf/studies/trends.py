@@ -1,7 +1,7 @@
 """Draws a comparison's metrics against a varied setting, with a line for each method."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from maddpg_tf.analysis.curves import OPTION
-from maddpg_tf.analysis.figures import figure_of, line_style
+from maddpg_tf.analysis.figures import figure_of
 from maddpg_tf.analysis.groups import differing, in_order, split
-from maddpg_tf.analysis.intervals import half_widths
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.plots import seeds
+from maddpg_tf.analysis.styles import Method, Styles
 from maddpg_tf.config.resolving import SHORTHANDS
 from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.studies.tables import Result
@@ -28,45 +28,56 @@ def draw_trends(
     output: Path | None,
     size: Sequence[float] | None,
     text: Labels,
+    colours: Mapping[str, str] | None,
 ) -> Figure:
-    setting = _setting(rows, against)
+    setting, panels = _setting(rows, against), panels_of(rows)
     tasks = split(rows, lambda row: row.task)
-    metrics = dict.fromkeys(name for row in rows for name in row.values)
-    panels = [(same, k) for same in tasks for k in metrics if any(k in row.values for row in same)]
     lines = {same[0].task: _lines(same, setting, against, text) for same in tasks}
-    names = list(dict.fromkeys(name for each in lines.values() for name in each))
-    counts = [len(values) for row in rows if row.after for values in row.values.values()]
-    note = f"mean and 95% interval over {seeds(counts)}" if max(counts) > 1 else ""
-    with figure_of(len(panels), output, size, note) as figure:
+    styles = Styles([method for each in lines.values() for method, _ in each], colours)
+    with figure_of(len(panels), output, size, note_on(rows)) as figure:
         for axes, (same, metric) in zip(figure.axes, panels, strict=True):
             places = _lay_out(axes, [row.varied[setting] for row in same if setting in row.varied])
-            for name, line in lines[same[0].task].items():
-                style = line_style(names.index(name))
-                points = [row for row in line if metric in row.values]
-                if points and setting not in points[0].varied:  # a rule has no learning rate
-                    level = points[0].values[metric].mean()
-                    axes.axhline(level, gid=name, **line_style(names.index(name), marker=""))
-                elif points:
+            for method, line in lines[same[0].task]:
+                name, style = text.with_settings(*method), styles(*method)
+                if not (points := [row for row in line if metric in row.scores]):
+                    continue
+                mean, half = zip(*(row.estimate(metric) for row in points), strict=True)
+                if setting not in points[0].varied:  # a rule has no learning rate
+                    axes.axhline(mean[0], gid=name, **styles(*method, marker=""))
+                else:
                     x = [places[str(row.varied[setting])] for row in points]
-                    mean = [row.values[metric].mean() for row in points]
-                    half = [half_widths(row.values[metric][:, None])[0] for row in points]
                     axes.plot(x, mean, gid=name, **style)
                     axes.errorbar(x, mean, half, fmt="none", c=style["color"], lw=0.8, capsize=2)
-            axes.set(xlabel=text(setting), ylabel=text.axis(metric))
+            axes.set(xlabel=text(setting), ylabel=axis_of(same[0], metric, text))
             if len(tasks) > 1:
                 axes.set_title(text(same[0].task))
     return figure
 
 
+def panels_of(rows: Sequence[Result]) -> list[tuple[list[Result], str]]:
+    """One for each task's rows and each of their metrics."""
+    metrics = dict.fromkeys(name for row in rows for name in row.scores)
+    tasks = split(rows, lambda row: row.task)
+    return [(same, k) for same in tasks for k in metrics if any(k in row.scores for row in same)]
+
+
+def note_on(rows: Sequence[Result]) -> str:
+    if rows[0].minus:
+        return "mean difference and its 95% interval"
+    counts = [len(values) for row in rows if row.after for values in row.values.values()]
+    return f"mean and 95% interval over {seeds(counts)}" if max(counts, default=0) > 1 else ""
+
+
+def axis_of(row: Result, metric: str, text: Labels) -> str:
+    return text.axis(metric) + (f", minus {text(row.minus.method)}" if row.minus else "")
+
+
 def _setting(rows: Sequence[Result], against: str | None) -> str:
     varied = list(dict.fromkeys(name for row in rows for name in row.varied))
     if against is None:
-        if len(varied) != 1:
-            raise UserError(
-                f"Say with --against which setting goes along the axis: {', '.join(varied)}."
-                if varied
-                else "These runs vary no setting to draw against. `plot` draws their curves."
-            )
+        if len(varied) > 1:
+            names = ", ".join(varied)
+            raise UserError(f"Say with --against which setting goes along the axis: {names}.")
         return varied[0]
     name = against.replace("-", "_")
     for spelling in (name, OPTION + name, *SHORTHANDS.get(name, ())):
@@ -77,16 +88,17 @@ def _setting(rows: Sequence[Result], against: str | None) -> str:
 
 def _lines(
     rows: Sequence[Result], setting: str, against: str | None, text: Labels
-) -> dict[str, list[Result]]:
+) -> list[tuple[Method, list[Result]]]:
     """A method has several lines if something else was varied too."""
-    lines = {}
+    lines: list[tuple[Method, list[Result]]] = []
     for of_method in split(rows, lambda row: (row.method, setting in row.varied)):
         at_one_place = split(of_method, lambda row: row.varied.get(setting))
         others = [k for same in at_one_place for k in differing([row.varied for row in same])]
         for line in split(of_method, lambda row, ks=others: [row.varied.get(k) for k in ks]):  # type: ignore[misc]
             own = {name: value for name, value in line[0].varied.items() if name in others}
             name = text.with_settings(line[0].method, own)
-            lines[name] = sorted(line, key=lambda row: in_order(row.varied.get(setting)))
+            line.sort(key=lambda row: in_order(row.varied.get(setting)))
+            lines.append(((line[0].method, own), line))
             meant = {setting, *SHORTHANDS.get(against or "", ())}
             if along := [k for k in differing([row.varied for row in line]) if k not in meant]:
                 warn(f"Along the line of {name}, these change too: {', '.join(along)}.")

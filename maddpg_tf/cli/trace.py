@@ -1,0 +1,41 @@
+"""Usage: maddpg-tf trace [RUN...] [random] [FILE.py:RULE] [--column NAME] [--output trace.png]
+
+Draws one episode step by step, as each of them plays it. A RUN is a run folder, or a folder of
+them, of which each setting's lowest seed plays.
+"""
+
+from collections.abc import Sequence
+
+from maddpg_tf.cli import plot
+from maddpg_tf.cli.flags import Flags, runs_named
+from maddpg_tf.cli.playing import define_checkpoint, define_greedy
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.studies.drawing import trace
+
+
+def define() -> Flags:
+    flags = Flags(__doc__)
+    flags.add("output", str, "trace.png", "The picture: .png, .svg or .pdf.")
+    flags.add(
+        "columns",
+        list,
+        None,
+        "observation_K, action_K, reward, or a number in info. May be repeated. Unset: the actions "
+        "and the reward.",
+    )
+    flags.add("agents", list, None, "Draw only this agent. May be repeated.")
+    flags.add("cases", str, None, "The episode, as in day=12. It goes to reset(options=CASE).")
+    flags.add("seed", int, Settings.seed, "Seed of the episode and of the sampling.")
+    define_greedy(flags)
+    define_checkpoint(flags)
+    flags.add("options", dict, None, "NAME=VALUE, in place of the run's own. May be repeated.")
+    plot.define_look(flags)
+    return flags
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = define()
+    runs = flags.parse(arguments) or runs_named([])
+    names = ("columns", "agents", "cases", "seed", "greedy", "checkpoint", "options")
+    trace(runs, flags.output, **flags.given(names), **plot.look(flags))
+    print(f"Wrote {flags.output}.")

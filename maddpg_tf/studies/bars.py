@@ -1,0 +1,38 @@
+"""Draws a comparison in which no setting is varied: a bar for each method, with its interval."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from maddpg_tf.analysis.figures import figure_of
+from maddpg_tf.analysis.labels import Labels
+from maddpg_tf.analysis.styles import Styles
+from maddpg_tf.studies.tables import Result
+from maddpg_tf.studies.trends import axis_of, note_on, panels_of
+
+
+def draw_bars(
+    rows: Sequence[Result],
+    output: Path | None,
+    size: Sequence[float] | None,
+    text: Labels,
+    colours: Mapping[str, str] | None,
+) -> Figure:
+    """The bars lie on their sides, which leaves room for the methods' names."""
+    panels, styles = panels_of(rows), Styles([(row.method, {}) for row in rows], colours)
+    with figure_of(len(panels), output, size, note_on(rows)) as figure:
+        for axes, (same, metric) in zip(figure.axes, panels, strict=True):
+            shown = [row for row in same if metric in row.scores]
+            mean, half = zip(*(row.estimate(metric) for row in shown), strict=True)
+            places, fills = range(len(shown)), [styles(row.method, {})["color"] for row in shown]
+            axes.barh(places, mean, 0.6, color=fills)
+            axes.errorbar(mean, places, xerr=half, fmt="none", c="0.15", lw=0.8, capsize=2)
+            axes.axvline(0, color="0.15", lw=0.6)
+            axes.set_yticks(places, [text(row.method) for row in shown])
+            axes.yaxis.set_inverted(True)
+            axes.grid(False, axis="y")
+            axes.set_xlabel(axis_of(same[0], metric, text))
+            if same[0].task != rows[0].task or same[0].task != rows[-1].task:
+                axes.set_title(text(same[0].task))
+    return figure

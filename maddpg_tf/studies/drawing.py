@@ -1,0 +1,113 @@
+"""The public `plot` and `trace`, which draw runs beside rules and random play."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from maddpg_tf import api
+from maddpg_tf.agents.names import name_of_rule
+from maddpg_tf.analysis.curves import Curve
+from maddpg_tf.analysis.figures import check_figure
+from maddpg_tf.analysis.groups import grouped
+from maddpg_tf.analysis.labels import Labels
+from maddpg_tf.analysis.plots import draw
+from maddpg_tf.analysis.traces import Trace, draw_traces
+from maddpg_tf.config.cases import Cases, how_many, read_cases
+from maddpg_tf.config.settings import Settings, check_play
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.folder import as_output
+from maddpg_tf.studies.evaluator import Evaluator, read_players
+
+
+def plot(
+    runs: "api.Team | Sequence[api.Team]",
+    output: api.PathLike | None = None,
+    *,
+    columns: Sequence[str] = (),
+    smooth: int = 1,
+    episodes: int | None = None,
+    labels: Mapping[str, str] | None = None,
+    colours: Mapping[str, str] | None = None,
+    size: Sequence[float] | None = None,
+    scenario: str | None = None,
+    save_rate: int = Settings.save_rate,
+) -> Figure:
+    """Learning curves, with the seeds of each setting as a mean and its 95% interval.
+
+    Among `runs` may be "random" and rules, which play 100 `episodes` and are drawn as levels.
+    `scenario` and `save_rate` are for the original's reward pickles, which do not hold them.
+    """
+    curves, baselines, given = read_players(runs, scenario, save_rate)
+    if episodes is not None and not baselines:
+        raise UserError(
+            "--episodes is how many a rule or `random` plays. Name one, or leave it out."
+        )
+    check_play(count := how_many(episodes, [], 100), Settings.seed)
+    scores: dict[tuple, Any] = {}
+
+    def level(baseline: Any, same: Sequence[Curve], column: str) -> float:
+        """A column of the evaluations is held against the episodes that those played."""
+        by_seed, log = list({x.seed: x for x in same}.values()), same[0].log_of(column)
+        evaluator = Evaluator(count, None, "last", given)
+        played = evaluator.run(by_seed[0]).settings.validation_set if log == "evaluation" else {}
+        if cases := read_cases(played.get("cases")):
+            evaluator.cases, evaluator.episodes = cases, len(cases)
+        if (key := (id(baseline), by_seed[0].path, bool(played))) not in scores:
+            scores[key] = evaluator.scores(by_seed, played.get("options", {}), baseline)
+        values = scores[key].get(column.removeprefix(f"{log}/"))
+        return np.nan if values is None else float(np.nanmean(values))
+
+    levels = {name_of_rule(each): functools.partial(level, each) for each in baselines}
+    names = api.as_list(columns)
+    return draw(curves, as_output(output), names, smooth, labels, size, colours, levels)
+
+
+def trace(
+    runs: "api.Team | Sequence[api.Team]",
+    output: api.PathLike | None = None,
+    *,
+    columns: Sequence[str] = (),
+    agents: Sequence[str] = (),
+    cases: Cases | None = None,
+    seed: int = Settings.seed,
+    greedy: bool | None = None,
+    checkpoint: str = "last",
+    options: Mapping[str, Any] | None = None,
+    labels: Mapping[str, str] | None = None,
+    colours: Mapping[str, str] | None = None,
+    size: Sequence[float] | None = None,
+) -> Figure:
+    """One episode step by step, as each of the runs, rules and "random" plays it.
+
+    `columns` are those of `record`. Of a folder of runs, each setting's lowest seed plays.
+    """
+    check_figure(path := as_output(output), size)
+    if len(case := read_cases(cases)) > 1:
+        raise UserError(f"A trace shows one episode, but these are {len(case):,} cases. Give one.")
+    curves, baselines, given = read_players(runs, None, Settings.save_rate)
+    if len({curve.task for curve in curves}) > 1:
+        raise UserError("A trace shows one episode of one task, but these runs have several tasks.")
+    evaluator = Evaluator(1, greedy, checkpoint, given)
+    how: api.Play = {
+        "cases": case or None,
+        "seed": seed,
+        "greedy": greedy,
+        "options": dict(options or {}),
+    }
+
+    def recording(curve: Curve, baseline: Any = None) -> Any:
+        with evaluator.run(curve)._play(1, baseline, **how) as played:
+            return played.record()
+
+    traces = []
+    for method, varied, seeds in grouped(curves):
+        named = [curve for curve in seeds if curve.path and curve.path.resolve() in given]
+        for curve in named or [min(seeds, key=lambda curve: curve.seed or 0)]:
+            own = varied | ({"seed": curve.seed} if len(named) > 1 else {})
+            traces.append(Trace((method, own), recording(curve)))
+    traces += [Trace((name_of_rule(each), {}), recording(curve, each)) for each in baselines]
+    shown = api.as_list(columns), api.as_list(agents)
+    return draw_traces(traces, *shown, path, size, Labels(labels), colours)

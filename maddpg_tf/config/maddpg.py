@@ -4,10 +4,13 @@ import dataclasses
 from typing import Any
 
 from maddpg_tf.config.applying import has_central_critic, has_gaussian, has_scheduled_noise, never
+from maddpg_tf.config.factorised import FACTORISED
 from maddpg_tf.config.fields import setting
-from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, WHEN_GIVEN, WHEN_STEPPED
+from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, REQUIRED, WHEN_GIVEN, WHEN_STEPPED
 from maddpg_tf.config.teams import CriticDesign, TeamSettings
-from maddpg_tf.errors import UserError
+from maddpg_tf.errors import UserError, flag
+
+EPSILON_FALLS_FOR = 0.2  # of a run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,7 +92,8 @@ class Exploration:
     )
     final_noise: float = setting(
         0.4,
-        "The acting noise and the logit penalty fall linearly, to this share of themselves.",
+        "The acting noise and the logit penalty fall linearly, to this share of themselves. "
+        "In qmix it is the final ε.",
         0,
         1,
         applies=lambda run: not run.learned_noise or run.logit_penalty or run.action_noise,
@@ -137,6 +141,14 @@ class Updates:
         False,
         "The share of targets that do so falls over the run. The others add up one.",
         applies=lambda run: run.n_step > 1,
+    )
+    td_lambda: float = setting(
+        1.0,
+        "λ: under 1, targets are λ-returns that are cut off after --n-step rewards.",
+        0,
+        1,
+        applies=lambda run: run.n_step > 1,
+        neutral=True,
     )
     minimax_step: float = setting(
         1e-3,
@@ -194,7 +206,7 @@ class OwnCode:
 @dataclasses.dataclass(frozen=True)
 class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSettings):
     family = "maddpg"
-    algorithms = ("maddpg", "matd3", "masac", "m3ddpg", "ddpg")
+    algorithms = ("maddpg", "matd3", "masac", "m3ddpg", "ddpg", *FACTORISED)
     independent = "ddpg"
     recipes = RECIPES
     when_stepped = WHEN_STEPPED
@@ -208,8 +220,13 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
                 f"--replay-size {self.replay_size} must be at least --batch-size "
                 f"({self.batch_size}) and --update-every ({self.update_every})."
             )
-        if self.algorithm == "masac" and not self.learned_noise:
-            raise UserError("--algorithm masac needs --learned-noise.")
+        for name, value in REQUIRED.get(self.algorithm, {}).items():
+            if getattr(self, name) != value:
+                raise UserError(
+                    f"--algorithm {self.algorithm} needs {flag(name)}."
+                    if value is True
+                    else f"--algorithm {self.algorithm} cannot take {flag(name)}. Leave it out."
+                )
         if self.critic_pooling and not self.can_pool:
             raise UserError(
                 "--critic-pooling needs --share-parameters, and the stock critic of maddpg, "
@@ -231,6 +248,11 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
         """`left` is the share of the run that is to come, as a number or a tensor."""
         return 1.0 if self.final_noise == 1 else self.final_noise + (1 - self.final_noise) * left
 
+    def epsilon(self, left: Any) -> Any:
+        """QMIX's. It falls from 1 to --final-noise, early in the run."""
+        to_come = 1 - (1 - left) / EPSILON_FALLS_FOR
+        return self.final_noise + (1 - self.final_noise) * (to_come + abs(to_come)) / 2
+
     @property
     def noise_in_updates(self) -> float:
         return self.logit_noise if self.update_noise is None else self.update_noise
@@ -242,6 +264,7 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
             self.critic_observations == "all",
             self.critic_pooling,
             self.choice_values and not self.critic_pooling,
+            self.algorithm in FACTORISED,
         )
 
     @property
@@ -250,4 +273,6 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
 
     @property
     def hard_kinds(self) -> tuple[str, ...]:
+        if self.algorithm == "qmix":
+            return ("choice", "message", "slots", "movement")
         return ("choice",) if self.hard_choices else ()

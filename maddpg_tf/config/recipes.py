@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from maddpg_tf.config.factorised import OF_BOTH, OF_QMIX
+
 RECIPES: dict[str, dict[str, Any]] = {
     "layer_norm": {},  # the defaults
     "openai": {
@@ -97,6 +99,15 @@ WHEN_GIVEN: dict[tuple[str, str], dict[str, Any]] = {
     ("final_noise", "learned_noise"): _SCHEDULED,
     ("update_noise", "learned_noise"): _SCHEDULED,
 }
+# What an algorithm cannot do without, and then all of its own defaults.
+REQUIRED: dict[str, dict[str, Any]] = {
+    "masac": {"learned_noise": True},
+    "facmac": OF_BOTH,
+    "qmix": OF_QMIX,
+}
 BY_ALGORITHM: dict[str, dict[str, Any]] = {
-    "masac": {"learned_noise": True, "logit_penalty": 0.0},
+    "masac": REQUIRED["masac"] | {"logit_penalty": 0.0},
+    "facmac": REQUIRED["facmac"],
+    "qmix": REQUIRED["qmix"]
+    | {"final_noise": 0.05, "n_step": 8, "td_lambda": 0.6, "n_step_decay": False},
 }

@@ -106,6 +106,7 @@ class CriticDesign(NamedTuple):
     sees_all: bool = True  # agents' observations, if it is centralised
     pools: bool = False
     values_choices: bool = False  # it has an output for each of its agent's
+    factorised: bool = False  # it gives its agent's utility, and a mixer sees the rest
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
+from maddpg_tf.config.factorised import OF_BOTH, OF_QMIX
 from maddpg_tf.config.resolving import FIELDS
 from maddpg_tf.core.records import Config
 
@@ -29,9 +30,10 @@ class Facts(SimpleNamespace):
 def in_effect(config: Config) -> dict[str, Any]:
     """The settings that the run reads, each with the value that it took if it was left unset."""
     run, found = Facts(config), {}
+    idle = {"facmac": OF_BOTH, "qmix": OF_QMIX}.get(run.algorithm, {})
     for name, value in vars(config.settings).items():
         applies, unset = (FIELDS[name].metadata[key] for key in ("applies", "unset"))
-        if applies is None or applies(run):
+        if (applies is None or applies(run)) and name not in idle:
             found[name] = unset(run) if value is None and unset else value
     return found
 

@@ -19,6 +19,7 @@ _OF_EACH: dict[str, Use] = {
 # What each group of arrays belongs to, and what it is for.
 GROUPS: dict[str, tuple[Network, Use]] = {
     **{name.format(each): (each, use) for each in _NETWORKS for name, use in _OF_EACH.items()},
+    **{name.format("mixer"): ("critic", use) for name, use in _OF_EACH.items()},
     "run_left": ("actor", "weights"),  # the share of the run that was to come, which sets the noise
     "actor_log_deviation": ("actor", "weights"),
     "deviation_adam_mean": ("actor", "optimiser"),

@@ -5,8 +5,8 @@ observations are [agents, features, batch], actions [learners, slots, batch], an
 values [learners, batch]. Random numbers come in as tensors of uniform draws.
 
 A variant is a subclass. It changes where the next actions come from (`next_actions`), how the
-critics give a value (`next_value`, `value_of_own_actions`), or the `losses`. See matd3.py
-and m3ddpg.py.
+critics give a value (`next_value`, `value_of_own_actions`), what the critics are
+(`new_critics`), or the `losses`. See matd3.py, m3ddpg.py and facmac.py.
 """
 
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ class Maddpg:
         self.team_mates = layout.team_mates
         self.losses = Losses(builders, self.settings.learned_noise)  # losses.py's, or the user's
         self.actors = ActorsWithTargets("actor", layout, builders, layout.sub_policies)  # μ and μ'
-        self.critics = Critics(layout, builders)  # Q and Q'
+        self.critics = self.new_critics(layout, builders)  # Q and Q'
         self.noise = (LearnedNoise if self.settings.learned_noise else Noise)(layout)  # N
         self.running = RunningNormaliser(layout)
         self.networks: list[Saved] = [self.actors, self.critics, self.running, *self.noise.saved]
@@ -60,6 +60,9 @@ class Maddpg:
         self.reward_normaliser = RewardNormaliser(layout)
         self.stored = 0  # steps since the replay was empty
         self.update_round = UpdateRound(self.sample_and_update, layout)
+
+    def new_critics(self, layout: Layout[MaddpgSettings], builders: Builders) -> Critics:
+        return Critics(layout, builders)
 
     # For each episode, and each step in it
 
@@ -106,6 +109,7 @@ class Maddpg:
             self.reward_normaliser,
             share,
             self.limits,
+            settings.td_lambda,
         )
         batch = self.running(batch)
         if isinstance(self.replay, PrioritisedReplay):

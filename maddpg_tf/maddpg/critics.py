@@ -13,6 +13,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.records import Builders
 from maddpg_tf.maddpg.targets import NetworkWithTarget
 from maddpg_tf.teams.distributions import Distribution, log_softmax
@@ -32,17 +33,11 @@ def unsquashed(output: Array) -> Array:
     return ops.sign(output) * grown * KNEE
 
 
-class Critics(NetworkWithTarget):
-    def __init__(self, layout: Layout, builders: Builders, member: int = 0) -> None:
-        super().__init__("critic", layout, builders, member)
-        values_choices = max(map(layout.critic_outputs, layout.owners)) > 1
-        self.choice_slots: Array = layout.heads.first_choice if values_choices else None
+class Outputs:
+    """How the outputs of any kind of critic are read."""
 
-    def current(self) -> Function:
-        return super().current()._replace(form=self._output)
-
-    def target(self) -> Function:
-        return super().target()._replace(form=self._output)
+    settings: MaddpgSettings
+    choice_slots: Array  # or None
 
     def q(self, output: tf.Tensor) -> tf.Tensor:
         return unsquashed(output) if self.settings.squash_values else output
@@ -70,6 +65,19 @@ class Critics(NetworkWithTarget):
             return action
         probabilities = tf.exp(log_softmax(policy.heads, policy.logits))
         return tf.where(self.choice_slots > 0, probabilities, action)
+
+
+class Critics(Outputs, NetworkWithTarget):
+    def __init__(self, layout: Layout, builders: Builders, member: int = 0) -> None:
+        super().__init__("critic", layout, builders, member)
+        values_choices = max(map(layout.critic_outputs, layout.owners)) > 1
+        self.choice_slots = layout.heads.first_choice if values_choices else None
+
+    def current(self) -> Function:
+        return super().current()._replace(form=self._output)
+
+    def target(self) -> Function:
+        return super().target()._replace(form=self._output)
 
     def outputs(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tuple[tf.Tensor, tf.Tensor]:
         """With --choice-values: the first output, and what each alternative adds to it."""

@@ -14,6 +14,8 @@ from maddpg_tf.teams.stacked.layout import Layout
 def spread_of(heads: Heads, settings: MaddpgSettings, left: Array) -> Spread:
     """When acting. A soft message keeps its noise, which its listener has learned with."""
     share = settings.exploration_share(left)
+    if settings.algorithm == "qmix":
+        return Spread(epsilon=settings.epsilon(left))
     blur = share * settings.action_noise if settings.action_noise else None
     return Spread(scale_of(heads, share * settings.logit_noise, share), blur)
 

@@ -10,18 +10,28 @@ from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
+from maddpg_tf.maddpg.facmac import Facmac
 from maddpg_tf.maddpg.limited import Limited
 from maddpg_tf.maddpg.m3ddpg import M3ddpg
 from maddpg_tf.maddpg.masac import Masac
 from maddpg_tf.maddpg.matd3 import Matd3
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
+from maddpg_tf.maddpg.qmix import Qmix
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.maddpg.saved import RUN_LEFT
 from maddpg_tf.teams.builders import architectures, or_saved
 from maddpg_tf.teams.loop import TeamLoop, check_size
 from maddpg_tf.teams.stacked.layout import Layout
 
-LEARNERS = {"maddpg": Maddpg, "ddpg": Maddpg, "matd3": Matd3, "masac": Masac, "m3ddpg": M3ddpg}
+LEARNERS = {
+    "maddpg": Maddpg,
+    "ddpg": Maddpg,
+    "matd3": Matd3,
+    "masac": Masac,
+    "m3ddpg": M3ddpg,
+    "facmac": Facmac,
+    "qmix": Qmix,
+}
 
 
 class Loop(TeamLoop):

@@ -21,11 +21,13 @@ def n_step_transitions(
     normalise: Callable[..., tf.Tensor],
     share: tf.Tensor | None = None,
     limits: Limits | None = None,
+    td_lambda: float = 1.0,
 ) -> Transition:
     """Each looks like one long step, whose discount leaves one γ for the TD target to apply.
 
     It is shorter than n steps where its episode ends, or where an agent runs out of time. All
-    but a `share` of them, if one is given, have one step.
+    but a `share` of them, if one is given, have one step. A share λ of the rest goes on at
+    each step, so that the targets are λ-returns on average.
     """
     first = replay.transitions(index)
     if limits:
@@ -39,11 +41,13 @@ def n_step_transitions(
     )
     total, weight = normalise(first.reward), first.discount
     staying, goes_on, last = first.present * first.discount, True, index
-    if share is not None:
-        goes_on = tf.range(index.shape[0], dtype=tf.float32) < share * index.shape[0]
+    place, going_on = tf.range(index.shape[0], dtype=tf.float32), index.shape[0]
+    going_on *= 1.0 if share is None else share
     for row, reward, discount, present in zip(
         tf.unstack(rows), rewards, discounts, presents, strict=True
     ):
+        going_on *= td_lambda
+        goes_on &= place < going_on
         goes_on &= tf.reduce_any(present > 0, 0) & tf.reduce_all(present >= staying, 0)
         total = tf.where(goes_on, total + gamma * weight * normalise(reward), total)
         if limits:

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 
 from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.critics import unsquashed
 from maddpg_tf.maddpg.exploration import spread_of
 from maddpg_tf.teams.acting import Spread
@@ -27,8 +28,13 @@ class SavedAgents(SavedTeams):
 
     def value(self, role: str, agent: int) -> keras.Model:
         """What critics.py does around the network, for one agent."""
+        if self.teams.settings.algorithm == "qmix":
+            raise UserError(
+                f"{self.name} is a run of QMIX, whose agents have no critics of their own."
+            )
         teams, network = self.teams, self.network(role, agent)
         k, is_squashed = teams.learners.index(agent), teams.settings.squash_values
+        is_squashed &= not teams.settings.critics.factorised  # then it is a utility, and not Q
         if teams.critic_outputs(k) == 1 and not is_squashed:
             return network
         obs, actions = (keras.Input([sum(sizes)]) for sizes in teams.critic_sizes(k))

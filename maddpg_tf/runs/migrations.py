@@ -66,6 +66,7 @@ ADDED: dict[str, Any] = {
     "noise_persistence": 0.0,
     "reward_window": None,
     "n_step_decay": False,
+    "td_lambda": 1.0,
     "at_most": {},
     "at_least": {},
 }

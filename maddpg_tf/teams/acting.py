@@ -59,6 +59,7 @@ class Spread(NamedTuple):
     scale: Array = 1.0  # as in `Distribution`
     blur: Array = None
     persistence: Array = None  # p. Noise is held for more than k steps with probability k^(-1/p)
+    epsilon: Array = None
 
     def draws(self, heads: Heads, uniform: Array) -> Draws:
         """From uniform draws with a leading axis of 2."""
@@ -75,6 +76,7 @@ class Spread(NamedTuple):
 
         def networks(obs: Array, carry: Carry) -> tuple[Distribution, Carry]:
             obs = standardise(obs) if standardise else obs
-            return Distribution(heads, logits(obs, carry.sub_policy), self.scale, self.blur), carry
+            outputs = logits(obs, carry.sub_policy)
+            return Distribution(heads, outputs, self.scale, self.blur, self.epsilon), carry
 
         return networks

@@ -14,6 +14,7 @@ from maddpg_tf.teams.heads import ILLEGAL, Array, Heads, ops_of
 
 ELSEWHERE = -1e30  # the logit of a slot that belongs to another softmax
 SATURATED = 5.0  # Past this, a float32 tanh no longer tells well what its input was.
+OVERWHELMING = 1e6
 GAP, TEMPERATURE = 1.0, 0.7  # of `straight_through`
 
 
@@ -42,6 +43,7 @@ class Distribution(NamedTuple):
     logits: Array  # `Heads.masked`
     scale: Array = 1.0
     blur: Array = None  # the deviation of any further noise, after a tanh
+    epsilon: Array = None  # if given, choices are ε-greedy
 
     def mode(self) -> Array:
         """The action without noise."""
@@ -49,6 +51,8 @@ class Distribution(NamedTuple):
 
     def sample(self, noise: Array, further: Array = None) -> Array:
         """Both are `standard_noise`. The gradient flows through the action to the logits."""
+        if self.epsilon is not None:
+            noise = self._epsilon_greedy(noise)
         action = self._played(self.logits + noise * self.scale)
         if self.blur is None:
             return action
@@ -77,6 +81,20 @@ class Distribution(NamedTuple):
         gaussian = tf.math.log(self.scale * math.sqrt(2 * math.pi * math.e))
         terms = heads.gaussian_slots * gaussian - heads.gumbel_slots * tf.exp(log_p) * log_p
         return tf.reduce_sum(terms, 1)
+
+    def _epsilon_greedy(self, gumbel: Array) -> Array:
+        """Noise that is 0, or overwhelms the logits.
+
+        One of n Gumbel draws passes log n - log(-log(1 - ε)) with probability ε, and each is as
+        likely to be the largest.
+        """
+        ops, noise = ops_of(gumbel), 0.0
+        for slots in self.heads.softmaxes:
+            legal = ops.where(self.logits > ILLEGAL, slots.astype(np.float32), 0.0)
+            count = ops.maximum(ops.sum(legal, 1, keepdims=True), 1.0)
+            bar = ops.log(count / -ops.log(1 - self.epsilon * (1 - 1e-6)))
+            noise += legal * ops.maximum(gumbel - bar, 0.0)
+        return OVERWHELMING * noise
 
     def _played(self, logits: Array) -> Array:
         heads, ops, pieces = self.heads, ops_of(logits), []

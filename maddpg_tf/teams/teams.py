@@ -75,9 +75,9 @@ class Teams(Generic[S]):
             )
 
     def view(self, learner: int) -> View:
-        """A MADDPG critic sees everyone, and a DDPG critic only its own agent."""
+        """A MADDPG critic sees everyone, and a DDPG or FACMAC critic only its own agent."""
         agent, everyone = self.learners[learner], self.everyone(learner)
-        if self.policies[agent] == "ddpg":
+        if self.policies[agent] == "ddpg" or self.settings.critics.factorised:
             return View([agent], [learner], clock=everyone.clock)
         if not self.settings.critics.sees_all:
             return View([agent], everyone.acting, clock=everyone.clock)

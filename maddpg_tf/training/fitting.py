@@ -15,6 +15,7 @@ from maddpg_tf.envs.loading.opening import Env, is_instance
 from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import check_known, flag, warn
+from maddpg_tf.training.factorised import check_factorised
 
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
 
@@ -28,7 +29,9 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
     )
     if not isinstance(env, SteppedEnv):
         talks = any(part.kind == "message" for agent in env.agents for part in agent.parts)
-        return Config(_resolved(env, traits._replace(has_messages=talks), given), env.agents)
+        settings = _resolved(env, traits._replace(has_messages=talks), given)
+        check_factorised(settings, env)
+        return Config(settings, env.agents)
 
     trial, first = random_play(env), env.agents[0]
     traits = traits._replace(
@@ -37,6 +40,7 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         episode_length=usual_length(trial.lengths),
     )
     settings = _resolved(env, traits, given)
+    check_factorised(settings, env, trial)
     metrics = [stem + ending for stem in trial.metrics for ending in ENDINGS]
     check_known("metric for a limit", [limit.metric for limit in settings.limits], metrics)
     if settings.num_envs > 1 and is_instance(source) and not settings.asynchronous:

@@ -80,7 +80,7 @@ def take_networks(loop: Loop, before: Trained) -> list[str]:
     ]
     for agent in (agent for agent in has if agent in had):
         as_ours.actor(agent, False, 0, False)  # these refuse other shapes
-        if not why:
+        if not why and f"agent_{agent}/critic/0" in arrays:
             as_ours.critic(agent, False)
     taken = {name: before.arrays[name] for name, key in keys.items() if key.use != "optimiser"}
     if why:

@@ -24,6 +24,8 @@ def refuse_idle_settings(config: Config) -> None:
             )
     if settings.algorithm != "m3ddpg" and settings.minimax_step != MaddpgSettings.minimax_step:
         raise UserError("--minimax-step is for --algorithm m3ddpg.")
+    if settings.td_lambda < 1 and settings.n_step == 1 and settings.algorithm != "qmix":
+        raise UserError("--td-lambda needs an --n-step above 1.")
     sees_others = any(len(teams.view(k).acting) > 1 for k in range(len(teams.learners)))
     if settings.infer_policies and len(teams.agents) > 1 and not sees_others:
         raise UserError(

@@ -32,6 +32,7 @@ class Trial(NamedTuple):
     lengths: np.ndarray  # [episodes]
     real_endings: np.ndarray  # [episodes]: an agent terminated at the last step
     step_rewards: np.ndarray  # [steps, agents]
+    in_game: np.ndarray  # [steps, agents], before the step
     waiting: bool  # at some step an agent was in the game and did not act
     about_state: str  # why the state is followed or is not
     reuses_arrays: bool  # step() overwrote an observation that it had returned before
@@ -104,6 +105,7 @@ def random_play(env: SteppedEnv) -> Trial:
         env.reset(None if reset else SEED)
         sample.look()
     rewards: list[np.ndarray] = []
+    in_game: list[list[bool]] = []
     ends: list[int] = []
     real_endings: list[bool] = []
     seconds, waiting, reuses_arrays = 0.0, False, False
@@ -111,6 +113,7 @@ def random_play(env: SteppedEnv) -> Trial:
     # It takes a second real ending to tell whether the first was a time limit.
     while len(rewards) < STEPS or not ends or (real_endings == [True] and len(rewards) < PATIENCE):
         actions = [random_action(agent, rng) for agent in env.agents]
+        in_game.append(list(env.in_game))
         waiting |= env.present != env.in_game
         arrays = [(obs, obs.copy()) for obs in env.observer.latest if isinstance(obs, np.ndarray)]
         began = time.perf_counter()
@@ -139,6 +142,7 @@ def random_play(env: SteppedEnv) -> Trial:
         lengths=lengths,
         real_endings=np.array(real_endings),
         step_rewards=np.array(rewards),
+        in_game=np.array(in_game),
         waiting=waiting,
         about_state=sample.about_state,
         reuses_arrays=reuses_arrays,

@@ -1,0 +1,75 @@
+"""QMIX (Rashid et al. 2018, arXiv 1803.11485): Q-learning of a team's mixed utilities.
+
+An agent's utilities are its actor's outputs, one for each choice. So the greedy action, masks and
+exports are those of any other actor. It explores ε-greedily, and its target is a λ-return.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+
+from maddpg_tf.core.records import Arrays, Builders
+from maddpg_tf.maddpg.mixing import Factorised, Mixed
+from maddpg_tf.maddpg.targets import ActorsWithTargets
+from maddpg_tf.teams.heads import ILLEGAL
+from maddpg_tf.teams.rounds import Logged
+from maddpg_tf.teams.stacked.forms import Joint
+from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.stacked.network import Function
+from maddpg_tf.teams.transitions import Transition
+
+
+class Qmix(Factorised):
+    def new_critics(self, layout: Layout, builders: Builders) -> Any:
+        return Mixed(layout, Utilities(self.actors))
+
+    def update(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
+        """Minimise (y - Q_tot(x, a_1, ..., a_N))². There is no other loss."""
+        y = self.td_target(batch, uniform[0])
+        loss, mean_q = self.update_critics(self.critics, batch, y, left)
+        self.critics.move_target()
+        return {"critic_loss": loss, "mean_q": mean_q}
+
+    def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
+        """a'_i = argmax Q_i(o'_i, ·). As in double Q-learning, the target networks value them."""
+        greedy = self.policy(self.actors.current()(batch.next_obs)).mode()
+        return Joint(greedy * batch.next_acting[:, None])
+
+
+class Utilities:
+    """The actors as critics. Q_i(o_i, a_i) is the output that a_i picks, or 0 without an action."""
+
+    choice_slots = None
+
+    def __init__(self, actors: ActorsWithTargets) -> None:
+        self.actors, self.settings, self.move_target = (
+            actors,
+            actors.layout.settings,
+            actors.move_target,
+        )
+
+    def current(self) -> Function:
+        return _picking(self.actors.current())
+
+    def target(self) -> Function:
+        return _picking(self.actors.target())
+
+    def descend(self, gradients: Any, critic_rate: tf.Tensor) -> None:
+        ratio = self.settings.actor_lr / (self.settings.critic_lr or 1)
+        self.actors.descend(gradients, ratio * critic_rate)
+
+    def state(self) -> Arrays:
+        return {}
+
+    def load(self, arrays: Arrays) -> None:
+        """They are saved and loaded as the actors."""
+
+
+def _picking(actors: Function) -> Function:
+    def utility(weights: Any, obs: tf.Tensor, actions: Joint) -> tf.Tensor:
+        outputs = actors.form(weights, obs)
+        return tf.reduce_sum(tf.where(outputs > ILLEGAL, outputs, 0.0) * actions.everyone, 1)
+
+    return Function(
+        utility, actors.weights, lambda weights, obs, _: actors.regulariser(weights, obs)
+    )

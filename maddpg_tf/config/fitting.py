@@ -8,6 +8,7 @@ from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.config.settings import Settings
 
 CROWD = 6  # agents
+LONG = 100  # steps of an episode
 REPLAY_BYTES = 1_500_000_000
 
 
@@ -40,6 +41,20 @@ def _warmup_steps(settings: MaddpgSettings, traits: Traits) -> int | None:
     return min(max(10 * traits.episode_length, 1000), 10_000) if traits.stepped else None
 
 
+def _is_long_and_continuous(traits: Traits) -> bool:
+    """An actor seeks out a critic's errors between the actions tried, and over a long horizon
+    these add up. Real rewards in the targets hold that down."""
+    return traits.stepped and traits.continuous and traits.episode_length >= LONG
+
+
+def _n_step(settings: MaddpgSettings, traits: Traits) -> int | None:
+    return 5 if _is_long_and_continuous(traits) else None
+
+
+def _n_step_decay(settings: MaddpgSettings, traits: Traits) -> bool | None:
+    return False if _is_long_and_continuous(traits) else None
+
+
 def _actor_norm(settings: MaddpgSettings, traits: Traits) -> bool | None:
     """A listener then heeds messages far more surely."""
     return None if traits.stepped else traits.has_messages
@@ -67,6 +82,8 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
     MaddpgSettings: {
         "gamma": _gamma,
         "warmup_steps": _warmup_steps,
+        "n_step": _n_step,
+        "n_step_decay": _n_step_decay,
         "actor_norm": _actor_norm,
         "critic_pooling": _critic_pooling,
         "replay_size": _replay_size,

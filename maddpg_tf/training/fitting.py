@@ -36,7 +36,7 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
     trial, first = random_play(env), env.agents[0]
     traits = traits._replace(
         image_side=first.image.side if first.image else 0,
-        continuous=any(part.kind == "box" for agent in env.agents for part in agent.parts),
+        continuous=not all(part.is_discrete for agent in env.agents for part in agent.parts),
         episode_length=usual_length(trial.lengths),
     )
     settings = _resolved(env, traits, given)
@@ -58,9 +58,16 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
 
 def _resolved(env: Env, traits: Traits, given: dict[str, Any]) -> Settings:
     settings, changed = resolve_and_fit(given, traits)
-    if changes := [flag(name) + ("" if x is True else f" {x}") for name, x in changed.items()]:
-        env.notes.append(f"Fitted to this task: {' '.join(changes)}.")
+    if changed:
+        flags = " ".join(_as_typed(name, value) for name, value in changed.items())
+        env.notes.append(f"Fitted to this task: {flags}.")
     return settings
+
+
+def _as_typed(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return flag(name if value else f"no_{name}")
+    return f"{flag(name)} {value}"
 
 
 def _at_full_brightness(normaliser: Normaliser, agent: AgentSpec) -> Normaliser:

@@ -56,9 +56,9 @@ def train(
     your own functions. `on_row` is called with each new row of the logs. If it returns True, the
     run is saved and stops.
     """
-    task, source = _task(scenario, env)
-    settings, builders = _functions_apart(settings, actor=actor, critic=critic)
-    request = read_request(settings | task, as_path(save_dir), as_path(load_dir), restore, device)
+    given = settings | {"scenario": scenario, "env": env, "actor": actor, "critic": critic}
+    given, source, builders = as_saved(given)
+    request = read_request(given, as_path(save_dir), as_path(load_dir), restore, device)
     with noted(request):
         from maddpg_tf.training.run import Training
         from maddpg_tf.training.tracking import joined
@@ -287,6 +287,15 @@ def _count(episodes: int | None, play: Play, usual: int) -> int:
     """The cases become a list, as a generator could be read only once."""
     play["cases"] = (cases := read_cases(play.get("cases"))) or None
     return how_many(episodes, cases, usual)
+
+
+def as_saved(keywords: dict[str, Any]) -> tuple[dict[str, Any], Any, Builders]:
+    """`train`'s settings as a run stores them, and apart from those the objects among them."""
+    settings = dict(keywords)
+    task, source = _task(settings.pop("scenario", None), settings.pop("env", None))
+    networks = {role: settings.pop(role, None) for role in ("actor", "critic")}
+    settings, builders = _functions_apart(settings, **networks)
+    return settings | task, source, builders
 
 
 def _functions_apart(settings: dict[str, Any], **networks: Any) -> tuple[dict[str, Any], Builders]:

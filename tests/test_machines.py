@@ -15,9 +15,9 @@ from helpers import ROOT, assert_same
 import maddpg_tf
 from maddpg_tf import UserError
 from maddpg_tf.asynchronous.networks import build_network
-from maddpg_tf.cli import jobs
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.loading.opening import open_env
+from maddpg_tf.studies.sweep import cores_to_use
 from maddpg_tf.system import code_cache, resources
 
 # XLA_CPU stands in for a GPU: it has its own memory, and TensorFlow keeps int32 variables off it.
@@ -137,12 +137,12 @@ EIGHT_GB = {
 
 @pytest.mark.parametrize("where", EIGHT_GB)
 def test_a_sweep_fits_the_memory_of_its_control_group(machine, where):
-    assert jobs.cores(types.SimpleNamespace(jobs=None)) == 64
+    assert cores_to_use(None) == 64
     machine(EIGHT_GB[where])
     assert resources.free_memory() == 8 * 10**9  # 9 - 3 + 2 of cache; and 9 - 1
-    assert jobs.cores(types.SimpleNamespace(jobs=None)) == 5  # 8 // 1.5
+    assert cores_to_use(None) == 5  # 8 // 1.5
     with pytest.raises(UserError, match="the limit here is --jobs 5"):
-        jobs.cores(types.SimpleNamespace(jobs=6))
+        cores_to_use(6)
 
 
 def test_what_slurm_gave_is_a_limit_too(machine, monkeypatch):

@@ -41,6 +41,8 @@ PLACEHOLDERS = {"S": "simple", "R": "fast", "N": "1"}
 SHORT_TRAIN = """
 def short_train(*task, **settings):
     return maddpg_tf.train(*task, **settings | {"num_episodes": 16, "warmup_steps": 50})
+def short_tune(*task, **settings):
+    return maddpg_tf.tune(*task, **settings | {"num_episodes": 4, "trials": 2, "seeds": [1, 2]})
 """
 
 
@@ -69,7 +71,7 @@ def shortened(words):
         flags = {"--benchmark-iters": 50}
     elif "--restore" in given:
         flags = {"--num-episodes": 24 if "--num-episodes" in given else 16}
-    elif command in ("train", "sweep") and "--display" not in given:
+    elif command in ("train", "sweep", "tune") and "--display" not in given:
         algorithm, is_stepped = (
             given.get("--algorithm", ""),
             given.keys() & {"--env", "--init-from"},
@@ -83,6 +85,7 @@ def shortened(words):
             del flags["--eval-episodes"]
             flags["--eval-every"] = 50 if "--num-steps" in given else 2
         flags |= {"--seeds": 1, "--jobs": 1} if command == "sweep" else {}
+        flags |= {"--trials": 2, "--seeds": "1-2", "--jobs": 1} if command == "tune" else {}
         if re.search("a3c|_step_", algorithm):
             flags |= {"--workers": 1}
         elif not algorithm.endswith("ppo"):
@@ -107,7 +110,7 @@ def python_in(text):
             blocks.append(block)
     if set(blocks) <= {path.read_text(encoding="utf-8") for path in EXAMPLES}:
         return files, ""  # the examples have tests of their own
-    return files, "\n".join(blocks).replace("maddpg_tf.train(", "short_train(")
+    return files, re.sub(r"maddpg_tf\.(train|tune)\(", r"short_\1(", "\n".join(blocks))
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +206,8 @@ FIRST_CALLS = {
     "plot": "plot('RUN', 'curves.png').axes and Path('curves.png').exists()",
     "trace": "len(trace('RUN', 'trace.png', columns='reward').axes) == 1",
     "compare": "'touches' in str(compare(['RUN', 'random'], episodes=2, greedy=True))",
+    "appendix": "'warmup_steps | 50' in str(appendix('RUN'))",
+    "tune": "len(tune('simple', trials=2, seeds=[1, 2], num_episodes=4, jobs=1).trials) == 2",
     "parallel_env": "parallel_env('simple_tag').reset(seed=0)[0]['agent_3'].shape == (14,)",
     "log": "load('RUN').log('rewards')['episode'][-1] == 16",
     "act": "load('RUN').act({'agent_3': np.zeros(14)})['agent_3'].shape == (5,)",

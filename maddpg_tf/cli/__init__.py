@@ -22,7 +22,9 @@ COMMANDS = {
     "trace": "draw one episode's observations, actions or metrics, step by step",
     "export": "write the actors as files that need only TensorFlow",
     "sweep": "train several seeds of several settings, here or on a Ray cluster",
+    "tune": "search for better settings, and confirm them on fresh seeds",
     "compare": "put runs in a table or a figure, beside baselines and published values",
+    "appendix": "list the settings that applied in runs, and write BibTeX for their methods",
     "reproduce": "run the paper's tables and figures, and report on its claims",
 }
 
@@ -53,7 +55,7 @@ def _dispatch(command: str, arguments: list[str]) -> None:
     elif command == "--version":
         print(__version__)
     elif command in COMMANDS:
-        if command in ("train", "sweep", "reproduce"):
+        if command in ("train", "sweep", "tune", "reproduce"):
             code_cache.use()
         importlib.import_module(f"maddpg_tf.cli.{command}").main(arguments)
     else:

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -198,6 +198,21 @@ def runs_named(arguments: Sequence[str]) -> list[Path]:
 def say(text: str) -> None:
     """On standard error, which keeps standard output for results."""
     print(text, file=sys.stderr, flush=True)
+
+
+def as_flags(settings: Mapping[str, Any]) -> list[str]:
+    """The words that give these settings."""
+    words = []
+    for name, value in settings.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        elif isinstance(value, dict):
+            for key, each in value.items():
+                text = each if isinstance(each, str) and literal(each) == each else repr(each)
+                words += [flag(name.replace("options", "option")), f"{key}={text}"]
+        elif value is not None:
+            words += [flag(name), str(value)]
+    return words
 
 
 def command_line(command: str, *arguments: object) -> str:

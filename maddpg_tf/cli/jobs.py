@@ -1,11 +1,11 @@
-"""What `sweep` and `reproduce` have in common: seeds, where the runs go, and their progress."""
+"""What `sweep`, `tune` and `reproduce` have in common: seeds, where runs go, and progress."""
 
 import contextlib
 import re
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from maddpg_tf.cli.flags import Flags, say
@@ -13,25 +13,13 @@ from maddpg_tf.cli.progress import duration
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.studies.cluster import run_on_ray
-from maddpg_tf.studies.sweep import CORE_BYTES, MAX_JOBS, Job, Warned, run_here
-from maddpg_tf.system import resources
+from maddpg_tf.studies.sweep import MAX_JOBS, Job, Warned, cores_to_use, run_here
 from maddpg_tf.system.stopping import handling
 
 
 def define(flags: Flags) -> None:
     flags.add("jobs", int, None, "Cores to use here, one per run or worker. Unset: all that fit.")
     flags.add("ray_address", str, None, "Run on a Ray cluster: [ray://]HOST:PORT, or auto.")
-
-
-def cores(flags: Flags) -> int:
-    if flags.jobs is not None and flags.jobs < 1:
-        raise UserError(f"--jobs must be 1 or more, not {flags.jobs}.")
-    fitting = max(1, resources.free_memory() // CORE_BYTES)
-    if flags.jobs and flags.jobs > fitting:
-        raise UserError(
-            f"A run takes about {CORE_BYTES / 1e9} GB, so the limit here is --jobs {fitting}."
-        )
-    return int(flags.jobs or min(resources.cores(), fitting))
 
 
 def seeds_in(text: str) -> list[int]:
@@ -51,26 +39,33 @@ def run(flags: Flags, jobs: Sequence[Job], root: Path) -> list[str]:
     if not jobs:
         return []
     if flags.ray_address:
-        events = run_on_ray(jobs, root, flags.ray_address)
+        events = run_on_ray(list(jobs), root, flags.ray_address)
     else:
-        events = run_here(jobs, root, cores(flags))
+        events = run_here(list(jobs), root, cores_to_use(flags.jobs))
     errors: dict[str, str | None] = {}
     said, began = set(), time.monotonic()
+    with stoppable(root), contextlib.closing(events):
+        for event in events:
+            name = event.job.name
+            if not isinstance(event, Warned):
+                errors[name] = error = event.error
+                place = f"[{len(errors)}/{len(jobs)}, {duration(time.monotonic() - began)}]"
+                print(place, name, f"failed: {error}" if error else "finished", flush=True)
+            elif event.text not in said:
+                said.add(event.text)
+                warn(f"{name}: {event.text}")
+    return [name for name, error in errors.items() if error]
+
+
+@contextlib.contextmanager
+def stoppable(root: Path) -> Iterator[None]:
+    """By Ctrl-C or SIGTERM."""
     try:
-        with handling(signal.default_int_handler, signal.SIGTERM), contextlib.closing(events):
-            for event in events:
-                name = event.job.name
-                if not isinstance(event, Warned):
-                    errors[name] = error = event.error
-                    place = f"[{len(errors)}/{len(jobs)}, {duration(time.monotonic() - began)}]"
-                    print(place, name, f"failed: {error}" if error else "finished", flush=True)
-                elif event.text not in said:
-                    said.add(event.text)
-                    warn(f"{name}: {event.text}")
+        with handling(signal.default_int_handler, signal.SIGTERM):
+            yield
     except KeyboardInterrupt:
         say(f"Stopped. The same command carries on, given --save-dir {root}.")
         sys.exit(130)
-    return [name for name, error in errors.items() if error]
 
 
 def exit_if_any(failed: Sequence[str]) -> None:

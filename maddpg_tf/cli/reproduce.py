@@ -15,7 +15,7 @@ from maddpg_tf.runs.folder import ROOT
 from maddpg_tf.studies.paper import EXPERIMENTS
 from maddpg_tf.studies.report import report, scores_in
 from maddpg_tf.studies.reproduce import Study
-from maddpg_tf.studies.sweep import is_finished
+from maddpg_tf.studies.sweep import cores_to_use, is_finished
 
 COMPARABLE = [name for name in RECIPES if name != "tutorial"]  # which plays another game
 TOO_SHORT = "These runs are far too short to learn. They only show that the command works."
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str]) -> None:
     needed = study.jobs([EXPERIMENTS[name] for name in names])
     left = [(job, seconds) for job, seconds in needed if not is_finished(job, root)]
     episodes = sum(job.settings["num_episodes"] for job, _ in left)
-    minutes, cores = sum(seconds for _, seconds in left) / 60, jobs.cores(flags)
+    minutes, cores = sum(seconds for _, seconds in left) / 60, cores_to_use(flags.jobs)
     here = "" if flags.ray_address else f", or {minutes / cores:,.0f} on the {cores} used here"
     print(
         f"{len(needed)} runs in {root}, with {len(left)} left to train: {episodes:,} episodes.",

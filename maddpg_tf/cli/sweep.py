@@ -15,7 +15,7 @@ from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.sweep import grid, is_finished
+from maddpg_tf.studies.sweep import cores_to_use, grid, is_finished
 
 NAMES = [name for name in (*FIELDS, *SHORTHANDS) if name != "seed"]
 
@@ -35,8 +35,8 @@ def main(arguments: Sequence[str]) -> None:
     if rest := flags.parse(arguments):
         raise UserError(f"Unexpected argument {rest[0]!r}. Write lists with commas and no spaces.")
     fixed = flags.given(NAMES)
-    all_jobs = grid(fixed, _varied(flags.vary or (), fixed), jobs.seeds_in(flags.seeds))
-    where = "the cluster" if flags.ray_address else f"{jobs.cores(flags)} core(s)"
+    all_jobs = grid(fixed, varied_in(flags.vary or (), fixed), jobs.seeds_in(flags.seeds))
+    where = "the cluster" if flags.ray_address else f"{cores_to_use(flags.jobs)} core(s)"
     root = as_path(flags.save_dir) or RunFolder.new("sweep").path
     check_writable(root)
     if RunFolder(root).holds_run:
@@ -49,7 +49,7 @@ def main(arguments: Sequence[str]) -> None:
     jobs.exit_if_any(failed)
 
 
-def _varied(texts: Sequence[str], fixed: dict[str, Any]) -> dict[str, list]:
+def varied_in(texts: Sequence[str], fixed: dict[str, Any]) -> dict[str, list]:
     varied: dict[str, list] = {}
     for text in texts:
         name, _, values = text.partition("=")

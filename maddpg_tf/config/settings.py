@@ -7,7 +7,7 @@ import dataclasses
 import numbers
 from typing import Any, ClassVar
 
-from maddpg_tf.config.applying import evaluates, has_stock_network, never
+from maddpg_tf.config.applying import has_stock_network, never
 from maddpg_tf.config.cases import as_setting
 from maddpg_tf.config.fields import checked, setting
 from maddpg_tf.config.limits import Limit
@@ -82,7 +82,11 @@ class Recording:
     )
     eval_every: int | None = setting(None, "Evaluate after each so many episodes (or steps).", 1)
     eval_episodes: int = setting(
-        100, "Episodes in each such evaluation.", 1, 100_000, applies=evaluates
+        100,
+        "Episodes in each such evaluation.",
+        1,
+        100_000,
+        applies=lambda run: run.eval_every and not run.eval_cases,
     )
     eval_greedy: bool = setting(
         False, "Those evaluations play without noise. With limits they must."

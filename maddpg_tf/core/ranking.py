@@ -1,13 +1,13 @@
 """Which of two evaluations is the better."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from maddpg_tf.config.limits import Limit
-from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import Row
+from maddpg_tf.core.records import Config, Row
 
+Merit = tuple[float, float]
 WORTHLESS = (-math.inf, -math.inf)
 
 
@@ -17,13 +17,16 @@ class Ranking(NamedTuple):
     limits: Sequence[Limit]
 
     @classmethod
-    def of(cls, settings: Settings, usual: str = "return_total") -> "Ranking":
-        """`usual` is the metric where there is no --best-by."""
-        best_by = settings.best_by or usual
-        metric = best_by.removeprefix("min:").removeprefix("max:") or usual
-        return cls(metric, -1 if best_by.startswith("min:") else 1, settings.limits)
+    def of(cls, config: Config, learners: Collection[int]) -> "Ranking":
+        """By --best-by, or else the return: that of the team that learns, if the other is fixed."""
+        best_by, agents = config.settings.best_by or "", config.agents
+        learning = {agents[i].adversary for i in learners}
+        whose = "adversary" if True in learning else "good"
+        whose = "total" if learning == {agent.adversary for agent in agents} else whose
+        metric = best_by.removeprefix("min:").removeprefix("max:") or f"return_{whose}"
+        return cls(metric, -1 if best_by.startswith("min:") else 1, config.settings.limits)
 
-    def merit(self, row: Row) -> tuple[float, float]:
+    def merit(self, row: Row) -> Merit:
         """The greater is the better. Keeping the limits comes first."""
         value = self.sign * row.get(self.metric, math.nan)
         return (-self.excess(row), value) if math.isfinite(value) else WORTHLESS
@@ -32,6 +35,14 @@ class Ranking(NamedTuple):
         """The sum of the shares by which limits are broken. It is 0 if all are kept."""
         shares = [x.excess(row.get(x.metric, math.nan)) / (abs(x.value) or 1) for x in self.limits]
         return sum(math.inf if math.isnan(share) else max(share, 0) for share in shares)
+
+    def value(self, merit: Merit) -> float:
+        """The metric again, or NaN."""
+        return math.nan if merit == WORTHLESS else self.sign * merit[1]
+
+    def keeps(self, merit: Merit) -> bool:
+        """Whether it is within the limits."""
+        return not (self.limits and merit[0])
 
     def __str__(self) -> str:
         among = ", among those that keep the limits" if self.limits else ""

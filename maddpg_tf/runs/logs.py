@@ -43,6 +43,11 @@ class Log:
         notes = {name for row in rows for name, cell in row.items() if isinstance(cell, str)}
         return columns({k: v for k, v in row.items() if k not in notes} for row in rows)
 
+    def rows(self) -> list[Row]:
+        """The same, row by row."""
+        columns = {name: column.tolist() for name, column in self.read().items()}
+        return [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
+
     def append(self, row: Row) -> None:
         if row.keys() <= set(self._header):
             self._text.write(line := _lines([_formatted(row, self._header)]))

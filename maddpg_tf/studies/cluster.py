@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import tempfile
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +18,19 @@ Files = dict[str, bytes]  # by their paths within a run folder
 
 
 def run_on_ray(
-    jobs: Sequence[Job], root: Path, address: str
+    waiting: list[Job], root: Path, address: str
 ) -> Generator[Ended | Warned, None, None]:
+    """As `run_here`, it takes jobs out of `waiting`, to which the caller may add."""
     ray = _connected(address)
     try:
         task = ray.remote(max_retries=RETRIES)(_train_there)
         most = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         running = {}
-        for job in jobs:
-            sized = task.options(num_cpus=min(job.cores, max(most, 1)))
-            running[sized.remote(job, _read(root / job.name), os.getcwd())] = job
-        while running:
+        while waiting or running:
+            while waiting:
+                job = waiting.pop(0)
+                sized = task.options(num_cpus=min(job.cores, max(most, 1)))
+                running[sized.remote(job, _read(root / job.name), os.getcwd())] = job
             [reference], _ = ray.wait(list(running))
             job = running.pop(reference)
             try:

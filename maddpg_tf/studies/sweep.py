@@ -12,6 +12,8 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+import cloudpickle
+
 from maddpg_tf import api
 from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.config.resolving import expand
@@ -51,15 +53,20 @@ def grid(fixed: dict[str, Any], varied: Mapping[str, Sequence], seeds: Sequence[
     jobs: dict[str, Job] = {}
     for values in combinations:
         chosen = dict(zip(choices, values, strict=True))
-        settings, options = dict(fixed), dict(fixed.get("options", {}))
-        for name, value in chosen.items():
-            (options if name.startswith(OPTION) else settings)[name.removeprefix(OPTION)] = value
-        settings |= {"options": options} if options else {}
+        settings = with_chosen(fixed, chosen)
         cores = new_run(expand(settings), None).settings.cores
         name = ",".join(f"{k.removeprefix(OPTION)}={_plain(chosen[k])}" for k in (*varied, "seed"))
         if jobs.setdefault(name.lower(), Job(name, settings, cores)).settings != settings:
             raise UserError(f"Two different settings would share the folder {name}.")
     return list(jobs.values())
+
+
+def with_chosen(fixed: Mapping[str, Any], chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """`chosen` may name an option of the task as option.NAME."""
+    settings, options = dict(fixed), dict(fixed.get("options", {}))
+    for name, value in chosen.items():
+        (options if name.startswith(OPTION) else settings)[name.removeprefix(OPTION)] = value
+    return settings | ({"options": options} if options else {})
 
 
 def _plain(value: object) -> str:
@@ -98,13 +105,24 @@ def train(job: Job, folder: Path, on_warning: Callable[[Warned], None]) -> Ended
     return Ended(job)
 
 
-def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended | Warned, None, None]:
-    """Closing this stops the runs under way, and waits until they have saved.
+def cores_to_use(jobs: int | None) -> int:
+    if jobs is not None and jobs < 1:
+        raise UserError(f"--jobs must be 1 or more, not {jobs}.")
+    fitting = max(1, resources.free_memory() // CORE_BYTES)
+    if jobs and jobs > fitting:
+        raise UserError(
+            f"A run takes about {CORE_BYTES / 1e9} GB, so the limit here is --jobs {fitting}."
+        )
+    return int(jobs or min(resources.cores(), fitting))
+
+
+def run_here(waiting: list[Job], root: Path, cores: int) -> Generator[Ended | Warned, None, None]:
+    """It takes jobs out of `waiting`, and the caller may put more in whenever one has ended.
 
     A process that has finished a run takes the next one, so it imports and compiles only once.
+    Closing this stops the runs under way, and waits until they have saved.
     """
-    waiting = list(jobs)
-    share = resources.free_memory() / max(1, min(cores, sum(job.cores for job in jobs)))
+    share = resources.free_memory() / max(1, min(cores, sum(job.cores for job in waiting)))
     processes: dict[Any, Any] = {}  # by our end of the connection to each
     running: dict[Any, Job] = {}
     try:
@@ -116,8 +134,10 @@ def run_here(jobs: Sequence[Job], root: Path, cores: int) -> Generator[Ended | W
                     process, ours = spawn(_train_what_is_sent)
                     processes[ours], idle = process, [ours]
                 running[idle[0]] = job = waiting.pop(0)
+                # cloudpickle also carries a class that a notebook has defined.
+                message = cloudpickle.dumps((job, root / job.name, share * job.cores))
                 with contextlib.suppress(OSError):  # that it has died shows when it is read
-                    idle[0].send((job, root / job.name, share * job.cores))
+                    idle[0].send_bytes(message)
                 continue
             for connection in idle:
                 _dismiss(connection, processes)

@@ -35,7 +35,7 @@ class Evaluations:
         self.settings: Settings = self.loop.config.settings
         self.cases = read_cases(self.settings.eval_cases)
         self.episodes = len(self.cases) or self.settings.eval_episodes
-        self.ranking = Ranking.of(self.settings, self._return())
+        self.ranking = Ranking.of(self.loop.config, self.now().saved.sub_policies)
 
     def check(self) -> str:
         """Refuses an unknown metric before training, and says what will be done."""
@@ -77,9 +77,8 @@ class Evaluations:
         if "_env" in vars(self):
             self._env.close()
 
-    def doubts(self, logged: Arrays) -> list[str]:
-        """`logged` is evaluation.csv."""
-        rows = [dict(zip(logged, row, strict=True)) for row in zip(*logged.values(), strict=True)]
+    def doubts(self, rows: list[Row]) -> list[str]:
+        """`rows` are those of evaluation.csv."""
         if not rows or not all(map(self.ranking.excess, rows)):
             return []
         return [
@@ -105,14 +104,6 @@ class Evaluations:
             shutil.copytree(best.path, aside, dirs_exist_ok=True)
             warn(f"The best checkpoint is now chosen in another way. The old one is in {aside}.")
         return True
-
-    def _return(self) -> str:
-        """That of the team that learns, if the other one is fixed."""
-        agents = self.loop.config.agents
-        learning = {agents[i].adversary for i in self.now().saved.sub_policies}
-        if learning == {agent.adversary for agent in agents}:
-            return "return_total"
-        return "return_adversary" if learning.pop() else "return_good"
 
     def _scores(self, now: Trained, episodes: int) -> Arrays:
         seed, greedy = OWN_SEEDS + self.settings.seed, self.settings.eval_greedy

@@ -157,7 +157,7 @@ class Training:
         for doubt in self.loop.doubts():
             warn(doubt)
         if self.settings.eval_every:
-            for doubt in self.evaluations.doubts(self.folder.logs["evaluation"].read()):
+            for doubt in self.evaluations.doubts(self.folder.logs["evaluation"].rows()):
                 warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
             # Returns on a validation set do not compare with those on the task of training.

@@ -23,10 +23,10 @@ from maddpg_tf.envs.stepped import globals_kept
 from maddpg_tf.errors import UserError, flag, missing_extra, warn
 from maddpg_tf.runs.files import replacing
 from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.runs.logs import PLACE
 
 PROJECT = "maddpg-tf"  # unless the tracker's own variable names one
 LOGS = ("rewards", "metrics", "learning", "evaluation")  # the first with a column keeps its name
-PLACE = ("episode", "steps")
 
 
 def joined(batches: Iterable[dict[str, Row]], waiting: Row) -> Iterator[Row]:
@@ -174,9 +174,8 @@ class Tracking(contextlib.AbstractContextManager):
         with replacing(self._folder.tracking) as file:
             file.write(json.dumps(self._ids).encode())
         for log in LOGS:
-            columns = self._folder.logs[log].read()
-            for cells in zip(*columns.values(), strict=True):
-                self.log(log, dict(zip(columns, cells, strict=True)), new)
+            for row in self._folder.logs[log].rows():
+                self.log(log, row, new)
 
     def log(self, log: str, row: Row, names: Iterable[str] = TRACKERS) -> None:
         values = {f"{log}/{k}": float(x) for k, x in row.items() if k not in PLACE}

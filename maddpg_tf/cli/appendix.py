@@ -1,0 +1,36 @@
+"""Usage: maddpg-tf appendix [RUN...] [--output settings.tex] [--output methods.bib]
+
+A RUN is a run folder, or a folder of them. The table has the settings that applied, the seeds and
+the versions, with a column for each method.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from maddpg_tf.cli import .py
+from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.studies.appendix import appendix, check_name
+
+
+def define() -> Flags:
+    flags = Flags(__doc__)
+    flags.add(
+        "output",
+        list,
+        None,
+        "Also write the table (.md, .csv, .tex), or the methods' BibTeX (.bib). May be repeated.",
+    )
+    flags.add("labels", list, None, "NAME=TEXT for a method or a setting. May be repeated.")
+    return flags
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = define()
+    runs = runs_named(flags.parse(arguments))
+    outputs = [Path(name).expanduser() for name in flags.output or () if name]
+    for output in outputs:
+        check_name(output)
+    table = appendix(runs, labels=.py.labels(flags))
+    print(table, flush=True)
+    for output in outputs:
+        say(f"Wrote {table.save(output)}.")

@@ -1,0 +1,62 @@
+"""Usage: maddpg-tf tune --env FILE.py:NAME --save-dir DIR [--vary actor_lr=1e-4..1e-2] [flags]
+
+Searches for better settings with Optuna, and confirms the winner on fresh seeds beside the default.
+Run it again to carry on. It takes the settings of `train`, and those that you give stay fixed.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from maddpg_tf.cli import jobs
+from maddpg_tf.cli.flags import Flags, as_flags, command_line
+from maddpg_tf.cli.sweep import NAMES, varied_in
+from maddpg_tf.config.fields import literal
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.files import as_path
+from maddpg_tf.studies.tuning import SEED, SEEDS, TRIALS, Search
+
+
+def define() -> Flags:
+    flags = Flags(__doc__)
+    flags.add("trials", int, TRIALS, "How many settings to try. The first is the default.")
+    flags.add(
+        "vary",
+        list,
+        None,
+        "NAME=LOW..HIGH or NAME=A,B,... of a setting or of option.NAME. May be repeated. Unset: "
+        "the learning rates, the discount, the width and the exploration, around their defaults.",
+    )
+    flags.add("seed", int, SEED, "The seed of every trial.")
+    flags.add("seeds", str, f"{SEEDS[0]}-{SEEDS[-1]}", "Those that confirm the winner.")
+    flags.add("save_dir", str, None, "The folder of the search. Unset: a new one under runs/.")
+    jobs.define(flags)
+    flags.add_all_settings(but=["seed"])
+    return flags
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = define()
+    if rest := flags.parse(arguments):
+        raise UserError(f"Unexpected argument {rest[0]!r}. Write lists with commas and no spaces.")
+    fixed = flags.given(NAMES)
+    vary = {name: _range_or(values) for name, values in varied_in(flags.vary or (), fixed).items()}
+    search = Search(
+        fixed | {"seed": flags.seed},
+        vary,
+        flags.trials,
+        jobs.seeds_in(flags.seeds),
+        as_path(flags.save_dir),
+        flags.jobs,
+        flags.ray_address,
+    )
+    with jobs.stoppable(search.root), contextlib.closing(search.run()) as lines:
+        for line in lines:
+            print(line, flush=True)
+    print(search.result)
+    print(f"To train it: {command_line('train', *as_flags(search.result.settings))}")
+
+
+def _range_or(values: list) -> Any:
+    is_range = len(values) == 1 and ".." in str(values[0])
+    return tuple(map(literal, values[0].split(".."))) if is_range else values

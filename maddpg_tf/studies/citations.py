@@ -1,0 +1,49 @@
+"""Which entries of references.bib a run calls for."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+from maddpg_tf.config.task import BUILT_IN
+
+_PPO = ("schulman2017", "yu2022")
+OF_ALGORITHM = {
+    "maddpg": ("lowe2017",),
+    "ddpg": ("lillicrap2015",),
+    "matd3": ("lowe2017", "ackermann2019"),
+    "masac": ("lowe2017", "haarnoja2018"),
+    "m3ddpg": ("lowe2017", "li2019"),
+    "facmac": ("peng2021",),
+    "qmix": ("rashid2018",),
+    "mappo": _PPO,
+    "ippo": (*_PPO, "dewitt2020"),
+    **dict.fromkeys(("a3c", "n_step_q", "one_step_q", "one_step_sarsa"), ("mnih2016",)),
+}
+OF_SETTING = {  # where it applied
+    "prioritised_replay": "schaul2015",
+    "learned_noise": "haarnoja2018",
+    "squash_values": "pohlen2018",
+    "optimism": "christianos2023",
+    "critic_pooling": "liu2019",
+    "at_most": "gu2021",
+    "at_least": "gu2021",
+}
+
+
+def entries() -> dict[str, str]:
+    text = resources.files("maddpg_tf.studies").joinpath("references.bib").read_text("utf-8")
+    return {key: entry for entry, key in re.findall(r"(?ms)^(@\w+\{(\w+),.*?^\})", text)}
+
+
+def bibtex(runs: Sequence[Mapping[str, Any]]) -> str:
+    """Each run is given by the settings that applied in it."""
+    keys, known = dict.fromkeys(key for run in runs for key in _keys(run)), entries()
+    return "\n\n".join(known[key] for key in (*keys, "maddpgtf")) + "\n"
+
+
+def _keys(run: Mapping[str, Any]) -> Iterator[str]:
+    yield from OF_ALGORITHM[run["algorithm"]]
+    yield from (key for name, key in OF_SETTING.items() if run.get(name))
+    if run.get("scenario") in BUILT_IN:
+        yield from ("lowe2017", "mordatch2017")

@@ -1,0 +1,125 @@
+"""The trials of a search: what each scored, when one is stopped early, and their record on disk."""
+
+import dataclasses
+import json
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from maddpg_tf.core.ranking import WORTHLESS, Merit, Ranking
+from maddpg_tf.core.records import Row
+from maddpg_tf.errors import UserError
+from maddpg_tf.runs.exact_json import tagged, untagged
+from maddpg_tf.runs.files import replacing
+from maddpg_tf.runs.folder import RunFolder
+from maddpg_tf.studies.tables import as_csv
+
+JUDGED = (0.29, 0.81)  # the part of its length in which a trial may be stopped
+PEERS = 3  # that must have finished before any is
+
+
+@dataclasses.dataclass
+class Trial:
+    number: int  # 0 has the default settings
+    values: dict[str, Any]
+    state: str = "running"  # then finished, stopped or failed
+    merits: dict[int, Merit] = dataclasses.field(default_factory=dict)  # by `Judge.stage`
+    error: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"trial-{self.number:03d}"
+
+    @property
+    def merit(self) -> Merit:
+        return last(self.merits)
+
+
+def last(merits: dict[int, Merit]) -> Merit:
+    return merits[max(merits)] if merits else WORTHLESS
+
+
+def ranked(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that have ended, from the best: by how far each came, and then by its last merit."""
+    ended = [trial for trial in trials if trial.state != "running"]
+    return sorted(
+        ended,
+        key=lambda x: (x.state == "finished", max(x.merits, default=0), x.merit),
+        reverse=True,
+    )
+
+
+class Judge(NamedTuple):
+    """As a trial's `on_row`, it stops one that falls under the median of those that finished.
+
+    It takes those medians along when the trial starts, so it works on any node of a cluster.
+    """
+
+    ranking: Ranking
+    column: str  # that the run is counted in
+    every: int  # between its evaluations
+    length: int
+    bars: dict[int, Merit] = {}
+
+    def __call__(self, row: Row) -> bool:
+        own = {k.removeprefix("evaluation/"): x for k, x in row.items() if "evaluation/" in k}
+        return bool(own and self.ranking.merit(own) < self.bars.get(self.stage(own), WORTHLESS))
+
+    def stage(self, evaluation: Row) -> int:
+        return int(evaluation[self.column] // self.every)
+
+    def after(self, trials: Sequence[Trial]) -> "Judge":
+        peers, bars = [trial.merits for trial in trials if trial.state == "finished"], {}
+        for stage in range(self.length // self.every):
+            merits = [each[stage] for each in peers if stage in each]
+            if len(merits) >= PEERS and JUDGED[0] < stage * self.every / self.length < JUDGED[1]:
+                bars[stage] = statistics.median_low(merits)
+        return self._replace(bars=bars)
+
+    def merits(self, folder: RunFolder) -> dict[int, Merit]:
+        rows = folder.logs["evaluation"].rows()
+        return {self.stage(row): self.ranking.merit(row) for row in rows}
+
+
+class Record:
+    """tuning.json, from which a search carries on, and trials.csv, which is for the user."""
+
+    def __init__(self, root: Path, search: dict[str, Any], ranking: Ranking) -> None:
+        """`search` is all that the trials' scores depend on."""
+        self._path, self._search, self._ranking = root / "tuning.json", search, ranking
+        self.trials: list[Trial] = []
+        if not (self._path.exists() and any(root.glob("*/*/config.json"))):
+            return  # as after a mistake that let no trial begin
+        try:
+            data = json.loads(self._path.read_bytes(), object_hook=untagged)
+            before, self.trials = dict(data["search"]), [Trial(**x) for x in data["trials"]]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UserError(f"Cannot read {self._path}: {error!r}") from None
+        for name in search | before:
+            if before.get(name) != search.get(name):
+                raise UserError(
+                    f"The search in {root} has {name} {before.get(name)}, not {search.get(name)}. "
+                    "Give the same flags as before, or another --save-dir."
+                )
+
+    def rows(self) -> list[dict[str, Any]]:
+        """From the best trial to the worst."""
+        ranking, rows = self._ranking, []
+        for trial in ranked(self.trials):
+            row: dict[str, Any] = {"trial": trial.number, "state": trial.state}
+            row[ranking.metric] = ranking.value(trial.merit)
+            row |= {"keeps_limits": ranking.keeps(trial.merit)} if ranking.limits else {}
+            rows.append(row | trial.values)
+        return rows
+
+    def save(self) -> None:
+        data = {"search": self._search, "trials": [*map(dataclasses.asdict, self.trials)]}
+        with replacing(self._path) as file:
+            file.write(json.dumps(tagged(data)).encode())
+
+    def write_table(self) -> Path:
+        rows = self.rows()
+        with replacing(path := self._path.with_name("trials.csv")) as file:
+            file.write(as_csv(list(rows[0]), [list(row.values()) for row in rows]).encode())
+        return path

@@ -59,7 +59,7 @@ def test_every_algorithm_has_its_settings_and_its_references(algorithm):
 
 def test_every_reference_is_called_for_by_something_that_exists():
     assert citations.OF_SETTING.keys() <= FIELDS.keys()
-    assert citations.OF_ALGORITHM.keys() >= ALGORITHMS.keys()
+    assert citations.OF_ALGORITHM.keys() == ALGORITHMS.keys()
     used = {*citations.OF_SETTING.values(), *sum(citations.OF_ALGORITHM.values(), ())}
     assert citations.entries().keys() >= used | {"mordatch2017", "maddpgtf"}
     assert f"version: {maddpg_tf.__version__}\n" in (ROOT / "CITATION.cff").read_text()

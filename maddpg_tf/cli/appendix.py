@@ -7,8 +7,8 @@ the versions, with a column for each method.
 from collections.abc import Sequence
 from pathlib import Path
 
-from maddpg_tf.cli import .py
 from maddpg_tf.cli.flags import Flags, runs_named, say
+from maddpg_tf.cli.plot import labels
 from maddpg_tf.studies.appendix import appendix, check_name
 
 
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str]) -> None:
     outputs = [Path(name).expanduser() for name in flags.output or () if name]
     for output in outputs:
         check_name(output)
-    table = appendix(runs, labels=.py.labels(flags))
+    table = appendix(runs, labels=labels(flags))
     print(table, flush=True)
     for output in outputs:
         say(f"Wrote {table.save(output)}.")

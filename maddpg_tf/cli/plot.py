@@ -41,14 +41,21 @@ def define_shared(flags: Flags) -> None:
     flags.add("save_rate", int, Settings.save_rate, "Episodes per number in those pickles.")
 
 
+def labels(flags: Flags) -> dict[str, str]:
+    for pair in flags.labels or ():
+        if "=" not in pair:
+            raise UserError(f"--label takes NAME=TEXT here, as in delay=Delay, not {pair!r}.")
+    return dict(pair.split("=", 1) for pair in flags.labels or ())
+
+
 def look(flags: Flags) -> dict[str, Any]:
     """The keywords for the flags of `define_look`."""
-    for pair in (*(flags.labels or ()), *(flags.colours or ())):
+    for pair in flags.colours or ():
         if "=" not in pair:
-            raise UserError(f"--label takes NAME=TEXT and --colour METHOD=COLOUR, not {pair!r}.")
+            raise UserError(f"--colour takes METHOD=COLOUR, not {pair!r}.")
     check_figure(None, size := literal(flags.size) if flags.size else None)
     return {
-        "labels": dict(pair.split("=", 1) for pair in flags.labels or ()),
+        "labels": labels(flags),
         "colours": dict(pair.rsplit("=", 1) for pair in flags.colours or ()),
         "size": size,
     }

@@ -428,7 +428,19 @@ def environments() -> str:
     return table(["Family", "Package", "Flags", "Outcome"], rows)
 
 
+def pretrained() -> str:
+    whose = {"return_total": "all together", "return_good": "good", "return_adversary": "adversary"}
+    with (ROOT / "results" / "pretrained.csv").open(encoding="utf-8", newline="") as file:
+        rows = [
+            [f"`{row['flags']}`", whose[row["column"]]]
+            + [f"{float(row[k]):.1f} ± {float(row[f'{k}_margin']):.1f}" for k in ("ours", "random")]
+            for row in csv.DictReader(file)
+        ]
+    return table(["Flags", "Whose return", "Shipped actors", "Random play"], rows)
+
+
 MAKERS = (
+    pretrained,
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
     microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,

@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 import warnings
@@ -23,6 +24,18 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setenv("MADDPG_TF_CACHE", "")
+
+
+@pytest.fixture(autouse=True)
+def trackers_offline(tmp_path, monkeypatch):
+    """Whatever accounts the developer has, they write to the test's folder and report to nobody."""
+    for name in [name for name in os.environ if name.startswith(("WANDB_", "MLFLOW_"))]:
+        monkeypatch.delenv(name)
+    variables = {f"WANDB_{kind}_DIR": str(tmp_path) for kind in ("CACHE", "CONFIG", "DATA")}
+    variables |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+    variables |= {"MLFLOW_TRACKING_URI": "sqlite:///mlflow.db", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

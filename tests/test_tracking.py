@@ -1,4 +1,4 @@
-"""`on_row` and the trackers. These write only to local folders, and report to nobody."""
+"""`on_row` and the trackers. conftest.py keeps these to local folders."""
 
 import json
 import os
@@ -11,7 +11,10 @@ from helpers import ROOT, assert_same
 from quick_compiling import FLAGS
 
 import maddpg_tf
+from maddpg_tf.config.resolving import resolve
+from maddpg_tf.core.records import Config
 from maddpg_tf.errors import RunWarning, UserError
+from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.training import tracking
 
 DIAL = {
@@ -23,13 +26,6 @@ DIAL = {
     "batch_size": 8,
     "num_units": 4,
     "updates_per_round": 1,
-}
-OFFLINE = {
-    "WANDB_MODE": "offline",
-    "WANDB_ERROR_REPORTING": "false",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_TRACKING_URI": "sqlite:///mlflow.db",
-    "DO_NOT_TRACK": "true",
 }
 
 
@@ -51,26 +47,32 @@ class Kept:
         pass
 
 
-@pytest.mark.filterwarnings("ignore:.*(random play|constant action|better earlier)")
-def test_on_row_sees_every_log_and_stops_a_run_that_then_carries_on(monkeypatch):
+def test_on_row_sees_metrics_and_evaluations_and_can_stop_the_run():
     rows = []
 
     def until_half(row):
         rows.append(row)
         return row["steps"] >= 200 or len(rows)  # a number does not stop it
 
-    run = maddpg_tf.train(
-        save_dir="run", eval_every=150, eval_episodes=1, on_row=until_half, **DIAL
-    )
+    given = DIAL | {"eval_every": 150, "eval_episodes": 1, "warmup_steps": 300}  # so it is quick
+    run = maddpg_tf.train(on_row=until_half, **given)
     assert [row["steps"] for row in rows] == run.rewards["steps"].tolist() == [100, 200]
-    for log, column in (("learning", "critic_loss_agent_0"), ("metrics", "error")):
-        assert rows[1][column] == pytest.approx(run.log(log)[column][-1])
+    assert rows[1]["error"] == pytest.approx(run.log("metrics")["error"][-1])
     assert "evaluation/error" not in rows[0] and rows[1]["evaluation/steps"] == 150
 
-    monkeypatch.setitem(tracking.TRACKERS, "tensorboard", Kept)
-    with pytest.warns(RunWarning, match="--tensorboard gets no more rows.*gone"):
-        run = maddpg_tf.train(save_dir="run", restore=True, tensorboard=True)
-    assert Kept.steps == [100, 200, 300] and run.rewards["steps"][-1] == 400
+
+def test_a_new_tracker_gets_the_earlier_rows_once_and_its_fault_is_a_warning(monkeypatch):
+    monkeypatch.setitem(tracking.TRACKERS, "wandb", Kept)
+    folder, config = RunFolder(Path("run")), Config(resolve(num_steps=500, wandb=True), ())
+    rows = [{"episode": k, "steps": 100 * k, "return_total": 0} for k in range(1, 6)]
+    folder.logs["rewards"].append(rows[0])
+    with pytest.warns(RunWarning, match="--wandb gets no more rows.*gone"):
+        for later in (rows[1:2], rows[2:]):
+            with tracking.Tracking(folder, config) as trackers:
+                trackers.catch_up()
+                for row in later:
+                    trackers.log("rewards", row)
+    assert Kept.steps == [100, 200, 300]
 
 
 def test_a_metric_named_like_a_column_of_ours_hides_nothing():
@@ -88,13 +90,13 @@ def test_a_tracker_that_is_not_installed_is_named_even_beside_a_folder_of_its_na
     Path("wandb").mkdir()
     monkeypatch.setattr(sys, "path", [os.getcwd()])
     with pytest.raises(UserError, match=r"--wandb needs .*\[wandb\]"):
-        tracking.check_installed(maddpg_tf.api.Settings(wandb=True))
+        tracking.check_installed(resolve(wandb=True))
 
 
 TRAINS_AND_READS = """
 import json, sys, maddpg_tf
 given = json.loads(sys.argv[1])
-stop = lambda row: row["steps"] == 200
+stop = lambda row: row["steps"] == 200 and row["critic_loss_agent_0"] >= 0
 maddpg_tf.train(save_dir="run", wandb=True, mlflow=True, on_row=stop, **given)
 maddpg_tf.train(save_dir="run", restore=True, num_steps=500)
 maddpg_tf.train(save_dir="plain", on_row=stop, **given)
@@ -112,11 +114,9 @@ print(json.dumps([run.info.status, run.data.params, run.data.tags, points]))
 @pytest.mark.slow
 def test_wandb_and_mlflow_get_the_settings_and_rows_of_a_run_that_is_carried_on():
     given = json.dumps(DIAL | {"options": {"key": "cost ($)"}})
-    variables = {k: v for k, v in os.environ.items() if not k.startswith(("WANDB_", "MLFLOW_"))}
-    variables |= OFFLINE | {f"WANDB_{x}_DIR": os.getcwd() for x in ("CACHE", "CONFIG", "DATA")}
     done = subprocess.run(
         [sys.executable, "-c", TRAINS_AND_READS, given],
-        env=variables | {"XLA_FLAGS": FLAGS.format(0)},
+        env=os.environ | {"XLA_FLAGS": FLAGS.format(0)},
         capture_output=True,
         text=True,
     )

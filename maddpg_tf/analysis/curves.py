@@ -14,6 +14,7 @@ from maddpg_tf.analysis.published import comparable_scenario
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.applied import OPTION, in_effect
 from maddpg_tf.core.records import Architectures, Arrays, Config, by_agent_and_team
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.runs.folder import RunFolder, runs_in
@@ -22,8 +23,14 @@ from maddpg_tf.runs.user_files import without_folder
 
 ORIGINAL = "openai/maddpg"
 LOGS = ("rewards", "metrics", "learning", "evaluation")
-OPTION = "option."  # begins the name of an option of the scenario or environment
-UNSEEN = ("seed", "label", "scenario", "env", "options", "init_from", "tensorboard", "keep_replay")
+UNSEEN = (
+    "seed", "label", "scenario", "env", "options", "init_from", "keep_replay", "tensorboard",
+    "wandb", "mlflow",
+)  # fmt: skip
+# Their defaults differ between releases or tasks, so they count only where they have an effect.
+IF_IN_EFFECT = (
+    "post_step", "action_masks", "critic_state", "hard_choices", "agent_ids", "final_entropy",
+)  # fmt: skip
 
 Line = tuple[np.ndarray, np.ndarray]
 
@@ -128,15 +135,9 @@ def _idle(config: Config) -> list[str]:
         "action_space": False,
         "discrete_actions": False,
         "ignore": len(agents) > 1 or ":" in settings.task,  # a Gymnasium id has nothing to ignore
-        "post_step": not settings.env and settings.is_the_users_task,
-        "action_masks": any(agent.mask is not None for agent in agents),
-        "critic_state": config.state is not None,
-        "hard_choices": "choice" in _kinds(config),
-        "agent_ids": getattr(settings, "share_parameters", False),
-        "final_entropy": getattr(settings, "learned_noise", False),
         "env_processes": settings.is_the_users_task and settings.num_envs > 1,
     }
-    return [name for name in acts if not acts[name]]
+    return [*(name for name in acts if not acts[name]), *IF_IN_EFFECT - in_effect(config).keys()]
 
 
 def _digest(architectures: Architectures) -> str:

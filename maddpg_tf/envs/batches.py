@@ -1,7 +1,6 @@
 """Either kind of environment as an `EnvBatch`, for a learner that acts from Python."""
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -28,26 +27,27 @@ class SteppedBatch:
         state: Normaliser | None = None,
     ) -> None:
         self.envs, self.count, self.state = envs, len(envs), state
-        self.normaliser = Normaliser.padded(normalisers) if normalisers else None
-        agents, size = envs[0].obs.shape
-        self._shape = (self.count, agents + math.ceil(len(state.mean) / size if state else 0), size)
+        self.normaliser = None
+        if normalisers:  # NumPy is much quicker where it need not broadcast
+            padded = Normaliser.padded(normalisers)
+            self.normaliser = Normaliser(*(np.array([each] * self.count) for each in padded))
 
     def start(self, seed: int) -> None:
         _finished([env.begin("reset", (seed + k) % 2**31) for k, env in enumerate(self.envs)])
         self._look()
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        outcomes = _finished(
-            [env.begin("step", [each[k] for each in actions]) for k, env in enumerate(self.envs)]
+        of_env: Any = (
+            actions.swapaxes(0, 1)
+            if isinstance(actions, np.ndarray)
+            else [*zip(*actions, strict=True)]
         )
+        others = [self.envs[k].begin("step", of_env[k]) for k in range(1, self.count)]
+        outcomes = [cast(SteppedEnv, self.envs[0]).step(of_env[0]), *_finished(others)]
         self._look(also_seen=self.in_game)
-        return Step(
-            np.array([outcome.reward for outcome in outcomes]),
-            np.array([outcome.terminated for outcome in outcomes]),
-            np.array([outcome.ended for outcome in outcomes]),
-            [outcome.metrics or {} for outcome in outcomes if outcome.ended],
-            [outcome.cost for outcome in outcomes],
-        )
+        reward, terminated, ended, metrics, _, cost = zip(*outcomes, strict=True)
+        of_ended = [each for each in metrics if each is not None]
+        return Step(np.array(reward), np.array(terminated), np.array(ended), of_ended, cost)
 
     def reset(self, which: np.ndarray) -> None:
         _finished([env.begin("reset") for env in itertools.compress(self.envs, which)])
@@ -64,12 +64,13 @@ class SteppedBatch:
         obs = np.array([env.obs for env in self.envs])
         if self.normaliser:
             obs = self.normaliser(obs)
-        self.obs: np.ndarray = np.zeros(self._shape, np.float32)  # a learner may keep the last
-        seen = (self.in_game | also_seen)[..., None]
-        np.copyto(self.obs[:, : obs.shape[1]], obs, where=seen)
+        if np.count_nonzero(self.in_game) < self.in_game.size:
+            obs[~(self.in_game | also_seen)] = 0
         if self.state:
-            state, start = self.state(np.array([env.state for env in self.envs])), obs[0].size
-            self.obs.reshape(self.count, -1)[:, start : start + state.shape[1]] = state
+            state, size = self.state(np.array([env.state for env in self.envs])), obs.shape[2]
+            padding = np.zeros((self.count, -state.shape[1] % size))
+            obs = np.hstack([obs, np.hstack([state, padding]).reshape(self.count, -1, size)])
+        self.obs: np.ndarray = obs.astype(np.float32)  # a new array, as a learner may keep the last
 
 
 def _finished(calls: list[Callable[[], Any]]) -> list[Any]:

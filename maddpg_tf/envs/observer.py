@@ -52,7 +52,8 @@ class Observer:
         self.latest, names = observations, self._names
         for i, obs in enumerate(observations):
             if obs is not None:
-                flat = checked_flatten(obs, self._spaces[i], names[i], method)
+                is_flat = type(obs) is np.ndarray and obs.ndim == 1 and obs.dtype.kind == "f"
+                flat = obs if is_flat else checked_flatten(obs, self._spaces[i], names[i], method)
                 if len(flat) != self._own_sizes[i]:
                     raise UserError(
                         f"{method} returned {len(flat)} numbers as {names[i]}'s observation at "

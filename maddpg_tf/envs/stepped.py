@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import operator
 import random
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,8 @@ from maddpg_tf.envs.loading.calling import attribute, reset_with
 from maddpg_tf.envs.observations import flatten, image_of, one_hots
 from maddpg_tf.envs.observer import Observer
 from maddpg_tf.errors import Diverged, UserError, warn
+
+SCALARS = {float, int, np.float64, np.float32, np.int64}
 
 
 class Outcome(NamedTuple):
@@ -96,7 +99,7 @@ class SteppedEnv:
         """Takes each agent's action in the environment's units, which may be padded."""
         if self.observer.masks:
             actions = self.observer.made_legal(actions)
-        given = [pack(action) for pack, action in zip(self._packers, actions, strict=True)]
+        given = [pack(actions[i]) for i, pack in enumerate(self._packers)]
         try:
             obs, reward, done, truncated, info = self.dialect.step(given, self.present)
         except SystemExit as request:
@@ -179,12 +182,16 @@ class SteppedEnv:
         An agent that is still waiting when the others end the game is marked as `terminated` too.
         """
         before = self.in_game
-        done = [a or b for a, b in zip(terminated.tolist(), truncated, strict=True)]
+        done = list(map(operator.or_, terminated.tolist(), truncated))
         seen = [obs is not None and not out for obs, out in zip(observations, done, strict=True)]
         self.present = self.dialect.to_act(seen)
-        self.in_game = [
-            sees or (was and not out) for sees, was, out in zip(seen, before, done, strict=True)
-        ]
+        self.in_game = (
+            seen
+            if all(seen)
+            else [
+                sees or (was and not out) for sees, was, out in zip(seen, before, done, strict=True)
+            ]
+        )
         if any(self.present):
             return False
         waiting = [i for i, playing in enumerate(self.in_game) if playing]
@@ -208,6 +215,10 @@ class SteppedEnv:
         self.state = state
 
     def _numbers(self, values: list[Any], what: str) -> list[float]:
+        if SCALARS.issuperset(map(type, values)):  # as is usual
+            numbers = list(map(float, values))
+            if math.isfinite(sum(numbers)):
+                return numbers
         numbers = []
         for name, value in zip(self.names, values, strict=True):
             try:
@@ -226,8 +237,8 @@ class SteppedEnv:
         return numbers
 
     def _flags(self, values: list[Any], what: str) -> list[bool]:
-        if all(type(value) is bool for value in values):  # as is usual
-            return values
+        if {bool, np.bool_}.issuperset(map(type, values)):  # as is usual
+            return list(map(bool, values))
         numbers = self._numbers(values, what)
         if any(numbers) and not all(number.is_integer() for number in numbers):
             raise UserError(

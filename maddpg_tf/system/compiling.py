@@ -79,4 +79,6 @@ class Compiled:
         structure = self._traced.structured_outputs
         if structure is None or tf.is_tensor(structure):
             return outputs[0] if outputs else None
+        if type(structure) in (list, tuple) and all(isinstance(x, tf.Tensor) for x in structure):
+            return outputs
         return tf.nest.pack_sequence_as(structure, outputs)

@@ -171,8 +171,10 @@ class Stacked:
         for block in self.blocks:
             x = next(remaining) @ x + next(remaining)
             if block.epsilon is not None:
-                variance = (x.mT @ x).diagonal(0, 1, 2)[:, None] / x.shape[1]
-                x = x / np.sqrt(variance + block.epsilon) * next(remaining) + next(remaining)
+                squares = np.vecdot(x, x, axis=1, keepdims=True)
+                x /= np.sqrt(squares / x.shape[1] + block.epsilon)
+                x *= next(remaining)
+                x += next(remaining)
             if block.relu:
                 x = np.maximum(x, 0)
         return x

@@ -99,6 +99,7 @@ def test_the_table_and_all_references_compile(written):
     shutil.copy(ROOT / "maddpg_tf" / "studies" / "references.bib", "all.bib")
     body = r"\input{appendix} \nocite{*} \bibliographystyle{plain} \bibliography{all}"
     compile_latex(body)
+    assert r"Overfull \vbox" not in Path("paper.log").read_text("latin1")
     done = subprocess.run(["bibtex", "paper"], capture_output=True, text=True)
     assert done.returncode == 0 and "Warning" not in done.stdout, done.stdout
     assert Path("paper.bbl").read_text().count(r"\bibitem") == len(citations.entries())

@@ -55,12 +55,15 @@ def test_keeping_the_limits_comes_before_the_score_in_ranking_and_in_stopping():
     trials = [Trial(k, {}, "finished", {5: COST.merit(each)}) for k, each in enumerate(rows)]
     assert [trial.number for trial in ranked(trials)] == [2, 1, 3, 0]
 
-    def stops(peers, *scores):
-        judge = Judge(COST, "steps", 10, 100).after(peers)
-        return judge({f"evaluation/{name}": x for name, x in row(*scores).items()})
+    def stops(peers, *evaluations):
+        judge = Judge(COST, "steps", 10, 100).after(peers, RunFolder(Path("new")))
+        return [
+            judge({f"evaluation/{k}": x for k, x in row(*each).items()}) for each in evaluations
+        ]
 
-    assert stops(trials[:3], 3.1, 0.5) and stops(trials[:3], 0, 1.01)  # the median costs 3
-    assert not stops(trials[:3], 2.9, 1) and not stops(trials[:2], 9, 9)
+    # The median keeps the limit and costs 3. One poor evaluation after a good one is forgiven.
+    assert stops(trials[:3], (3.1, 0.5), (0, 1.01), (2.9, 1), (9, 9)) == [True, True, False, False]
+    assert stops(trials[:2], (9, 9)) == [False]
 
 
 @pytest.mark.parametrize(

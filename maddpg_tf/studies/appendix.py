@@ -1,5 +1,6 @@
 """A paper's appendix: the settings that applied in some runs, and the works that they rest on."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,8 @@ from maddpg_tf import api
 from maddpg_tf.analysis.curves import Curve, curve_of
 from maddpg_tf.analysis.groups import in_order, split
 from maddpg_tf.analysis.labels import Labels
-from maddpg_tf.core.applied import applied
+from maddpg_tf.config.resolving import FIELDS
+from maddpg_tf.core.applied import OPTION, applied
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import replacing
 from maddpg_tf.runs.folder import RunFolder, check_output, runs_in
@@ -21,6 +23,7 @@ FORMATS = (".md", ".csv", ".tex", ".bib")
 CAPTION = "The settings that applied. Any other was off, or had nothing to act on."
 RUNS = ("opponent", "init_from")  # these settings may name a run's folder
 ABSENT = "-"
+PAGE = 43  # rows. LaTeX cannot break a tabular, so a longer table comes as several
 
 
 class Appendix:
@@ -45,7 +48,10 @@ class Appendix:
             case ".csv":
                 text = tables.as_csv(self.header, [[*map(_as_number, row)] for row in self.rows])
             case ".tex":
-                text = tables.latex(self.header, self.rows, CAPTION)
+                count = math.ceil(len(self.rows) / PAGE)
+                size = math.ceil(len(self.rows) / count)
+                parts = [self.rows[k * size : (k + 1) * size] for k in range(count)]
+                text = "\n".join(tables.latex(self.header, part, CAPTION) for part in parts)
             case _:
                 text = self.bibtex
         with replacing(path) as file:
@@ -94,14 +100,12 @@ def _settings_of(curve: Curve, folder: RunFolder) -> dict[str, Any]:
 
 
 def _rows(columns: Sequence[Sequence[Mapping[str, Any]]]) -> list[list[str]]:
-    """Each column has a dict for each of its runs. A name keeps its place among its neighbours."""
-    names: list[str] = []
-    for run in (run for column in columns for run in column):
-        place = 0
-        for name in run:
-            if name not in names:
-                names.insert(place, name)
-            place = names.index(name) + 1
+    """Each column has a dict for each of its runs. Settings come in the order of the flags."""
+    order = {name: place for place, name in enumerate(FIELDS)}
+    names = sorted(
+        dict.fromkeys(name for column in columns for run in column for name in run),
+        key=lambda name: order.get("options" if name.startswith(OPTION) else name, len(order)),
+    )
     return [[name, *(_cell(name, column) for column in columns)] for name in names]
 
 

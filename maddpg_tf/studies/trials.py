@@ -5,7 +5,7 @@ import json
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from maddpg_tf.core.ranking import WORTHLESS, Merit, Ranking
 from maddpg_tf.core.records import Row
@@ -16,6 +16,7 @@ from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.studies.tables import as_csv
 
 JUDGED = (0.29, 0.81)  # the part of its length in which a trial may be stopped
+PREFIX = "evaluation/"
 PEERS = 3  # that must have finished before any is
 
 
@@ -50,32 +51,38 @@ def ranked(trials: Sequence[Trial]) -> list[Trial]:
     )
 
 
-class Judge(NamedTuple):
-    """As a trial's `on_row`, it stops one that falls under the median of those that finished.
+@dataclasses.dataclass
+class Judge:
+    """As a trial's `on_row`, it stops one whose best so far is under the median of its peers.
 
-    It takes those medians along when the trial starts, so it works on any node of a cluster.
+    That is the rule of Optuna's MedianPruner. A trial takes the medians along as it starts, so it
+    needs no word from the search, on whichever node it runs.
     """
 
     ranking: Ranking
     column: str  # that the run is counted in
     every: int  # between its evaluations
     length: int
-    bars: dict[int, Merit] = {}
+    bars: dict[int, Merit] = dataclasses.field(default_factory=dict)
+    best: Merit = WORTHLESS
 
     def __call__(self, row: Row) -> bool:
-        own = {k.removeprefix("evaluation/"): x for k, x in row.items() if "evaluation/" in k}
-        return bool(own and self.ranking.merit(own) < self.bars.get(self.stage(own), WORTHLESS))
+        own = {k.removeprefix(PREFIX): x for k, x in row.items() if k.startswith(PREFIX)}
+        self.best = max(self.best, self.ranking.merit(own))
+        return bool(own) and self.best < self.bars.get(self.stage(own), WORTHLESS)
 
     def stage(self, evaluation: Row) -> int:
         return int(evaluation[self.column] // self.every)
 
-    def after(self, trials: Sequence[Trial]) -> "Judge":
+    def after(self, trials: Sequence[Trial], folder: RunFolder) -> "Judge":
+        """For the trial in that folder, which may have been interrupted."""
         peers, bars = [trial.merits for trial in trials if trial.state == "finished"], {}
         for stage in range(self.length // self.every):
             merits = [each[stage] for each in peers if stage in each]
             if len(merits) >= PEERS and JUDGED[0] < stage * self.every / self.length < JUDGED[1]:
                 bars[stage] = statistics.median_low(merits)
-        return self._replace(bars=bars)
+        best = max(self.merits(folder).values(), default=WORTHLESS)
+        return dataclasses.replace(self, bars=bars, best=best)
 
     def merits(self, folder: RunFolder) -> dict[int, Merit]:
         rows = folder.logs["evaluation"].rows()

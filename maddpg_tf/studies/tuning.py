@@ -178,7 +178,8 @@ class Search:
                     trial.state, trial.error = "failed", str(error)
                     warn(f"Trial {trial.number} is left out: {error}")
                     continue
-                job.settings["on_row"] = self.judge.after(trials if trial.number else [])
+                peers = trials if trial.number else []  # the default always runs to its end
+                job.settings["on_row"] = self.judge.after(peers, RunFolder(folder / job.name))
                 running[trial.name] = trial
                 waiting.append(job)
             record.save()

@@ -82,7 +82,10 @@ class Critics(Outputs, NetworkWithTarget):
     def outputs(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tuple[tf.Tensor, tf.Tensor]:
         """With --choice-values: the first output, and what each alternative adds to it."""
         own = actions.everyone if actions.own is None else actions.own
-        outputs = self.form(weights, obs, actions._replace(own=own * (1 - self.choice_slots)))
+        # Zeros spare the pass back through the network, where it sees none of its agent's action.
+        only_chooses = (self.choice_slots.sum((1, 2)) == self.layout.heads.sizes).all()
+        seen = tf.zeros_like(own) if only_chooses else own * (1 - self.choice_slots)
+        outputs = self.form(weights, obs, actions._replace(own=seen))
         added = tf.pad(outputs[:, 1:], [[0, 0], [0, 1 + own.shape[1] - outputs.shape[1]], [0, 0]])
         return outputs[:, 0], self.choice_slots * added
 

@@ -24,10 +24,14 @@ def hoped_gain(
     """What each alternative gains from the best of several draws of all choices, over the first."""
     weights, slots = critics.current().weights, critics.choice_slots
 
+    def values(actions: tf.Tensor) -> tf.Tensor:
+        first, added = critics.outputs(weights, obs, Joint(actions))
+        return first[:, None] + added
+
+    usual = values(draws[0])  # outside the branch, XLA merges it with the actor loss's own pass
+
     def gain() -> tf.Tensor:
-        joints = [Joint(tf.where(slots > 0, each, draws[0])) for each in draws]
-        outputs = [critics.outputs(weights, obs, joint) for joint in joints]
-        values = tf.stack([first[:, None] + added for first, added in outputs])
-        return slots * (tf.reduce_max(values, 0) - values[0])
+        rest = [values(tf.where(slots > 0, each, draws[0])) for each in draws[1:]]
+        return slots * (tf.reduce_max([usual, *rest], 0) - usual)
 
     return tf.cond(is_shared, gain, lambda: tf.zeros_like(draws[0]))

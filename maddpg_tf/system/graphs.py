@@ -30,7 +30,7 @@ def _register(function: Any, salt: bytes, names: dict[str, str]) -> str:
 
 
 def _without_serial_numbers(definition: Any, names: dict[str, str]) -> None:
-    """They are in the names of the function, of those that it calls, and of captured tensors."""
+    """They are in the names of functions, of captured tensors and of hand-written gradients."""
     definition.signature.name = ""
     inputs = {}
     for k, argument in enumerate(definition.signature.input_arg):
@@ -44,6 +44,7 @@ def _without_serial_numbers(definition: Any, names: dict[str, str]) -> None:
             "^" + inputs.get(each[1:], each[1:]) if each[0] == "^" else inputs.get(each, each)
             for each in node.input
         ]
+        node.attr.pop("_gradient_op_type", None)
         node.op = names.get(node.op, node.op)
         for value in node.attr.values():
             for called in [value.func] if value.HasField("func") else value.list.func:

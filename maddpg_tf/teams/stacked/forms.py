@@ -15,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.teams.stacked.layout import Layout
+from maddpg_tf.teams.stacked.products import times
 
 OfLearner = Sequence[Sequence[np.ndarray]]  # per learner, its Keras model's trainable weights
 FIRST_BIAS = 1  # its place among a stock network's weights
@@ -191,14 +192,14 @@ class Stacked:
         if is_joint:
             kernel = self._swapped(kernel, "observed")
         if actions is None:
-            return _shared_product(kernel, flat(x)) if is_joint else kernel @ x
+            return _shared_product(kernel, flat(x)) if is_joint else times(kernel, x)
 
         everyone = flat(actions.everyone)
         if is_joint:
             both = tf.concat([kernel, action_kernel], 2)
             y = _shared_product(both, tf.concat([flat(x), everyone], 0))
         else:
-            y = kernel @ x + _shared_product(action_kernel, everyone)
+            y = times(kernel, x) + _shared_product(action_kernel, everyone)
         if actions.shift is not None:
             y += action_kernel @ tf.reshape(actions.shift, [learners, learners * size, -1])
         if actions.own is None:
@@ -206,7 +207,7 @@ class Stacked:
         # The layer is linear, so each critic's own action enters as a correction of small rank.
         blocks = tf.reshape(action_kernel, [learners, -1, learners, size])
         diagonal = np.eye(learners, dtype=np.float32)[:, None, :, None]
-        return y + tf.reduce_sum(blocks * diagonal, 2) @ (actions.own - actions.everyone)
+        return y + times(tf.reduce_sum(blocks * diagonal, 2), actions.own - actions.everyone)
 
     def _swapped(self, kernel: tf.Tensor, which: str) -> tf.Tensor:
         """A shared kernel with each learner's own inputs where its owner's are."""
@@ -236,4 +237,4 @@ def flat(x: tf.Tensor) -> tf.Tensor:
 
 def _shared_product(kernel: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
     """Every learner's kernel times the same input, as a single matrix product."""
-    return tf.reshape(flat(kernel) @ x, [*kernel.shape[:2], -1])
+    return tf.reshape(times(flat(kernel), x), [*kernel.shape[:2], -1])

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.teams.stacked.forms import Block, Joint, Place, Stacked, activated, blocks_of
+from maddpg_tf.teams.stacked.products import sum_of_agents, times
 
 WITH_WEIGHTS_OR_RELU = (keras.layers.Dense, keras.layers.LayerNormalization, keras.layers.ReLU)
 
@@ -16,16 +17,23 @@ class Pooled(Stacked):
         self, weights: Sequence[tf.Tensor], obs: tf.Tensor, actions: Joint | None = None
     ) -> tf.Tensor:
         assert actions is not None
-        (first, embed), *rest = self.by_block(weights)
+        (first, embed), (second, (kernel, *vectors)), *rest = self.by_block(weights)
         of_obs, of_action = tf.split(embed[0], [self.layout.observation_size, -1], 2)
         seen = of_obs @ obs
         own = everyone = activated(first, seen + of_action @ actions.everyone, *embed[1:])
         if actions.own is not None:
-            own = activated(first, seen + of_action @ actions.own, *embed[1:])
-        others = (tf.reduce_sum(everyone, 0) - everyone) / (len(self.layout.learners) - 1)
-        x = tf.concat([own, others], 1)
+            own = activated(first, seen + times(of_action, actions.own), *embed[1:])
+        # The others' mean is the whole team's sum, less the agent's own part, over their number.
+        of_own, of_others = tf.split(kernel, 2, 2)
+        of_each = of_others / (len(self.layout.learners) - 1)
+        x = times(of_each[0], sum_of_agents(everyone))
+        if own is everyone:
+            x += times(of_own - of_each, own)
+        else:
+            x += times(of_own, own) - times(of_each, everyone)
+        x = activated(second, x, *vectors)
         for block, (kernel, *vectors) in rest:
-            x = activated(block, kernel @ x, *vectors)
+            x = activated(block, times(kernel, x), *vectors)
         return x[:, 0]
 
     def _blocks_of(self, model: keras.Model) -> list[Block]:

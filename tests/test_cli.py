@@ -50,7 +50,7 @@ from maddpg_tf.runs.folder import RunFolder
         ("train --algorithm a3c --tau 0.5", "--tau is not a setting of --algorithm a3c"),
         ("train --workers 4", "--workers is not a setting of --algorithm maddpg"),
         ("train --algorithm a3c --recipe openai", "Choose from: vectors"),
-        ("train --algorithm n_step_q --lstm", "--lstm is for --algorithm a3c"),
+        ("train --algorithm n_step_q --lstm", "only a3c takes --lstm"),
         ("train --algorithm n_step_q --env Pendulum-v1 --save-dir a/b", "needs discrete actions"),
         ("sweep --vary tua=1,2", "Did you mean 'tau'"),
         ("sweep --vary tau=0.1,7", "--tau must be between"),

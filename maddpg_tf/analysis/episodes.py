@@ -246,5 +246,8 @@ class SteppedEpisodes(Episodes):
 
     def _act(self, rng: np.random.Generator | None) -> list[np.ndarray]:
         env = self.env
-        actions = [act(env.observation_of(i), rng)[0] for i, act in enumerate(self.policies)]
+        actions = [
+            policy.in_turn(env.observation_of(i), rng, np.array([env.present[i]]))[0]
+            for i, policy in enumerate(self.policies)
+        ]
         return env.observer.made_legal(actions)

@@ -45,7 +45,9 @@ class SavedAgents:
             distribution = policy(keras.ops.expand_dims(outputs, -1), obs, min(FINAL_EPSILONS))
             return distribution, carry._replace(memory=memory)
 
-        return ActorPolicy(networks, policy.heads, self.normalisers.get(agent), memory_size=size)
+        trained = ActorPolicy(networks, policy.heads, self.normalisers.get(agent), memory_size=size)
+        trained.remembers_waiting = True  # as a worker's LSTM does
+        return trained
 
     def actor(self, agent: int, target: bool, member: int, in_units: bool) -> keras.Model:
         """To logits, Q values or the Gaussian's mean; or `in_units`, to the greedy action."""

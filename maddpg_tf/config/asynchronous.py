@@ -20,8 +20,6 @@ class Workers:
     rollout_steps: int = setting(20, "A worker's steps between its updates, at most.", 1, 200)
     hidden_layers: int = setting(2, "Dense hidden layers, after any convolutions.", 1, 8)
     activation: str = setting("tanh", "Of those layers.", choices=("relu", "tanh"))
-    lstm: bool = setting(False, "Give A3C an LSTM after its last hidden layer.")
-    lstm_cells: int = setting(128, "The size of that LSTM.", 1, 4096, applies=lambda run: run.lstm)
     target_every: int = setting(
         500, "Steps between copies to the target network.", 1, applies=learns_q
     )
@@ -33,7 +31,7 @@ class Workers:
     clip_rewards: bool = setting(False, "Learn from rewards clipped to [-1, 1].")
 
 
-_MNIH = {"gamma": 0.99, "clip_norm": 40.0, "num_envs": 1}
+_MNIH = {"gamma": 0.99, "clip_norm": 40.0, "num_envs": 1, "lstm_cells": 128}
 _IMAGES = _MNIH | {
     "standardize_observations": False,
     "hidden_layers": 1,
@@ -102,7 +100,7 @@ class AsynchronousSettings(Workers, Entropy, Settings):
         if self.num_envs > 1 and self.env:
             raise UserError(ONE_COPY)
         if self.lstm and self.algorithm != "a3c":
-            raise UserError("--lstm is for --algorithm a3c, as in Mnih et al.")
+            raise UserError("Of the asynchronous methods only a3c takes --lstm, as in Mnih et al.")
 
     @property
     def cores(self) -> int:

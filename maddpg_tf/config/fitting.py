@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.config.settings import Settings
+from maddpg_tf.config.teams import TeamSettings
 
 CROWD = 6  # agents
 LONG = 100  # steps of an episode
+FEWEST_WINDOWS = 3  # in a minibatch
 REPLAY_BYTES = 1_500_000_000
 
 
@@ -71,10 +73,30 @@ def _replay_size(settings: MaddpgSettings, traits: Traits) -> int:
     return min(max(fits, settings.update_every, settings.batch_size), settings.replay_size)
 
 
+def _lstm_steps(settings: TeamSettings, traits: Traits) -> int | None:
+    return settings.window_for(traits.episode_length) if settings.lstm and traits.stepped else None
+
+
+def _batch_size(settings: MaddpgSettings, traits: Traits) -> int | None:
+    """With --lstm, whole windows, and several."""
+    if not (window := _lstm_steps(settings, traits)):
+        return None
+    return window * max(settings.batch_size // window, FEWEST_WINDOWS)
+
+
 def _round_of_ppo(settings: PpoSettings, traits: Traits) -> int | None:
-    """At least 100 rounds in a run, where that leaves each of them 200 steps."""
+    """At least 100 rounds in a run, where that leaves each of them 200 steps.
+
+    With --lstm a round has whole windows, so that these begin where episodes of their length do.
+    """
+    if not traits.stepped:
+        return None
     steps = settings.num_steps or settings.num_episodes * traits.episode_length
-    return min(max(100 * (steps // 10_000), 200), settings.update_every) if traits.stepped else None
+    size = min(max(100 * (steps // 10_000), 200), settings.update_every)
+    if window := _lstm_steps(settings, traits):
+        size = max(size, window * settings.minibatches)
+        size += -size % (window * settings.num_envs)
+    return size
 
 
 # By family and setting. A rule that gives None leaves the recipe's value.
@@ -87,6 +109,8 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
         "actor_norm": _actor_norm,
         "critic_pooling": _critic_pooling,
         "replay_size": _replay_size,
+        "lstm_steps": _lstm_steps,
+        "batch_size": _batch_size,
     },
-    PpoSettings: {"gamma": _gamma, "update_every": _round_of_ppo},
+    PpoSettings: {"gamma": _gamma, "update_every": _round_of_ppo, "lstm_steps": _lstm_steps},
 }

@@ -227,6 +227,12 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
                     if value is True
                     else f"--algorithm {self.algorithm} cannot take {flag(name)}. Leave it out."
                 )
+        for name in ("prioritised_replay", "infer_policies"):
+            if self.lstm and getattr(self, name):
+                raise UserError(
+                    f"{flag(name)} works on single steps, and --lstm on windows of them. Leave one "
+                    "out, or remember with --history K."
+                )
         if self.critic_pooling and not self.can_pool:
             raise UserError(
                 "--critic-pooling needs --share-parameters, and the stock critic of maddpg, "
@@ -243,6 +249,9 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
         if self.warmup_steps is not None:
             return self.warmup_steps
         return self.batch_size * (self.episode_limit or 25)
+
+    def window_for(self, episode_length: int) -> int:
+        return self.lstm_steps or min(super().window_for(episode_length), max(self.batch_size, 2))
 
     def exploration_share(self, left: Any) -> Any:
         """`left` is the share of the run that is to come, as a number or a tensor."""

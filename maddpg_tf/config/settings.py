@@ -74,6 +74,14 @@ class Optimisation:
 
 
 @dataclasses.dataclass(frozen=True)
+class Remembering:
+    """Memory"""
+
+    lstm: bool = setting(False, "Actors and critics remember the episode so far, with LSTMs.")
+    lstm_cells: int = setting(32, "The size of each LSTM.", 1, 4096, applies=lambda run: run.lstm)
+
+
+@dataclasses.dataclass(frozen=True)
 class Recording:
     """What is recorded"""
 
@@ -121,7 +129,7 @@ class Entropy:
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings(Recording, Optimisation, Run, Task):
+class Settings(Recording, Remembering, Optimisation, Run, Task):
     """A run's complete configuration. `resolve` makes one of the right family."""
 
     family: ClassVar[str]  # the folder of its learner

@@ -10,6 +10,7 @@ from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
 
 POLICIES = ("maddpg", "ddpg", "random", "frozen")
+WHOLE_EPISODE, WINDOW = 200, 100  # steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,6 +91,24 @@ class Networks:
 
 
 @dataclasses.dataclass(frozen=True)
+class Past:
+    """MADDPG and PPO: memory"""
+
+    lstm_steps: int | None = setting(
+        None,
+        "The LSTMs learn from windows of so many steps, and no longer delay. Unset: an episode if "
+        f"that has a fixed length of at most {WHOLE_EPISODE}, and otherwise {WINDOW}.",
+        2,
+        10_000,
+        applies=lambda run: run.lstm,
+        unset=lambda run: run.window,
+    )
+    history: int = setting(
+        0, "Actors and critics also see so many earlier observations and actions.", 0, 256
+    )
+
+
+@dataclasses.dataclass(frozen=True)
 class Limits:
     """MADDPG and PPO: limits on the metrics of your environment"""
 
@@ -110,7 +129,7 @@ class CriticDesign(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class TeamSettings(Limits, Networks, Teams, Settings):
+class TeamSettings(Limits, Past, Networks, Teams, Settings):
     independent: ClassVar[str]  # the family's algorithm in which each critic sees its own agent
     is_on_policy: ClassVar[bool] = False
 
@@ -124,6 +143,8 @@ class TeamSettings(Limits, Networks, Teams, Settings):
             )
         if self.limits and self.eval_every and not self.eval_greedy:
             raise UserError("It is the greedy policy that keeps the limits. Give --eval-greedy.")
+        if self.lstm and self.history:
+            raise UserError("Give --lstm or --history, not both.")
         if self.update_every % self.num_envs:
             raise UserError(
                 f"--update-every {self.update_every} must be a multiple of --num-envs "
@@ -142,6 +163,15 @@ class TeamSettings(Limits, Networks, Teams, Settings):
 
     def critic_rate(self, left: Any) -> Any:
         return left * self.critic_lr if self.lr_decay else self.critic_lr
+
+    def window_for(self, episode_length: int) -> int:
+        usual = max(episode_length, 2) if episode_length <= WHOLE_EPISODE else WINDOW
+        return self.lstm_steps or usual
+
+    @property
+    def window(self) -> int:
+        """--lstm-steps, also where it is unset."""
+        return self.window_for(self.episode_limit or WINDOW)
 
     @property
     def limits(self) -> list[Limit]:

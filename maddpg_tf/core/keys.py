@@ -15,6 +15,8 @@ _OF_EACH: dict[str, Use] = {
     "{}_adam_variance": "optimiser",
     "{}_adam_steps": "optimiser",
     "{}_mean_square": "optimiser",
+    "{}_memory": "weights",  # the LSTM before it
+    **{f"{{}}_memory_adam_{part}": "optimiser" for part in ("mean", "variance", "steps")},
 }
 # What each group of arrays belongs to, and what it is for.
 GROUPS: dict[str, tuple[Network, Use]] = {

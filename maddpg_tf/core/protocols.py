@@ -27,6 +27,11 @@ class Policy(Protocol):
         Actions are sampled with `rng` as in training, or greedy if it is None.
         """
 
+    def in_turn(
+        self, obs: np.ndarray, rng: np.random.Generator | None, acting: np.ndarray
+    ) -> np.ndarray:
+        """The same where agents may wait or be absent. `acting` is false in those episodes."""
+
 
 class Step(NamedTuple):
     reward: np.ndarray  # [envs, agents]

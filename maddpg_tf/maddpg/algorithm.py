@@ -25,6 +25,7 @@ from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
 from maddpg_tf.maddpg.optimism import hoped_gain, is_hopeful
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
+from maddpg_tf.maddpg.recalling import memories_of
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.maddpg.targets import ActorsWithTargets
 from maddpg_tf.maddpg.twists import Losses
@@ -57,6 +58,8 @@ class Maddpg:
             self.inferred = InferredPolicies(layout, builders)
             self.networks.append(self.inferred)
         self.replay = replay  # D
+        self.memories = memories_of(layout, replay, self.running)  # the paper's agents have none
+        self.networks += self.memories.lstms.values()
         self.reward_normaliser = RewardNormaliser(layout)
         self.stored = 0  # steps since the replay was empty
         self.update_round = UpdateRound(self.sample_and_update, layout)
@@ -91,7 +94,7 @@ class Maddpg:
         """Store (x, a, r, x') in the replay D."""
         if self.settings.team_reward:
             steps = steps._replace(reward=self.team_mates @ steps.reward)
-        self.replay.add(steps, ended)
+        self.replay.add(self.memories.to_store(steps, ended), ended)
         self.reward_normaliser.add(steps, self.replay)
         self.running.add(steps.obs)
 
@@ -99,7 +102,7 @@ class Maddpg:
 
     def sample_and_update(self, bits: tf.Tensor, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
         """Sample a random minibatch of S transitions from D, and learn from it."""
-        settings, rows = self.settings, self.replay.draw(bits)
+        settings, rows = self.settings, self.memories.draw(bits)
         share = left**2 if settings.n_step_decay else None
         batch = n_step_transitions(  # the paper's has n = 1
             self.replay,
@@ -111,7 +114,7 @@ class Maddpg:
             self.limits,
             settings.td_lambda,
         )
-        batch = self.running(batch)
+        batch = self.memories(self.running(batch), rows)
         if isinstance(self.replay, PrioritisedReplay):
             batch = batch._replace(importance=self.replay.importance(rows, left))
             q = self.critics.current()(batch.obs, Joint(batch.action))
@@ -119,8 +122,9 @@ class Maddpg:
             self.replay.reprioritise(rows, q - y, batch.present, settings.prioritised_replay)
         inferring = {}
         if self.inferred:
-            latest = self.replay.transitions(self.replay.latest_rows(settings.batch_size))
-            inferring = self.inferred.update(self.running(latest), left)
+            rows = self.replay.latest_rows(settings.batch_size)
+            latest = self.memories(self.running(self.replay.transitions(rows)), rows)
+            inferring = self.inferred.update(latest, left)
         return self.update(batch, uniform, left) | inferring | self.losses.take_logged()
 
     def update(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
@@ -170,6 +174,7 @@ class Maddpg:
             loss += critic.regularisation(batch.obs, Joint(batch.action))
         gradients = tape.gradient(loss, critic.weights, unconnected_gradients="zero")
         critics.descend(gradients, self.settings.critic_rate(left))
+        self.memories.learn("critic", loss, left)
         return loss, mean_where_present(critics.q(q), batch.present)
 
     def update_actors(self, batch: Transition, uniform: tf.Tensor, left: tf.Tensor) -> Logged:
@@ -193,6 +198,7 @@ class Maddpg:
             loss = mean_where_present(costs, batch.acting) + actors.regularisation(batch.obs)
         gradients = tape.gradient(loss, [actors.weights, scale], unconnected_gradients="zero")
         self.actors.descend(gradients[0], self.settings.actor_rate(left))
+        self.memories.learn("actor", loss, left)
         of_noise = self.noise.learn(policy, noise, batch.acting, gradients[1], left)
         return {"actor_loss": loss} | of_noise
 

@@ -85,13 +85,13 @@ class Critics(Outputs, NetworkWithTarget):
         # Zeros spare the pass back through the network, where it sees none of its agent's action.
         only_chooses = (self.choice_slots.sum((1, 2)) == self.layout.heads.sizes).all()
         seen = tf.zeros_like(own) if only_chooses else own * (1 - self.choice_slots)
-        outputs = self.form(weights, obs, actions._replace(own=seen))
+        outputs = self.apply(weights, obs, actions._replace(own=seen))
         added = tf.pad(outputs[:, 1:], [[0, 0], [0, 1 + own.shape[1] - outputs.shape[1]], [0, 0]])
         return outputs[:, 0], self.choice_slots * added
 
     def _output(self, weights: Any, obs: tf.Tensor, actions: Joint) -> tf.Tensor:
         if self.choice_slots is None:
-            return self.form(weights, obs, actions)
+            return self.apply(weights, obs, actions)
         first, added = self.outputs(weights, obs, actions)
         return first + tf.reduce_sum(
             added * (actions.everyone if actions.own is None else actions.own), 1

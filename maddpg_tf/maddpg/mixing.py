@@ -50,6 +50,7 @@ class Mixed(Outputs):
 
     def __init__(self, layout: Layout, utilities: Any) -> None:
         """`utilities` are trained and saved as `Critics` are."""
+        layout = layout.for_networks
         self.layout, self.settings, self.utilities = layout, layout.settings, utilities
         self.choice_slots = utilities.choice_slots
         with seeded([self.settings.seed, 99]):

@@ -54,6 +54,7 @@ def n_step_transitions(
             cost = limits.normaliser(tf.transpose(replay.field("cost", row)))[:, None]
             first = first._replace(cost=first.cost + tf.where(goes_on, gamma * weight * cost, 0.0))
         weight = tf.where(goes_on, gamma * weight * discount, weight)
+        first = first._replace(span=first.span + tf.cast(goes_on, tf.int32))
         staying, last = present * discount, tf.where(goes_on, row, last)
     final = replay.transitions(last)
     return first._replace(

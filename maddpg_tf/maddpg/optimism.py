@@ -34,4 +34,4 @@ def hoped_gain(
         rest = [values(tf.where(slots > 0, each, draws[0])) for each in draws[1:]]
         return slots * (tf.reduce_max([usual, *rest], 0) - usual)
 
-    return tf.cond(is_shared, gain, lambda: tf.zeros_like(draws[0]))
+    return tf.stop_gradient(tf.cond(is_shared, gain, lambda: tf.zeros_like(draws[0])))

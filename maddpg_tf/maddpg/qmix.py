@@ -27,6 +27,7 @@ class Qmix(Factorised):
         """Minimise (y - Q_tot(x, a_1, ..., a_N))². There is no other loss."""
         y = self.td_target(batch, uniform[0])
         loss, mean_q = self.update_critics(self.critics, batch, y, left)
+        self.memories.learn("actor", loss, left)
         self.critics.move_target()
         return {"critic_loss": loss, "mean_q": mean_q}
 

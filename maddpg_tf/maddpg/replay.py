@@ -2,7 +2,9 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays
@@ -33,6 +35,8 @@ class Replay:
     def of(cls, layout: Layout, is_stepped: bool) -> "Replay":
         """The replay that a run's settings ask for, if it fits in memory."""
         settings, fields = layout.settings, fields_of(layout, is_stepped)
+        if settings.history:
+            fields["ago"] = (len(layout.learners),)
         size, envs = settings.replay_size, settings.num_envs
         length = math.ceil(size / envs * (1 + 1 / (settings.episode_limit or 25))) + 1
         needed = 4 * envs * length * sum(map(math.prod, fields.values()))
@@ -90,6 +94,14 @@ class Replay:
         shape = [*index.shape, self.fields[name][0]]
         cells = tf.stack([tf.broadcast_to(each, shape) for each in (index[..., None], columns)], -1)
         return tf.gather_nd(self.rows.value(), cells)
+
+    def of_each(self, name: str, whose: Sequence[int], index: tf.Tensor) -> tf.Tensor:
+        """Some agents' shares of a field, each from rows of its own: [agents, size, rows]."""
+        size = math.prod(self.fields[name][1:])
+        columns = self.starts[name] + size * np.array(whose)[:, None] + np.arange(size)
+        shape, cells = [len(whose), size, index.shape[1]], (index[:, None], columns[..., None])
+        cells = [tf.broadcast_to(tf.cast(each, index.dtype), shape) for each in cells]
+        return tf.gather_nd(self.rows.value(), tf.stack(cells, -1))
 
     def latest_rows(self, count: int) -> tf.Tensor:
         """About so many of the newest. Nobody is present in those that are no transition."""

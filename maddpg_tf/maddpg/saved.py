@@ -32,7 +32,7 @@ class SavedAgents(SavedTeams):
             raise UserError(
                 f"{self.name} is a run of QMIX, whose agents have no critics of their own."
             )
-        teams, network = self.teams, self.network(role, agent)
+        teams, network = self.teams.for_networks, self.network(role, agent)
         k, is_squashed = teams.learners.index(agent), teams.settings.squash_values
         is_squashed &= not teams.settings.critics.factorised  # then it is a utility, and not Q
         if teams.critic_outputs(k) == 1 and not is_squashed:

@@ -15,7 +15,8 @@ from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.records import Builders
 from maddpg_tf.ppo.parts import ReturnNormaliser, RewardCentre, ValueLayout
-from maddpg_tf.ppo.rollout import Rollout, mean_over_minibatches
+from maddpg_tf.ppo.recalling import RoundMemories
+from maddpg_tf.ppo.rollout import Rollout
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread, act
 from maddpg_tf.teams.deviations import Deviations
@@ -77,6 +78,8 @@ class Ppo:
         ]
         self.centre = RewardCentre(layout) if settings.has_clock else None
         self.rollout = Rollout(layout, is_stepped)
+        self.memories = RoundMemories(layout, self.rollout)
+        self.networks += self.memories.lstms.values()
         self.update_round = Compiled(self.learn)
 
     def train(self, player: Player, log: EpisodeLog, rng: np.random.Generator) -> Iterator[Round]:
@@ -87,7 +90,7 @@ class Ppo:
             played, logged = player.play(rng, left), {}
             steps += played.ended.size
             if steps % settings.update_every == 0:
-                order = [rng.permutation(settings.update_every) for _ in range(settings.epochs)]
+                order = [rng.permutation(self.memories.count) for _ in range(settings.epochs)]
                 logged = self.update_round(np.array(order, np.int32), np.array(left, np.float32))
             yield Round(played, {name: values.numpy() for name, values in logged.items()})
 
@@ -109,12 +112,7 @@ class Ppo:
 
     def learn(self, order: tf.Tensor, left: tf.Tensor) -> Logged:
         samples, mean_value = self.samples()
-        logged = mean_over_minibatches(
-            lambda batch: self.update(batch, left),
-            samples,
-            order,
-            self.settings.minibatches,
-        )
+        logged = self.memories.over_minibatches(lambda x: self.update(x, left), samples, order)
         self.running.add(
             self.rollout.fields["obs"].value()
         )  # only now, as π_old must be what played
@@ -123,7 +121,7 @@ class Ppo:
     def samples(self) -> tuple[Samples, tf.Tensor]:
         """The round's steps with their advantages, and the mean of V in the reward's own units."""
         steps, goes_on = self.rollout.as_one_batch()
-        steps = self.running(steps)
+        steps = self.memories(self.running(steps), goes_on)
         advantage, target, value = self.estimates(steps, goes_on)
         centred = advantage - mean_where_present(advantage, steps.acting)[:, None]
         variance = mean_where_present(tf.square(centred), steps.acting)[:, None]
@@ -173,6 +171,7 @@ class Ppo:
             loss = mean_where_present(-gain - settings.entropy_weight * entropy, batch.acting)
         gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
         self.actors.descend(gradients[0], settings.actor_rate(left))
+        self.memories.learn("actor", loss, left)
         self.deviations.adam.descend(gradients[1], settings.actor_rate(left))
         return {"actor_loss": loss, "entropy": mean_where_present(entropy, batch.acting)}
 
@@ -182,4 +181,5 @@ class Ppo:
             tape.watch(critic.weights)
             loss = mean_where_present(tf.square(critic(batch.obs) - batch.target), batch.present)
         critics.descend(tape.gradient(loss, critic.weights), self.settings.critic_rate(left))
+        self.memories.learn("critic", loss, left)
         return loss

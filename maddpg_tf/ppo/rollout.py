@@ -41,23 +41,26 @@ class Rollout:
         return tf.reshape(tf.transpose(x, [*middle, 0, len(x.shape) - 1]), [*x.shape[1:-1], -1])
 
     def by_time(self, x: tf.Tensor) -> tf.Tensor:
-        """[learners, time × envs] to [time, learners, envs]."""
-        return tf.transpose(tf.reshape(x, [-1, self.time, self.envs]), [1, 0, 2])
+        """[..., time × envs] to [time, ..., envs]."""
+        x, last = tf.reshape(x, [*x.shape[:-1], self.time, self.envs]), len(x.shape)
+        return tf.transpose(x, [last - 1, *range(last - 1), last])
 
 
 def mean_over_minibatches(
     update: Callable[[Any], Logged], samples: Any, order: tf.Tensor, count: int
 ) -> Logged:
     """Each row of `order` is an epoch's shuffle. It is cut into `count` minibatches of one size."""
-    size, shapes = order.shape[1] // count, [x.shape[:-1] for x in samples]
+    size, tensors = order.shape[1] // count, tf.nest.flatten(samples)
+    shapes = [x.shape[:-1] for x in tensors]
     widths = [math.prod(shape) for shape in shapes]
     names: list[str] = []
     # Whole rows are much quicker to gather than columns.
-    rows = tf.transpose(tf.concat([tf.reshape(x, [-1, order.shape[1]]) for x in samples], 0))
+    rows = tf.transpose(tf.concat([tf.reshape(x, [-1, order.shape[1]]) for x in tensors], 0))
 
     def one(index: tf.Tensor) -> tf.Tensor:
         pieces = zip(tf.split(tf.transpose(tf.gather(rows, index)), widths), shapes, strict=True)
-        logged = update(samples._make(tf.reshape(x, [*shape, size]) for x, shape in pieces))
+        batch = [tf.reshape(x, [*shape, size]) for x, shape in pieces]
+        logged = update(tf.nest.pack_sequence_as(samples, batch))
         names[:] = logged
         return tf.stack(list(logged.values()))
 

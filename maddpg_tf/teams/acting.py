@@ -6,13 +6,14 @@ from typing import NamedTuple
 from maddpg_tf.core.records import Normaliser
 from maddpg_tf.teams.distributions import Distribution, standard_noise
 from maddpg_tf.teams.heads import Array, Heads, ops_of
+from maddpg_tf.teams.memory import Recall
 
 
 class Carry(NamedTuple):
     """What agents take from one step of an episode to the next. What they do not use is None."""
 
     sub_policy: Array = None  # a draw from [0, 1) that picks one of an ensemble's
-    memory: Array = None  # of a recurrent network
+    memory: Array = None  # of an LSTM, or the latest steps
     noise: Array = None  # that is being held
     hold: Array = None  # for so many more steps
 
@@ -36,7 +37,8 @@ class Acted(NamedTuple):
     distribution: Distribution
 
 
-# Networks under certain weights, from observations and the carry.
+# Networks under certain weights, from observations and the carry. The next memory that they give
+# may be a function of the action, which is not yet known.
 Networks = Callable[[Array, Carry], tuple[Distribution, Carry]]
 
 
@@ -44,13 +46,17 @@ def act(networks: Networks, carry: Carry, obs: Array, draws: Draws | None) -> Ac
     """Without draws, the action is the greedy one."""
     distribution, carry = networks(obs, carry)
     if draws is None:
-        return Acted(distribution.mode(), carry, distribution)
-    noise = draws.noise
-    if draws.hold is not None and carry.hold is not None:
-        ops, is_held = ops_of(noise), carry.hold >= 1
-        noise = ops.where(is_held, carry.noise, noise)
-        carry = carry._replace(noise=noise, hold=ops.where(is_held, carry.hold, draws.hold) - 1)
-    return Acted(distribution.sample(noise, draws.further), carry, distribution)
+        action = distribution.mode()
+    else:
+        noise = draws.noise
+        if draws.hold is not None and carry.hold is not None:
+            ops, is_held = ops_of(noise), carry.hold >= 1
+            noise = ops.where(is_held, carry.noise, noise)
+            carry = carry._replace(noise=noise, hold=ops.where(is_held, carry.hold, draws.hold) - 1)
+        action = distribution.sample(noise, draws.further)
+    if callable(carry.memory):
+        carry = carry._replace(memory=carry.memory(action))
+    return Acted(action, carry, distribution)
 
 
 class Spread(NamedTuple):
@@ -70,12 +76,19 @@ class Spread(NamedTuple):
         return Draws(standard_noise(heads, uniform[0]), further, hold)
 
     def about(
-        self, heads: Heads, logits: Callable[..., Array], standardise: Normaliser | None = None
+        self,
+        heads: Heads,
+        logits: Callable[..., Array],
+        standardise: Normaliser | None = None,
+        recall: Recall | None = None,
     ) -> Networks:
-        """`logits` takes the observations and the sub-policy, and keeps no memory."""
+        """`logits` takes the observations, with any memory's features, and the sub-policy."""
 
         def networks(obs: Array, carry: Carry) -> tuple[Distribution, Carry]:
             obs = standardise(obs) if standardise else obs
+            if recall:
+                obs, following = recall(obs, carry.memory)
+                carry = carry._replace(memory=following)
             outputs = logits(obs, carry.sub_policy)
             return Distribution(heads, outputs, self.scale, self.blur, self.epsilon), carry
 

@@ -22,6 +22,7 @@ def build(
     builders: Builders, role: str, learner: int, teams: Teams, member: int = 0
 ) -> keras.Model:
     """A model to logits or to Q, with weights that depend on the seed alone."""
+    teams = teams.for_networks
     settings, sizes = teams.settings, _sizes(role, learner, teams)
     key = [settings.seed, (*ROLES, *INFERRED_ROLES).index(role), learner]
     with seeded([*key, member] if member else key):
@@ -46,7 +47,7 @@ def architectures(builders: Builders, teams: Teams) -> Architectures | None:
                 config = json.loads(model.to_json())
             except (TypeError, ValueError, NotImplementedError):
                 config = None
-            found.setdefault(role, {})[str(_sizes(role, k, teams))] = config
+            found.setdefault(role, {})[str(_sizes(role, k, teams.for_networks))] = config
     return found or None
 
 

@@ -47,6 +47,12 @@ class CompiledPlayer:
             shape = (len(layout.learners), layout.action_size, self.envs)
             self.carry["noise"] = tf.Variable(tf.zeros(shape))
             self.carry["hold"] = tf.Variable(tf.zeros([1, 1, self.envs]))
+        if layout.memory.size:
+            shape = (len(layout.learners), layout.memory.size, self.envs)
+            self.carry["memory"] = tf.Variable(tf.zeros(shape))
+        for i, policy in fixed.items():
+            if policy.memory_size:
+                self.carry[f"memory_{i}"] = tf.Variable(tf.zeros([policy.memory_size, self.envs]))
 
         slots = max([layout.action_size, *(policy.heads.size for policy in fixed.values())])
         self._noise_shape = (self.time, 2, len(layout.agents), slots, self.envs)
@@ -73,8 +79,9 @@ class CompiledPlayer:
         fresh = World(*map(self._by_time, env.scenario.reset(seed, self.time * self.envs)))
         own = tf.gather(uniform, layout.learners, axis=2)[:, :, :, : layout.action_size]
         spread = learner.exploration(left)
+        recall = layout.memory.recall(learner.memories.kernel("actor"), layout.learners)
         actors = spread.about(
-            layout.heads, learner.actors.current().__call__, learner.running.current()
+            layout.heads, learner.actors.current().__call__, learner.running.current(), recall
         )
         drawn = spread.draws(layout.heads, tf.transpose(own, [1, 0, 2, 3, 4]))
         draws = {name: each for name, each in drawn._asdict().items() if each is not None}
@@ -84,11 +91,13 @@ class CompiledPlayer:
             obs = self._with_clock(
                 tf.transpose(env.observe(world), [1, 2, 0]), TICK * tf.cast(age, tf.float32)
             )
-            action, carry, _ = learner.select_actions(actors, Carry(**carried), obs, Draws(**draws))
-            moved = env.move(world, self._all_actions(action, obs, carry.sub_policy, uniform))
+            carry = Carry(*map(carried.get, Carry._fields))
+            action, carry, _ = learner.select_actions(actors, carry, obs, Draws(**draws))
+            actions, following = self._all_actions(action, obs, carried, uniform)
+            moved, following = env.move(world, actions), following | carry._asdict()
             ended = env.ended(moved, age)
             first = dict.fromkeys(carried, 0.0) | {"sub_policy": next_sub_policy}
-            carried = {name: tf.where(ended, first[name], getattr(carry, name)) for name in carried}
+            carried = {name: tf.where(ended, first[name], following[name]) for name in carried}
             state = moved.renewed(ended, fresh), tf.where(ended, 0 * age, age + 1), carried
             return state, obs, action, tf.gather(carry.sub_policy, layout.learners), moved, ended
 
@@ -132,22 +141,25 @@ class CompiledPlayer:
         return tf.gather(draws, [int(agent.adversary) for agent in self.env.agents], axis=1)
 
     def _all_actions(
-        self, action: tf.Tensor, obs: tf.Tensor, sub_policy: tf.Tensor, uniform: tf.Tensor
-    ) -> tf.Tensor:
-        """The learners' actions and the fixed agents', as the environment takes them."""
-        layout = self.layout
+        self, action: tf.Tensor, obs: tf.Tensor, carried: dict, uniform: tf.Tensor
+    ) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        """All agents' actions as the environment takes them, and the fixed ones' next memories."""
+        layout, memories = self.layout, {}
         taken = tf.transpose(layout.heads.to_environment(action), [2, 0, 1])
         if not self.fixed:
-            return taken
+            return taken, {}
         of_agent = dict(zip(layout.learners, tf.unstack(taken, axis=1), strict=True))
         for i, policy in self.fixed.items():
             own = tf.transpose(obs[i, : layout.agents[i].observation_size])
-            of_agent[i], _ = policy.step(
-                own, Carry(sub_policy[i]), uniform[:, i, : policy.heads.size]
+            memory = tf.transpose(carried[f"memory_{i}"]) if policy.memory_size else None
+            of_agent[i], carry = policy.step(
+                own, Carry(carried["sub_policy"][i], memory), uniform[:, i, : policy.heads.size]
             )
+            if policy.memory_size:
+                memories[f"memory_{i}"] = tf.transpose(carry.memory)
         size = self.env.action_size
         padded = [tf.pad(x, [[0, 0], [0, size - x.shape[1]]]) for _, x in sorted(of_agent.items())]
-        return tf.stack(padded, 1)
+        return tf.stack(padded, 1), memories
 
     def _with_clock(self, obs: tf.Tensor, clock: tf.Tensor) -> tf.Tensor:
         """From [..., agents, size, envs] and [..., envs]."""

@@ -37,7 +37,7 @@ class Actors:
     kind: type[Network] = Network
 
     def __init__(self, role: str, layout: Layout, builders: Builders, sizes: Sequence[int]) -> None:
-        self.layout, self.sizes = layout, np.array(sizes, np.float32)
+        self.layout, self.sizes = layout.for_networks, np.array(sizes, np.float32)
         self.members: Sequence[Network] = [
             self.kind(role, layout, builders, k) for k in range(max(sizes))
         ]
@@ -74,6 +74,8 @@ class Actors:
         learners = self.layout.learners
         if len(learners) == values.shape[0]:
             return values
+        if values.shape[0] > self.layout.observed:  # with their memories: see `Memories.widened`
+            return values[self.layout.observed :]
         return values[learners] if isinstance(values, np.ndarray) else tf.gather(values, learners)
 
     def descend(self, gradients: Weights, rate: tf.Tensor) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint, Progress
-from maddpg_tf.errors import Diverged, UserError
+from maddpg_tf.errors import Diverged
 from maddpg_tf.system.resources import check_memory
 from maddpg_tf.teams.compiled_player import CompiledPlayer
 from maddpg_tf.teams.limits import GREEDY_EVERY
@@ -32,6 +32,8 @@ class TeamLoop:
         self.player: Player = player(setup, layout, learner, _fixed_policies(setup, layout))
         # Saved beside the weights.
         self.variables = {f"player/{k}": v for k, v in self.player.variables.items()}
+        if self.player.is_restorable:  # otherwise new episodes begin, with empty memories
+            self.variables |= {f"recalled/{k}": v for k, v in learner.memories.variables.items()}
         # An error that comes out of someone's environment leaves everything here as it was.
         self.whole_after_error = bool(setup.env.is_stepped)
 
@@ -107,8 +109,10 @@ class TeamLoop:
 
 def check_size(layout: Layout, batch: int, flag: str) -> None:
     """Each weight has a target, moments, a gradient, a Keras model's copy and a checkpoint's."""
-    units = layout.settings.num_units
-    weights = activations = 0
+    units, memory, layout = layout.settings.num_units, layout.memory, layout.for_networks
+    count = len(layout.learners)
+    weights = count * 6 * memory.cells * (memory.cells + memory.step_size)  # two LSTMs each
+    activations = count * batch * (memory.features + 4 * memory.cells)
     for k, members in enumerate(layout.sub_policies):
         inputs = members * layout.observation_size + sum(map(sum, layout.critic_sizes(k)))
         weights += (inputs + (members + 1) * units) * units if k in layout.owners else 0
@@ -116,7 +120,8 @@ def check_size(layout: Layout, batch: int, flag: str) -> None:
     check_memory(
         4 * (12 * weights + 8 * activations),
         f"Training networks of {weights:,} weights",
-        f"Give fewer --num-units, fewer agents or a smaller {flag}.",
+        f"Give fewer --num-units, fewer agents or a smaller {flag}."
+        + " Fewer --lstm-cells or a shorter --history would help too." * bool(memory.size),
     )
 
 
@@ -128,6 +133,4 @@ def _fixed_policies(setup: Setup, layout: Layout) -> dict[int, FixedPolicy]:
             fixed[i] = RandomPolicy(layout.agents[i])
         elif kind == "frozen" and setup.opponent:
             fixed[i] = cast(FixedPolicy, setup.opponent(i))
-            if fixed[i].memory_size:
-                raise UserError(f"--opponent cannot be {layout.settings.opponent}: it has an LSTM.")
     return fixed

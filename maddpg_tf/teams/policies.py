@@ -21,6 +21,7 @@ class FixedPolicy:
     compiles = True  # with XLA, which cannot call Python
     members = 1  # its sub-policies
     memory_size = 0
+    remembers_waiting = False  # its memory takes in the steps at which it does not act
     _carry: Carry | None = None
 
     def step(
@@ -31,6 +32,26 @@ class FixedPolicy:
 
     def begin(self, sub_policy: np.ndarray) -> None:
         self._carry = Carry(sub_policy, np.zeros((len(sub_policy), self.memory_size), np.float32))
+
+    def begin_some(self, sub_policy: np.ndarray, which: np.ndarray) -> None:
+        """As `begin`, but the other episodes go on."""
+        before = self._carry
+        self.begin(sub_policy)
+        self._put_back(before, ~which)
+
+    def in_turn(
+        self, obs: np.ndarray, rng: np.random.Generator | None, acting: np.ndarray
+    ) -> np.ndarray:
+        """As a call, for episodes in some of which the agent is waiting or absent."""
+        before, action = self._carry, self(obs, rng)
+        if not self.remembers_waiting:
+            self._put_back(before, np.logical_not(acting))
+        return action
+
+    def _put_back(self, before: Carry | None, which: np.ndarray) -> None:
+        if before and self._carry and self.memory_size and which.any():
+            memory = np.where(which[:, None], before.memory, self._carry.memory)
+            self._carry = self._carry._replace(memory=memory)
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if self._carry is None or len(self._carry.sub_policy) != len(obs):

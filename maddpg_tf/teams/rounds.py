@@ -12,6 +12,7 @@ from maddpg_tf.teams.acting import Acted, Carry, Draws, Networks, Spread
 from maddpg_tf.teams.ensembles import Actors
 from maddpg_tf.teams.heads import Array
 from maddpg_tf.teams.limits import Limits
+from maddpg_tf.teams.memories import Memories
 from maddpg_tf.teams.running import RunningNormaliser
 from maddpg_tf.teams.transitions import Transition
 
@@ -48,6 +49,8 @@ class Learner(Protocol):
 
     @property
     def limits(self) -> Limits | None: ...
+    @property
+    def memories(self) -> Memories: ...
     @property
     def actors(self) -> Actors: ...
     def train(

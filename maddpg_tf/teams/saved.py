@@ -15,9 +15,10 @@ from maddpg_tf.teams.builders import build, or_saved, owner_name
 from maddpg_tf.teams.distributions import scale_of
 from maddpg_tf.teams.ensembles import picked
 from maddpg_tf.teams.heads import Array, Heads
+from maddpg_tf.teams.memory import by_episode
 from maddpg_tf.teams.policies import ActorPolicy, FixedPolicy, RandomPolicy
 from maddpg_tf.teams.running import key_of, saved_normaliser
-from maddpg_tf.teams.standalone import greedy_actor, raw_critic
+from maddpg_tf.teams.standalone import greedy_actor, raw_critic, remembering_critic
 from maddpg_tf.teams.teams import Teams
 
 
@@ -69,21 +70,31 @@ class SavedTeams:
             each = [keras.ops.expand_dims(actor(obs[:, :, 0]), -1) for actor in actors]
             if len(each) > 1:
                 each[0] = picked(each, sub_policy[:, None], np.array([len(each)], "f"))
-            return heads.masked(each[0], obs)
+            return heads.masked(each[0], obs[:, memory.features :] if memory.size else obs)
 
-        networks = self.spread(agent, heads).about(heads, logits)
-        return ActorPolicy(networks, heads, self._normaliser(agent), len(actors))
+        memory = self.teams.memory
+        recall = by_episode(memory.recall(self._kernel("actor", agent)))
+        networks = self.spread(agent, heads).about(heads, logits, None, recall)
+        return ActorPolicy(networks, heads, self._normaliser(agent), len(actors), memory.size)
+
+    def _kernel(self, role: str, agent: int) -> np.ndarray | None:
+        """Of an agent's LSTM, if it has one."""
+        name = f"agent_{agent}/{role}_memory/0"
+        return self.arrays[name][None] if self.teams.settings.lstm else None
 
     def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
         critic, teams = self.value("target_critic" if target else "critic", agent), self.teams
         view = teams.view(k := teams.learners.index(agent))
         sizes, actions = teams.critic_sizes(k)
         seen = [self._normaliser(j) for j in view.observed]
-        if not (any(seen) or view.state or view.clock):
+        if not (any(seen) or view.state or view.clock or teams.memory.size):
             return critic
         given = [each or _as_it_is(size) for each, size in zip(seen, sizes, strict=False)]
         if self.state and view.state and with_state:
             given.append(saved_normaliser(self.arrays, key_of(None), self.state))
+        if teams.memory.size:
+            kernels = {j: self._kernel("critic", j) for j in view.observed if j in teams.learners}
+            return remembering_critic(critic, given, teams, k, kernels)
         return raw_critic(critic, given, sum(actions), sum(sizes[len(given) :]))
 
     def value(self, role: str, agent: int) -> keras.Model:

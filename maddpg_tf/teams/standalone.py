@@ -1,6 +1,6 @@
 """Trained networks as Keras models that need nothing of this package."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import keras
 import numpy as np
@@ -10,7 +10,9 @@ from maddpg_tf.core.models import raw_input
 from maddpg_tf.core.records import Normaliser
 from maddpg_tf.teams.acting import Carry, act
 from maddpg_tf.teams.distributions import largest
+from maddpg_tf.teams.memory import by_episode
 from maddpg_tf.teams.policies import ActorPolicy
+from maddpg_tf.teams.teams import Teams
 
 
 def greedy_actor(policy: ActorPolicy, agent: AgentSpec, in_units: bool) -> keras.Model:
@@ -68,3 +70,45 @@ def raw_critic(
         return keras.Model(obs, critic(scaled), name="standardising_critic")
     action = keras.Input((actions,), name="actions")
     return keras.Model([obs, action], critic([scaled, action]), name="standardising_critic")
+
+
+def remembering_critic(
+    critic: keras.Model,
+    normalisers: Sequence[Normaliser],
+    teams: Teams,
+    learner: int,
+    kernels: Mapping[int, np.ndarray | None],
+) -> keras.Model:
+    """From [raw observations, actions, memory] to [value, next memory].
+
+    `kernels` has each agent whose memory it sees. V takes no actions, but these memories do.
+    """
+    ops, memory, view = keras.ops, teams.memory, teams.view(learner)
+    acting = [teams.learners[k] for k in view.acting] or [*kernels]
+    slots = {j: teams.heads.sizes[teams.learners.index(j)] for j in acting}
+    joint = Normaliser(*np.concatenate([np.array(each) for each in normalisers], 1))
+    obs, scaled = raw_input(len(joint.mean), joint, "observations")
+    actions = keras.Input((sum(slots.values()),), name="actions")
+    memories = keras.Input((len(kernels) * memory.size,), name="memory")
+
+    own_obs = _pieces(scaled, {j: teams.agents[j].observation_size for j in view.observed})
+    own_action = _pieces(actions, slots)
+    own_memory = _pieces(memories, dict.fromkeys(kernels, memory.size))
+    seen, following = [], []
+    for j, own in own_obs.items():
+        if recall := by_episode(memory.recall(kernels[j])) if j in kernels else None:
+            widened, remember = recall(ops.expand_dims(own, -1), own_memory[j])
+            seen.append(widened[:, :, 0])
+            following.append(remember(ops.expand_dims(own_action[j], -1)))
+        else:
+            seen.append(ops.pad(own, [[0, 0], [memory.features, 0]]))
+    agents = sum(own.shape[1] for own in own_obs.values())
+    x = ops.concatenate([*seen, scaled[:, agents:]], 1)
+    x = ops.pad(x, [[0, 0], [0, critic.inputs[0].shape[1] - x.shape[1]]])  # as in `raw_critic`
+    outputs = [critic([x, actions] if view.acting else x), ops.concatenate(following, 1)]
+    return keras.Model([obs, actions, memories], outputs, name="remembering_critic")
+
+
+def _pieces(x: keras.KerasTensor, sizes: Mapping[int, int]) -> dict[int, keras.KerasTensor]:
+    ends = np.cumsum([*sizes.values()]).tolist()
+    return {j: x[:, end - sizes[j] : end] for j, end in zip(sizes, ends, strict=True)}

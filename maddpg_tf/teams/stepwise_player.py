@@ -38,6 +38,7 @@ class StepwisePlayer:
         self.has_ensembles = layout.has_ensembles or any(p.members > 1 for p in fixed.values())
         self.carry = Carry(
             sub_policy=np.zeros((len(layout.agents), len(copies)), np.float32),
+            memory=np.zeros((len(layout.learners), layout.memory.size, len(copies)), np.float32),
             noise=np.zeros((len(layout.learners), layout.action_size, len(copies)), np.float32),
             hold=np.zeros((1, 1, len(copies)), np.float32),
         )
@@ -74,7 +75,7 @@ class StepwisePlayer:
         """The weights stay as they are for a round, so all that follows from them is done once."""
         uniform = rng.random((2, self.time, *self.carry.noise.shape), np.float32)
         tensors = iter(self._prepare(uniform, np.array(left, np.float32)))
-        spread, draws, weights, standardise = tf.nest.map_structure(
+        spread, draws, weights, standardise, kernel = tf.nest.map_structure(
             lambda each: None if each is None else np.asarray(next(tensors)), self._nest
         )
         by_step = (itertools.repeat(None) if each is None else each for each in draws)
@@ -85,17 +86,21 @@ class StepwisePlayer:
                 return self.learner.actors.in_numpy(weights, obs, sub_policy)
             return self._logits(obs, sub_policy).numpy()
 
-        self.actors = spread.about(self.heads, logits, standardise)
+        recall = self.layout.memory.recall(kernel, self.layout.learners)
+        self.actors = spread.about(self.heads, logits, standardise, recall)
 
     def _begin_episodes(self, which: np.ndarray, rng: np.random.Generator) -> None:
-        self.carry = self.carry._replace(hold=self.carry.hold * ~which)
+        self.carry = self.carry._replace(
+            memory=self.carry.memory * ~which, hold=self.carry.hold * ~which
+        )
         if self.has_ensembles:
             fresh = draw_sub_policies(self.layout.agents, self.envs.count, rng)
             self.carry = self.carry._replace(
                 sub_policy=np.where(which, fresh, self.carry.sub_policy)
             )
-            for i, policy in self.fixed.items():
-                policy.begin(self.carry.sub_policy[i].copy())
+        for i, policy in self.fixed.items():
+            if self.has_ensembles or policy.memory_size:
+                policy.begin_some(self.carry.sub_policy[i].copy(), which)
 
     def _step(self, draws: Draws, rng: np.random.Generator) -> Step:
         envs, limits, carry = self.envs, self.learner.limits, self.carry
@@ -105,11 +110,14 @@ class StepwisePlayer:
             draws = draws.without_noise(limits.greedy)
         acted = self.learner.select_actions(self.actors, carry, obs[: self.agents], draws)
         action, self.carry = np.asarray(acted.action, np.float32), acted.carry
+        if carry.memory.size:  # an agent that waits remembers nothing new
+            waits = ~envs.present.T[self.layout.learners, None]
+            np.copyto(self.carry.memory, carry.memory, where=waits)
         taken = self.heads.to_environment(action).mT
         if self.fixed:
             taken = list(taken)
             for i, policy in sorted(self.fixed.items()):
-                taken.insert(i, policy(envs.raw_observations(i), rng))
+                taken.insert(i, policy.in_turn(envs.raw_observations(i), rng, envs.present[:, i]))
         step = envs.step(taken)
         after = step.reward, step.terminated, step.ended, envs.obs, envs.in_game, envs.present
         self.round.steps.append(
@@ -125,5 +133,6 @@ class StepwisePlayer:
         # Actors see neither the state nor the clock.
         standardise = standardise and standardise._make(x[: self.agents] for x in standardise)
         draws = spread.draws(self.heads, uniform)
-        self._nest = spread, draws, self.learner.actors.for_numpy(), standardise
+        kernel = self.learner.memories.kernel("actor")
+        self._nest = spread, draws, self.learner.actors.for_numpy(), standardise, kernel
         return [each for each in tf.nest.flatten(self._nest) if each is not None]

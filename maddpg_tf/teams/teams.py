@@ -1,7 +1,9 @@
 """Who learns, who shares weights, and what each critic sees."""
 
+import dataclasses
+import functools
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.errors import UserError
 from maddpg_tf.teams.heads import Heads
+from maddpg_tf.teams.memory import Memory
 
 S = TypeVar("S", bound=TeamSettings)
 
@@ -73,6 +76,20 @@ class Teams(Generic[S]):
                 "--critic-pooling is for one team of agents with the same spaces, all of which "
                 f"learn with a MADDPG critic. {settings.task} has other agents, or only one."
             )
+
+    @functools.cached_property
+    def memory(self) -> Memory:
+        settings, longest = self.settings, max(agent.observation_size for agent in self.agents)
+        slots = Heads.of(self.agents, settings.movement).size
+        return Memory(settings.lstm * settings.lstm_cells, settings.history, longest, slots)
+
+    @functools.cached_property
+    def for_networks(self) -> Self:
+        """To networks, the features of an agent's memory are the first part of its observation."""
+        if not self.memory.size:
+            return self
+        settings = dataclasses.replace(self.settings, lstm=False, history=0)
+        return type(self)([*map(self.memory.widened, self.agents)], settings, self.state_size)
 
     def view(self, learner: int) -> View:
         """A MADDPG critic sees everyone, and a DDPG or FACMAC critic only its own agent."""

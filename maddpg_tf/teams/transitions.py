@@ -21,6 +21,8 @@ class Transition(NamedTuple):
     next_acting: tf.Tensor = None
     importance: tf.Tensor = None  # [batch]: its weight in the critics' loss, if drawn by priority
     cost: tf.Tensor = None  # [limits, batch]. In a minibatch, [limits, learners, batch]
+    span: tf.Tensor = 1  # [batch]: the steps from `obs` to `next_obs`, with --n-step
+    ago: tf.Tensor = None  # with --history: see maddpg/recalling.py
 
     def without_turns(self) -> "Transition":
         """Everyone who is present acts, and acts again unless its episode has ended."""

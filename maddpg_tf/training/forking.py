@@ -12,6 +12,7 @@ from maddpg_tf.teams.running import key_of, saved_normaliser
 
 # With another value of any of these, a critic's inputs or outputs mean something else.
 CRITICS_FORM = ("critic_clock", "choice_values", "squash_values")
+MEMORY = ("lstm", "lstm_cells", "history")
 
 
 def inherited(fresh: Config, before: Trained) -> Config:
@@ -23,6 +24,12 @@ def inherited(fresh: Config, before: Trained) -> Config:
             f"The networks of {before.name} learned to see masks as ordinary numbers. Leave out "
             "--action-masks, or start a new run."
         )
+    for name in MEMORY:
+        if (kept := vars(old.settings).get(name)) != vars(settings).get(name):
+            raise UserError(
+                f"The networks of {before.name} were built with {flag(name)} {kept}, and fit no "
+                "other memory. Keep that setting, or start a run without --init-from."
+            )
     for was, now in zip(old.agents, fresh.agents, strict=True):
         warn_of_new_bounds(was, now)
     old = _as_a_run_inherits(before, settings)
@@ -118,7 +125,7 @@ def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
         run = run.opponent
     alike = run.config.agents[agent].mask == config.agents[agent].mask and all(
         getattr(run.config.settings, name, None) == getattr(config.settings, name, None)
-        for name in ("movement", "standardize_observations")
+        for name in ("movement", "standardize_observations", *MEMORY)
     )
     return run if alike and run is not before and agent in run.saved.sub_policies else None
 

@@ -1,6 +1,7 @@
 """Refuses settings that would do nothing in a new run. Saved runs that have them still open."""
 
 from maddpg_tf.config.maddpg import MaddpgSettings
+from maddpg_tf.config.teams import TeamSettings
 from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError, flag
 from maddpg_tf.teams.teams import Teams
@@ -11,6 +12,9 @@ def refuse_idle_settings(config: Config) -> None:
     for name in ("best_by", "eval_greedy"):
         if getattr(settings, name) and not settings.eval_every:
             raise UserError(f"{flag(name)} is for evaluations in training. Add --eval-every N.")
+    if isinstance(settings, TeamSettings) and not settings.lstm:
+        if settings.lstm_steps or settings.lstm_cells != TeamSettings.lstm_cells:
+            raise UserError("--lstm-steps and --lstm-cells are for --lstm. Add that.")
     if not isinstance(settings, MaddpgSettings):
         return
     teams = Teams(config.agents, settings)

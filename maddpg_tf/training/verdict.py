@@ -5,8 +5,8 @@ actions, on the same episodes, and the run's own earlier returns. Whatever break
 limits is no yardstick.
 """
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from maddpg_tf.core.records import Arrays, teams
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.stepped import SteppedEnv
 from maddpg_tf.errors import Diverged, warn
-from maddpg_tf.teams.policies import RandomPolicy
+from maddpg_tf.teams.policies import FixedPolicy, RandomPolicy
 from maddpg_tf.training.evaluating import OWN_SEEDS
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
@@ -49,14 +49,12 @@ BROKEN = (
 )
 
 
-class Constant(NamedTuple):
+@dataclasses.dataclass
+class Constant(FixedPolicy):
     """Every part of an action at one level, from 0 for its first or lowest to 1."""
 
     agent: AgentSpec
     level: float
-
-    def begin(self, sub_policy: np.ndarray) -> None:
-        """It has nothing to forget."""
 
     def __call__(self, obs: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         pieces = []

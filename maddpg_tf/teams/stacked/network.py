@@ -39,6 +39,7 @@ class Network:
     """
 
     def __init__(self, role: str, layout: Layout, builders: Builders, member: int = 0) -> None:
+        layout = layout.for_networks
         self.role, self.layout, self.settings, self.member = role, layout, layout.settings, member
         self.models = self._built(role, builders)
         is_own = builders.critic if role == "critic" else builders.actor
@@ -48,7 +49,11 @@ class Network:
         self.adam = Adam(self.flat)
 
     def current(self) -> Function:
-        return Function(self.form, self._tensors(self.flat), self.form.regularisation)
+        return Function(self.apply, self._tensors(self.flat), self.form.regularisation)
+
+    def apply(self, weights: Any, obs: tf.Tensor, *actions: Any) -> tf.Tensor:
+        """With a memory, further rows of the observations are the actors' alone."""
+        return self.form(weights, obs[: self.layout.observed], *actions)
 
     def descend(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> None:
         """One Adam step. Padded weights get no gradient, and so stay zero."""

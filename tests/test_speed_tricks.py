@@ -1,9 +1,17 @@
 """Each trick for speed gives what its plain form gives."""
 
+import threading
+import time
+
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from helpers import ROOT, assert_same
 
+import maddpg_tf
+from maddpg_tf.errors import UserError
+from maddpg_tf.system import background, resources
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.stacked.products import sum_of_agents, times
 
@@ -36,3 +44,56 @@ def test_a_hand_written_gradient_is_compiled_only_once():
     for each in (first, second):
         each(*np.ones((2, 2, 2), np.float32))
     assert first.name == second.name
+
+
+def own_actor(observation_size, action_size):
+    """It has no form in NumPy, so it acts by a compiled call at every step."""
+    obs = keras.Input((observation_size,))
+    return keras.Model(obs, keras.layers.Dense(action_size)(obs))
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        pytest.param({"actor": own_actor, "at_most": {"power": 0.5}}, marks=pytest.mark.slow),
+    ],
+    ids=["stock", "own actor and a limit"],
+)
+def test_a_run_is_the_same_on_one_core_and_on_two(given, monkeypatch):
+    """The second thread is held up, so that whatever did not wait for it would see old weights."""
+    start, threads = background.Background.start, set()
+
+    def start_late(self, function, *arguments):
+        def late(*arguments):
+            threads.add(threading.current_thread())
+            time.sleep(0.03)
+            return function(*arguments)
+
+        start(self, late, *arguments)
+
+    monkeypatch.setattr(background.Background, "start", start_late)
+    monkeypatch.setattr(resources, "_is_alone", True)
+    env, runs = f"{ROOT / 'tests/cases/over_time.py'}:Budget", []
+    small = {"num_steps": 600, "warmup_steps": 100, "num_units": 8, "updates_per_round": 1}
+    for cores in (1, 2):
+        monkeypatch.setattr(resources, "cores", lambda cores=cores: cores)
+        runs.append(maddpg_tf.train(env=env, save_dir=str(cores), save_rate=200, **small, **given))
+        assert len(threads) == cores
+    assert runs[0].settings.overlap
+    assert_same(*runs)
+
+
+def test_a_sweeps_run_starts_no_second_thread(monkeypatch):
+    monkeypatch.setattr(resources, "cores", lambda: 2)
+    monkeypatch.setattr(resources, "_is_alone", True)
+    resources.keep_to_one_core()
+    work = background.Background()
+    for _ in range(2):
+        work.start(threading.current_thread)
+    assert work.wait() is threading.current_thread()
+
+
+def test_overlap_is_refused_in_a_compiled_scenario():
+    with pytest.raises(UserError, match="give --no-overlap"):
+        maddpg_tf.train("simple", overlap=True)

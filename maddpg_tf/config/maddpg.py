@@ -173,6 +173,11 @@ class Updates:
     )
     batch_size: int = setting(256, "Transitions per update.", 1, 65_536)
     updates_per_round: int = setting(2, "Updates after each round of steps.", 1, 1000)
+    overlap: bool = setting(
+        False,
+        "Your environment plays a round while the last round's updates are made, on a second "
+        "core if there is one. Its actors are then one round old.",
+    )
     replay_size: int = setting(150_000, "Transitions that the replay holds.", 1, 10**9)
     warmup_steps: int | None = setting(
         None,

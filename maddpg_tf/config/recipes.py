@@ -91,6 +91,7 @@ WHEN_STEPPED: dict[str, dict[str, Any]] = {
         "n_step_decay": True,
         "update_every": 50,
         "updates_per_round": 12,
+        "overlap": True,
     }
 }
 # By (setting, switch). These settings ask for noise on a schedule, in place of learned noise.

@@ -8,6 +8,7 @@ import numpy as np
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint
+from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
 from maddpg_tf.maddpg.facmac import Facmac
@@ -41,6 +42,11 @@ class Loop(TeamLoop):
         config, env = setup.config, setup.env
         settings = cast(MaddpgSettings, config.settings)
         layout = Layout(config.agents, settings, config.state_size)
+        if settings.overlap and not env.is_stepped:
+            raise UserError(
+                f"--overlap is for an environment that is stepped from Python. {settings.task} "
+                "is compiled, so give --no-overlap."
+            )
         builders = or_saved(setup.builders, config.architectures)
         kind = PrioritisedReplay if settings.prioritised_replay else Replay
         replay = kind.of(layout, env.is_stepped)
@@ -49,7 +55,8 @@ class Loop(TeamLoop):
         if settings.limits:
             learner = types.new_class(f"Limited{learner.__name__}", (Limited, learner))
         self.learner = learner(layout, builders, replay)
-        super().__init__(setup, layout, self.learner, settings.updates_per_round)
+        background = self.learner.update_round.background
+        super().__init__(setup, layout, self.learner, settings.updates_per_round, background)
         self.config = config._replace(architectures=architectures(builders, layout))
         self.variables |= self.learner.reward_normaliser.variables
 

@@ -77,10 +77,12 @@ class Replay:
         return index
 
     def transitions(self, index: tf.Tensor) -> Transition:
-        pieces = tf.split(tf.transpose(tf.gather(self.rows, index)), self.widths)
+        # XLA would merge a gather with the one transpose that uses it, at ten times the cost.
+        rows, following = tf.unstack(tf.gather(self.rows, tf.stack([index, self.later(index, 1)])))
+        pieces = tf.split(tf.transpose(rows), self.widths)
         pairs = zip(self.fields.items(), pieces, strict=True)
         stored = {name: tf.reshape(piece, [*shape, -1]) for (name, shape), piece in pairs}
-        next_obs = tf.transpose(tf.gather(self.rows, self.later(index, 1))[:, : self.widths[0]])
+        next_obs = tf.transpose(following[:, : self.widths[0]])
         batch = Transition(**stored, next_obs=tf.reshape(next_obs, stored["obs"].shape))
         return batch if "acting" in stored else batch.without_turns()
 

@@ -21,7 +21,7 @@ class NetworkWithTarget(Network):
         self.flat_target = self._variable(targets)
 
     def target(self) -> Function:
-        return Function(self.apply, self._tensors(self.flat_target), self.form.regularisation)
+        return Function(self.apply, self.tensors(self.flat_target), self.form.regularisation)
 
     def move_target(self) -> None:
         self.flat_target.assign_add(self.settings.tau * (self.flat - self.flat_target))

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.maddpg.replay import DRAWS
+from maddpg_tf.system.background import Background
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.rounds import Logged
 from maddpg_tf.teams.stacked.layout import Layout
@@ -23,13 +24,23 @@ class UpdateRound:
         self._draws = (self._count, 2, len(layout.learners), layout.action_size, self._bits[2])
         self._names: list[str] = []
         self._compiled = Compiled(self._all)
+        self.background = Background() if settings.overlap else None
 
     def __call__(self, rng: np.random.Generator, left: float) -> dict[str, np.ndarray]:
-        """Returns the mean of what the updates logged."""
+        """Returns the mean of what the updates logged.
+
+        With --overlap they go on in the background, so it returns that of the round before, if any.
+        """
         bits = rng.integers(2**31 - 1, size=self._bits, dtype=np.int32)
         uniform = rng.random(self._draws, np.float32)
-        means = self._compiled(bits, uniform, np.array(left, np.float32)).numpy()
-        return dict(zip(self._names, means, strict=True))
+        inputs = bits, uniform, np.array(left, np.float32)
+        if self.background:
+            before = self.background.wait()
+            self.background.start(self._compiled, *inputs)
+            means = self.background.wait() if before is None else before
+        else:
+            means = self._compiled(*inputs)
+        return dict(zip(self._names, means.numpy(), strict=True))
 
     def _all(self, bits: tf.Tensor, uniform: tf.Tensor, left: tf.Tensor) -> tf.Tensor:
         def one(k: tf.Tensor) -> tf.Tensor:

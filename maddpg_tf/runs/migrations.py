@@ -73,6 +73,7 @@ ADDED: dict[str, Any] = {
     "td_lambda": 1.0,
     "at_most": {},
     "at_least": {},
+    "overlap": False,
 }
 
 

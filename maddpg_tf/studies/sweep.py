@@ -90,6 +90,7 @@ def train(job: Job, folder: Path, on_warning: Callable[[Warned], None]) -> Ended
         on_warning(Warned(job, str(text) if kind is RunWarning else f"{kind.__name__}: {text}"))
 
     NOTES.setLevel(logging.WARNING)
+    resources.keep_to_one_core()
     try:
         with forgotten_afterwards(), warnings.catch_warnings():
             warnings.showwarning = cast(Any, show)

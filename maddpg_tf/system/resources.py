@@ -17,13 +17,23 @@ MEMORY_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
-_share = math.inf
+_share, _is_alone = math.inf, True
 
 
 def cores() -> int:
     """loky knows of affinity and of a container's quota. Slurm need not enforce what it gave."""
     given = _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE")
     return min(loky.cpu_count(), given) if given else loky.cpu_count()
+
+
+def keep_to_one_core() -> None:
+    """For one of several runs side by side, which would each take the same core to be spare."""
+    global _is_alone
+    _is_alone = False
+
+
+def has_spare_core() -> bool:
+    return _is_alone and cores() > 1
 
 
 def keep_within(size: float) -> None:

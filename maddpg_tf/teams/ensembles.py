@@ -46,6 +46,14 @@ class Actors:
         weights = [member.current().weights for member in self.members]
         return Function(self._logits, weights, self._regularisation)
 
+    def flats(self) -> list[tf.Tensor]:
+        """A copy of the weights, which later updates leave as it is."""
+        return [member.flat.read_value() for member in self.members]
+
+    def under(self, flats: Sequence[tf.Tensor]) -> Function:
+        pairs = zip(self.members, flats, strict=True)
+        return Function(self._logits, [x.tensors(flat) for x, flat in pairs], self._regularisation)
+
     def for_numpy(self) -> list[list[tf.Tensor]] | None:
         """The weights that `in_numpy` takes, if the actors have that form."""
         forms = [member.form for member in self.members if isinstance(member.form, Stacked)]

@@ -73,24 +73,28 @@ class Limits:
         priced = sum(self._values[k] * each for k, each in enumerate(of_costs))
         return (of_reward - priced) / (1 + tf.reduce_sum(self._values))
 
-    def end_episodes(self, played: Played, log: EpisodeLog) -> None:
-        """Episodes may end only at the last of these steps."""
+    def end_episodes(self, played: Played, log: EpisodeLog) -> bool:
+        """Episodes may end only at the last of these steps. Returns whether λ has moved."""
         for env, row in zip(np.flatnonzero(played.ended[-1]), played.metrics, strict=True):
             for k, limit in enumerate(self.multipliers):
                 if self.greedy[env] and limit.metric in row:
                     self.sums[:, k] += 1, limit.excess(row[limit.metric])
             self.episodes += 1
             self.greedy[env] = self.episodes % GREEDY_EVERY == 0
-        if self.sums[0].any() and int(log.fraction * MOVES) > self.moves:
+        moves = bool(self.sums[0].any()) and int(log.fraction * MOVES) > self.moves
+        if moves:
             for multiplier, (count, total) in zip(
                 self.multipliers.values(), self.sums.T, strict=True
             ):
                 if count:
                     multiplier.move(total / count, 1 - log.fraction)
             self.moves, self.sums[:] = int(log.fraction * MOVES), 0
-            self._values.assign(self.values)
         for limit, multiplier in self.multipliers.items():
             log.note(f"learning/multiplier_{limit.column}", multiplier.value)
+        return moves
+
+    def show_to_updates(self) -> None:
+        self._values.assign(self.values)
 
     def state(self) -> Arrays:
         arrays = {"limits/counts": np.array([self.episodes, self.moves])}
@@ -105,7 +109,7 @@ class Limits:
         for k, each in enumerate(self.multipliers.values()):
             saved = arrays[f"limit_{k}/multiplier"]
             each.integral, each.log_value, each.excesses = saved[0], saved[1], saved[2:]
-        self._values.assign(self.values)
+        self.show_to_updates()
 
 
 class CostNormaliser:

@@ -9,6 +9,7 @@ from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint, Progress
 from maddpg_tf.errors import Diverged
+from maddpg_tf.system.background import Background
 from maddpg_tf.system.resources import check_memory
 from maddpg_tf.teams.compiled_player import CompiledPlayer
 from maddpg_tf.teams.limits import GREEDY_EVERY
@@ -20,16 +21,27 @@ from maddpg_tf.teams.stepwise_player import StepwisePlayer
 
 class TeamLoop:
     def __init__(
-        self, setup: Setup, layout: Layout, learner: Learner, updates_per_round: int
+        self,
+        setup: Setup,
+        layout: Layout,
+        learner: Learner,
+        updates_per_round: int,
+        background: Background | None = None,
     ) -> None:
+        """`background` is where the updates are made, if they overlap with play."""
         self.config, self.layout, self.settings = setup.config, layout, layout.settings
         self.learner, self.updates_per_round = learner, updates_per_round
         self.log = EpisodeLog(layout.agents, self.settings.num_envs, self.settings)
         self.rng = np.random.default_rng([self.settings.seed, 1])
         self.updates = 0
         self.logged: dict[str, np.ndarray] = {}  # by the latest updates
-        player = StepwisePlayer if setup.env.is_stepped else CompiledPlayer
-        self.player: Player = player(setup, layout, learner, _fixed_policies(setup, layout))
+        self.background, given = (
+            background,
+            (setup, layout, learner, _fixed_policies(setup, layout)),
+        )
+        self.player: Player = (
+            StepwisePlayer(*given, background) if setup.env.is_stepped else CompiledPlayer(*given)
+        )
         # Saved beside the weights.
         self.variables = {f"player/{k}": v for k, v in self.player.variables.items()}
         if self.player.is_restorable:  # otherwise new episodes begin, with empty memories
@@ -49,8 +61,10 @@ class TeamLoop:
                 of_agent = np.full(len(layout.agents), np.nan)
                 of_agent[layout.learners] = values
                 self.log.note(f"learning/{name}", of_agent)
-            if (limits := self.learner.limits) and self.updates:
-                limits.end_episodes(played, self.log)
+            limits = self.learner.limits
+            if limits and self.updates and limits.end_episodes(played, self.log):
+                self._finish_updates()
+                limits.show_to_updates()
             yield self.log.progress(self.updates, self.log.add(played))
 
     def summary(self) -> list[str]:
@@ -70,6 +84,7 @@ class TeamLoop:
         return ["Your environment's own state cannot be restored, so a new episode begins."]
 
     def weights(self) -> Arrays:
+        self._finish_updates()
         return {k: v for each in self.learner.networks for k, v in each.state().items()}
 
     def load_weights(self, arrays: Arrays) -> None:
@@ -95,6 +110,10 @@ class TeamLoop:
         self.rng.bit_generator.state = counters["rng"]
         if not self.player.is_restorable:
             self.log.abandon_episodes()
+
+    def _finish_updates(self) -> None:
+        if self.background:
+            self.background.wait()
 
     def _check(self, what: str, values: np.ndarray, agents: Sequence[int]) -> None:
         finite = np.isfinite(values)

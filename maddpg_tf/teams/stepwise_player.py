@@ -11,6 +11,7 @@ from maddpg_tf.core.episode_log import Played
 from maddpg_tf.core.protocols import Setup, Step
 from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs.batches import SteppedBatch
+from maddpg_tf.system.background import Background
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.acting import Carry, Draws
 from maddpg_tf.teams.gathered import Gathered, Noted
@@ -28,9 +29,14 @@ class StepwisePlayer:
     is_restorable = False
 
     def __init__(
-        self, setup: Setup, layout: Layout, learner: Learner, fixed: Mapping[int, FixedPolicy]
+        self,
+        setup: Setup,
+        layout: Layout,
+        learner: Learner,
+        fixed: Mapping[int, FixedPolicy],
+        background: Background | None,
     ) -> None:
-        self.layout, self.learner, self.fixed = layout, learner, fixed
+        self.layout, self.learner, self.fixed, self.background = layout, learner, fixed, background
         self.variables: dict[str, tf.Variable] = {}  # the environment's state cannot be saved
         config, copies = setup.config, [setup.env, *setup.copies]
         self.envs = SteppedBatch(copies, config.normalisers, config.state)
@@ -46,14 +52,15 @@ class StepwisePlayer:
         self.beginning: np.ndarray | None = None  # the copies whose episodes are about to begin
         self._store, self._prepare = Compiled(self._stored), Compiled(self._prepared)
         self._nest: Any = None  # the form of what `_prepared` gives, which may hold None
-        self._logits = Compiled(lambda *inputs: learner.actors.current()(*inputs))
+        self._logits = Compiled(lambda obs, sub, *flats: learner.actors.under(flats)(obs, sub))
+        self.draws: list[Draws] = []  # for the round, once it has begun
 
     def play(self, rng: np.random.Generator, left: float) -> Played:
         """Plays until the round or an episode ends."""
         if self.beginning is None:
             self.envs.start(int(rng.integers(2**31)))
             self.beginning = np.ones(self.envs.count, bool)
-        if not self.round.steps:
+        if not self.draws:
             self._begin_round(rng, left)
         if self.beginning.any():
             self._begin_episodes(self.beginning, rng)
@@ -68,23 +75,33 @@ class StepwisePlayer:
         ended = np.zeros((len(rewards), self.envs.count), bool)
         self.beginning = ended[-1] = step.ended
         if len(self.round.steps) == self.time:
-            self._store(*self.round.take())
+            self._end_round(rng, left)
         return Played(np.array(rewards), ended, step.metrics)
+
+    def _end_round(self, rng: np.random.Generator, left: float) -> None:
+        """Where updates overlap with play, the next round takes its weights before they start."""
+        steps, self.draws = self.round.take(), []
+        if self.background:
+            self.background.wait()
+        self._store(*steps)
+        if self.background:
+            self._begin_round(rng, left)
 
     def _begin_round(self, rng: np.random.Generator, left: float) -> None:
         """The weights stay as they are for a round, so all that follows from them is done once."""
         uniform = rng.random((2, self.time, *self.carry.noise.shape), np.float32)
         tensors = iter(self._prepare(uniform, np.array(left, np.float32)))
-        spread, draws, weights, standardise, kernel = tf.nest.map_structure(
+        spread, draws, weights, flats, standardise, kernel = tf.nest.map_structure(
             lambda each: None if each is None else np.asarray(next(tensors)), self._nest
         )
         by_step = (itertools.repeat(None) if each is None else each for each in draws)
         self.draws = [*map(Draws, *by_step)]
+        flats = [*map(tf.constant, flats)]
 
         def logits(obs: np.ndarray, sub_policy: np.ndarray) -> np.ndarray:
             if weights:
                 return self.learner.actors.in_numpy(weights, obs, sub_policy)
-            return self._logits(obs, sub_policy).numpy()
+            return self._logits(obs, sub_policy, *flats).numpy()
 
         recall = self.layout.memory.recall(kernel, self.layout.learners)
         self.actors = spread.about(self.heads, logits, standardise, recall)
@@ -134,5 +151,7 @@ class StepwisePlayer:
         standardise = standardise and standardise._make(x[: self.agents] for x in standardise)
         draws = spread.draws(self.heads, uniform)
         kernel = self.learner.memories.kernel("actor")
-        self._nest = spread, draws, self.learner.actors.for_numpy(), standardise, kernel
+        weights = self.learner.actors.for_numpy()
+        flats = [] if weights else self.learner.actors.flats()
+        self._nest = spread, draws, weights, flats, standardise, kernel
         return [each for each in tf.nest.flatten(self._nest) if each is not None]

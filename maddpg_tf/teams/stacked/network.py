@@ -49,7 +49,7 @@ class Network:
         self.adam = Adam(self.flat)
 
     def current(self) -> Function:
-        return Function(self.apply, self._tensors(self.flat), self.form.regularisation)
+        return Function(self.apply, self.tensors(self.flat), self.form.regularisation)
 
     def apply(self, weights: Any, obs: tf.Tensor, *actions: Any) -> tf.Tensor:
         """With a memory, further rows of the observations are the actors' alone."""
@@ -71,7 +71,7 @@ class Network:
     def state(self) -> Arrays:
         """Unpadded weights per agent, named as in `agent_0/target_actor/2`."""
         groups = {
-            name: self.form.unpack([tensor.numpy() for tensor in self._tensors(variable)])
+            name: self.form.unpack([tensor.numpy() for tensor in self.tensors(variable)])
             for name, variable in self._named().items()
         }
         groups[f"{self.role}_fixed"] = [
@@ -123,7 +123,7 @@ class Network:
     def _flattened(self, of_learner: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         return np.concatenate([array.ravel() for array in self.form.pack(of_learner)])
 
-    def _tensors(self, flat: tf.Variable) -> list[tf.Tensor]:
+    def tensors(self, flat: tf.Variable | tf.Tensor) -> list[tf.Tensor]:
         masks = self.form.masks
         pieces = tf.split(flat, [mask.size for mask in masks])
         return [tf.reshape(piece, mask.shape) for piece, mask in zip(pieces, masks, strict=True)]

@@ -19,7 +19,8 @@ from maddpg_tf.asynchronous.replica import Replica, flattened, unrolled
 from maddpg_tf.asynchronous.worker import Worker
 from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.resolving import resolve
-from maddpg_tf.core.agents import AgentSpec, Image, Part
+from maddpg_tf.core.agents import AgentSpec, Part
+from maddpg_tf.core.members import Image
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Builders, Config
 from maddpg_tf.envs.loading.opening import open_env
@@ -28,7 +29,9 @@ from maddpg_tf.training.fitting import fitted
 
 TWO_CHOICES = AgentSpec("a", 3, (Part("choice", 2, (0,)),))
 BOX = AgentSpec("a", 3, (Part("box", 1, (0.0,), (90.0,)),))
-PIXELS = AgentSpec("a", 4 * 84 * 84, (Part("choice", 6, (0,)),), image=Image((4, 84, 84), 255.0))
+PIXELS = AgentSpec(
+    "a", 4 * 84 * 84, (Part("choice", 6, (0,)),), members=(Image((4, 84, 84), 255.0),)
+)
 
 
 def policy_of(agent, algorithm="a3c"):
@@ -158,7 +161,7 @@ def test_acting_step_by_step_equals_the_keras_model_and_what_learning_sees(given
 
 @pytest.mark.parametrize("shape", [(4, 84, 84), (60, 80, 3), (7, 7, 20)])
 def test_acting_on_pictures_equals_the_keras_model(shape):
-    agent = PIXELS._replace(observation_size=int(np.prod(shape)), image=Image(shape, 255.0))
+    agent = PIXELS._replace(observation_size=int(np.prod(shape)), members=(Image(shape, 255.0),))
     model = build_network((agent,), 0, resolve(algorithm="a3c", recipe="pixels", num_units=5))
     obs = np.random.default_rng(0).integers(256, size=(2, agent.observation_size)).astype("f")
     flat = zeros(len(weights := flattened(model.get_weights())))

@@ -35,14 +35,19 @@ def test_the_pooled_form_equals_the_keras_model(layer_norm):
     assert np.ptp(expected, 0).min() > 0
 
 
-def test_when_fast_pools_and_how_much_it_keeps():
+def test_what_fast_fits_to_a_crowd():
     def settings(agents, **given):
-        traits = Traits(False, alike_agents=agents, observed_numbers=6 * agents**2)
-        return resolve(traits, recipe="fast", **{"share_parameters": True} | given)
+        traits = Traits(False, alike_agents=agents, observed_numbers=6 * agents**2, sets=("a", "b"))
+        return resolve(traits, recipe="fast", **given)
 
-    assert settings(6).critic_pooling and not settings(5).critic_pooling
-    for given in ({"share_parameters": False}, {"algorithm": "ddpg"}, {"critic_pooling": False}):
-        assert not settings(6, **given).critic_pooling
+    def form(settings):
+        return settings.share_parameters, settings.critic_attention, settings.entities
+
+    assert form(settings(6)) == (True, True, "a,b") and settings(6).batch_size == 128
+    assert form(settings(5)) == form(settings(6, share_parameters=False)) == (False, False, None)
+    for given in ({"algorithm": "ddpg"}, {"algorithm": "m3ddpg"}, POOLING):
+        assert form(settings(6, **given)) == (True, False, "a,b")
+    assert form(settings(6, entities="none")) == (True, True, None)
     assert [settings(agents).replay_size for agents in (6, 100)] == [200_000, 6_250]
 
 
@@ -56,9 +61,8 @@ def test_pooling_is_refused_where_it_cannot_be(given, said):
 
 @pytest.mark.slow
 def test_six_agents_learn_with_a_pooling_critic():
-    given = {"options": {"num_agents": 6}, "share_parameters": True, "num_episodes": 6000}
-    run = maddpg_tf.train("simple_spread", recipe="fast", **given)
-    assert run.settings.critic_pooling
+    given = {"options": {"num_agents": 6}, "entities": "none", "num_episodes": 6000}
+    run = maddpg_tf.train("simple_spread", recipe="fast", batch_size=256, **POOLING, **given)
     assert run.evaluate(500)["distance"] < 0.85 * run.evaluate(500, good="random")["distance"]
     assert run.critic(2)([np.zeros((1, 6 * 36)), np.zeros((1, 12))]).shape == (1, 1)
 

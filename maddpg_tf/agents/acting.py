@@ -7,6 +7,7 @@ import numpy as np
 
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.members import with_members_read
 from maddpg_tf.core.packing import packer, reader
 from maddpg_tf.core.records import draw_sub_policies
 from maddpg_tf.envs import masks
@@ -64,7 +65,10 @@ class Acting:
 
 def _flat(agent: AgentSpec, observation: Any, legal: Any) -> np.ndarray:
     try:
-        obs = flatten(without(observation, agent.hidden) if agent.hidden else observation)
+        own = without(observation, agent.hidden) if agent.hidden else observation
+        obs = flatten(with_members_read(own, agent.members))
+    except UserError:
+        raise
     except (TypeError, ValueError):
         raise UserError(
             f"{agent.name}'s observation is not numbers: {observation!r:.200}."

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from maddpg_tf.agents.resizing import with_shrinking
 from maddpg_tf.agents.trained import Trained
 from maddpg_tf.core.models import needs_float64
 from maddpg_tf.core.records import Normaliser
@@ -25,6 +26,7 @@ def export(trained: Trained, folder: Path, tflite: bool) -> list[Path]:
     for i, member in ((i, k) for i, count in saved.sub_policies.items() for k in range(count)):
         name = f"{names[i]}_member_{member}" if saved.sub_policies[i] > 1 else names[i]
         model, path = saved.actor(i, False, member, True), folder / name
+        model = with_shrinking(model, trained.config.agents[i])
         written = [path.with_suffix(".tflite")] if tflite else [path.with_suffix(".keras"), path]
         check_output(path)
         with writing(path), contextlib.redirect_stdout(io.StringIO()):

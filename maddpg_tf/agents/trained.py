@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from maddpg_tf.agents.names import is_rule
+from maddpg_tf.agents.resizing import with_sets_of
 from maddpg_tf.agents.rules import Rule, RulePolicy
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.config.settings import Settings
@@ -81,6 +82,11 @@ class Trained:
         if agents and agent not in (*self.saved.sub_policies, *self.saved.frozen):
             return RandomPolicy(agents[place])  # whose draws go by that agent's name
         own = self.config.agents[agent]
+        if agents and own.has_other_rows_than(agents[place]):
+            config, arrays = with_sets_of(agents[place], own, self.config, self.arrays)
+            return dataclasses.replace(self, config=config, arrays=arrays).policy(
+                agent, agents, place
+            )
         if not (agents and warn_of_new_bounds(own, agents[place])):
             return self.saved.policy(agent)
         parts = agents[place].parts
@@ -97,14 +103,20 @@ class Trained:
         """Whose policy each of a task's agents plays.
 
         If their number has changed, each takes in turn one of its own side with the same sizes.
+        Sets of entities may have any length, unless the agents have a memory.
         """
-        own = self.config.agents
+        own, settings = self.config.agents, vars(self.config.settings)
+        remembers = settings.get("lstm") or settings.get("history")
         ours, theirs = (
-            [(x.observation_size, x.action_size, x.adversary) for x in each]
+            [
+                (x.observation_size if remembers else x.outline, x.action_size, x.adversary)
+                for x in each
+            ]
             for each in (own, agents)
         )
         if len(agents) == len(own) or not set(theirs) <= set(ours):
-            self.check_fits(agents, task)
+            if ours != theirs:
+                self.check_fits(agents, task)
             return list(range(len(own)))
         warn(
             f"Policies that were trained as {len(own)} agents play as {len(agents)}. They are "

@@ -8,7 +8,8 @@ import keras
 
 from maddpg_tf.asynchronous.heads import Policy
 from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
-from maddpg_tf.core.agents import AgentSpec, Image
+from maddpg_tf.core.agents import AgentSpec
+from maddpg_tf.core.members import Image
 from maddpg_tf.core.models import seeded
 
 PIXEL_LAYERS, GRID_LAYERS = ((16, 8, 4), (32, 4, 2)), ((16, 3, 1),)  # filters, size and stride

@@ -8,7 +8,8 @@ from maddpg_tf.errors import UserError, check_known
 
 MAX_ACTION = 10_000
 READINGS = ("auto", "single", "joint", "each")
-IGNORABLE = ("action_spaces", "episode_limit", "generators", "last", "state")
+IGNORABLE = ("action_spaces", "episode_limit", "generators", "last", "pictures", "sets", "state")
+MAX_ENTITIES = 1000
 
 
 def read_sizes(value: Any, flag: str = "--action-size") -> int | str:
@@ -34,6 +35,18 @@ def read_ignored(value: Any) -> str | None:
     names = sorted({name.strip() for name in _joined(value).split(",")} - {""})
     check_known("name in --ignore", names, IGNORABLE)
     return ",".join(names) or None
+
+
+def read_entities(value: Any) -> str | None:
+    """Names with commas, each of which may give its most rows, as in "food,others=20"."""
+    names = [name.replace(" ", "") for name in _joined(value).split(",")]
+    for name, has_rows, rows in (name.partition("=") for name in names):
+        if not name or (has_rows and not (rows.isdecimal() and 1 <= int(rows) <= MAX_ENTITIES)):
+            raise UserError(
+                f"--entities takes names, as in food,others=20, with up to {MAX_ENTITIES:,} rows "
+                f"for each, not {value!r}."
+            )
+    return None if names == ["none"] else ",".join(names)
 
 
 def read_bounds(value: Any) -> str:

@@ -95,6 +95,8 @@ class AsynchronousSettings(Workers, Entropy, Settings):
             raise UserError(
                 f"--reset-outside-arena is not a setting of --algorithm {self.algorithm}."
             )
+        if self.entities:
+            raise UserError(f"--entities is not a setting of --algorithm {self.algorithm}.")
         if self.actor_lr != self.critic_lr:
             raise UserError(f"--algorithm {self.algorithm} has one learning rate. Give --lr.")
         if self.num_envs > 1 and self.env:

@@ -11,6 +11,9 @@ from maddpg_tf.config.teams import TeamSettings
 CROWD = 6  # agents
 LONG = 100  # steps of an episode
 FEWEST_WINDOWS = 3  # in a minibatch
+CROWD_SAMPLES = 768  # that a shared network learns from in an update: agents × transitions
+UPDATE_PIXELS = 1_000_000  # numbers of pictures that the critics read in an update
+ROUND_NUMBERS = 20_000_000  # that a round of PPO keeps
 REPLAY_BYTES = 1_500_000_000
 
 
@@ -24,14 +27,15 @@ class Traits(NamedTuple):
     has_messages: bool = False  # in a compiled scenario
     alike_agents: int = 0  # their number, if all are one team with the same spaces
     observed_numbers: int = 1  # in a step, with each agent's observation padded to the longest
+    observed_bytes: int = 0  # those among them that a replay keeps as bytes
+    pixels: int = 0  # the numbers in all agents' pictures
+    agents: int = 1
+    sets: tuple[str, ...] = ()  # the slices of a scenario that it declares to be sets
 
 
-def fit(settings: Settings, traits: Traits) -> dict[str, Any]:
-    """What the recipe `fast` takes from the task. `settings` has its table and the user's flags."""
-    if settings.recipe != "fast":
-        return {}
-    rules = RULES.get(type(settings), {})
-    return {name: x for name, rule in rules.items() if (x := rule(settings, traits)) is not None}
+def rules_for(settings: Settings) -> dict[str, Callable[[Any, Traits], Any]]:
+    """What the recipe `fast` takes from the task."""
+    return RULES.get(type(settings), {}) if settings.recipe == "fast" else {}
 
 
 def _gamma(settings: Settings, traits: Traits) -> float | None:
@@ -62,14 +66,45 @@ def _actor_norm(settings: MaddpgSettings, traits: Traits) -> bool | None:
     return None if traits.stepped else traits.has_messages
 
 
-def _critic_pooling(settings: MaddpgSettings, traits: Traits) -> bool | None:
+def _is_crowd(settings: TeamSettings, traits: Traits) -> bool:
     is_one_team = settings.good_policy == "maddpg" and not settings.num_adversaries
-    is_crowd = traits.alike_agents >= CROWD
-    return None if traits.stepped else is_crowd and is_one_team and settings.can_pool
+    return traits.alike_agents >= CROWD and is_one_team
+
+
+def _share_parameters(settings: MaddpgSettings, traits: Traits) -> bool:
+    return _is_crowd(settings, traits) and not (settings.actor or settings.critic)
+
+
+def _share_for_pictures(settings: PpoSettings, traits: Traits) -> bool:
+    """Or else each of N critics would read N pictures."""
+    return _is_crowd(settings, traits) and traits.pixels > 0
+
+
+def _critic_attention(settings: MaddpgSettings, traits: Traits) -> bool:
+    return _is_crowd(settings, traits) and settings.share_parameters and settings.can_attend
+
+
+def _entities(settings: MaddpgSettings, traits: Traits) -> str | None:
+    is_wanted = _is_crowd(settings, traits) and settings.share_parameters and not settings.actor
+    is_wanted &= not (settings.lstm or settings.history)
+    return ",".join(traits.sets) if is_wanted and traits.sets else None
+
+
+def _samples(settings: MaddpgSettings, traits: Traits) -> int:
+    """Each transition holds a sample for every agent that shares, and pictures cost much."""
+    size = settings.batch_size
+    if _is_crowd(settings, traits) and settings.share_parameters:
+        size = CROWD_SAMPLES // traits.alike_agents
+    if traits.pixels:
+        is_read_once = settings.share_parameters or not settings.is_centralised
+        size = min(size, UPDATE_PIXELS // (traits.pixels * (1 if is_read_once else traits.agents)))
+    return min(max(size - size % 16, 32), settings.batch_size)
 
 
 def _replay_size(settings: MaddpgSettings, traits: Traits) -> int:
-    fits = REPLAY_BYTES // (4 * traits.observed_numbers)
+    fits = REPLAY_BYTES // (
+        4 * traits.observed_numbers - 3 * traits.observed_bytes * (not settings.history)
+    )
     return min(max(fits, settings.update_every, settings.batch_size), settings.replay_size)
 
 
@@ -80,8 +115,8 @@ def _lstm_steps(settings: TeamSettings, traits: Traits) -> int | None:
 def _batch_size(settings: MaddpgSettings, traits: Traits) -> int | None:
     """With --lstm, whole windows, and several."""
     if not (window := _lstm_steps(settings, traits)):
-        return None
-    return window * max(settings.batch_size // window, FEWEST_WINDOWS)
+        return _samples(settings, traits)
+    return window * max(_samples(settings, traits) // window, FEWEST_WINDOWS)
 
 
 def _round_of_ppo(settings: PpoSettings, traits: Traits) -> int | None:
@@ -92,14 +127,16 @@ def _round_of_ppo(settings: PpoSettings, traits: Traits) -> int | None:
     if not traits.stepped:
         return None
     steps = settings.num_steps or settings.num_episodes * traits.episode_length
-    size = min(max(100 * (steps // 10_000), 200), settings.update_every)
+    hundreds = min(steps // 10_000, ROUND_NUMBERS // (100 * traits.observed_numbers))
+    size = min(max(100 * hundreds, 200), settings.update_every)
     if window := _lstm_steps(settings, traits):
         size = max(size, window * settings.minibatches)
         size += -size % (window * settings.num_envs)
     return size
 
 
-# By family and setting. A rule that gives None leaves the recipe's value.
+# By family and setting. A rule that gives None leaves the recipe's value. Each sees what those
+# before it have set.
 RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
     MaddpgSettings: {
         "gamma": _gamma,
@@ -107,10 +144,17 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
         "n_step": _n_step,
         "n_step_decay": _n_step_decay,
         "actor_norm": _actor_norm,
-        "critic_pooling": _critic_pooling,
+        "share_parameters": _share_parameters,
+        "critic_attention": _critic_attention,
+        "entities": _entities,
         "replay_size": _replay_size,
         "lstm_steps": _lstm_steps,
         "batch_size": _batch_size,
     },
-    PpoSettings: {"gamma": _gamma, "update_every": _round_of_ppo, "lstm_steps": _lstm_steps},
+    PpoSettings: {
+        "gamma": _gamma,
+        "share_parameters": _share_for_pictures,
+        "update_every": _round_of_ppo,
+        "lstm_steps": _lstm_steps,
+    },
 }

@@ -42,7 +42,9 @@ class Critics:
         "first",
         "The critic's layer that takes the actions.",
         choices=("first", "second"),
-        applies=lambda run: not (run.critic_pooling or "critic" in run.own_networks),
+        applies=lambda run: (
+            not (run.critic_pooling or run.critic_attention or "critic" in run.own_networks)
+        ),
     )
     critic_observations: str = setting(
         "all",
@@ -248,6 +250,12 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
     def can_pool(self) -> bool:
         is_stock = self.critic_observations == "all" and self.critic is None
         return self.share_parameters and is_stock and self.algorithm not in ("m3ddpg", "ddpg")
+
+    @property
+    def can_attend(self) -> bool:
+        is_plain = self.critic_observations == "all" and self.critic_join == "first"
+        is_stock = is_plain and self.critic is None and not self.critic_pooling
+        return super().can_attend and is_stock and self.algorithm in ("maddpg", "matd3", "masac")
 
     @property
     def warmup(self) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 from maddpg_tf.config.asynchronous import LEAST_PIXELS, AsynchronousSettings
 from maddpg_tf.config.fields import checked
-from maddpg_tf.config.fitting import RULES, Traits, fit
+from maddpg_tf.config.fitting import RULES, Traits, rules_for
 from maddpg_tf.config.maddpg import MaddpgSettings, OwnCode
 from maddpg_tf.config.ppo import PpoSettings
 from maddpg_tf.config.settings import Recording, Run, Settings
@@ -24,6 +24,8 @@ FIELDS = {field.name: field for family in FAMILIES for field in dataclasses.fiel
 SHORTHANDS = {"lr": ("actor_lr", "critic_lr"), "ensemble": ("good_ensemble", "adv_ensemble")}
 # These change what a run leaves behind, and not what it learns.
 RECORDING = (*(field.name for field in dataclasses.fields(Recording)), "keep_replay")
+# Networks that are taken over keep these, whatever the recipe becomes.
+OF_THE_NETWORKS = ("share_parameters", "critic_attention", "entities")
 
 
 def resolve(traits: Traits | None = None, /, **given: Any) -> Settings:
@@ -56,13 +58,13 @@ def resolve_and_fit(
     defaults |= (its_own := family.by_algorithm.get(algorithm, {}))
     if "num_steps" in family.when_stepped.get(recipe, ()) and known.stepped:
         defaults |= _usual_length(defaults["num_steps"], given, known)
-    unfitted = family(**_completed(family, defaults, given))
-    fitted = {
-        name: value
-        for name, value in (fit(unfitted, traits) if traits else {}).items()
-        if name not in its_own | given and value != getattr(unfitted, name)
-    }
-    return family(**_completed(family, defaults | fitted, given)), fitted
+    settings, fitted = family(**_completed(family, defaults, given)), {}
+    for name, rule in rules_for(settings).items():
+        value = rule(settings, traits) if traits and name not in its_own | given else None
+        if value not in (None, getattr(settings, name)):
+            fitted[name] = value
+            settings = family(**_completed(family, defaults | fitted, given))
+    return settings, fitted
 
 
 def table_of(family: type[Settings], recipe: str, stepped: bool) -> dict[str, Any]:
@@ -132,7 +134,10 @@ def expand(given: dict[str, Any]) -> dict[str, Any]:
 def set_by_recipes(family: type[Settings]) -> set[str]:
     """The settings that a family's recipes and algorithms choose, or fit to the task."""
     tables = [table_of(family, recipe, stepped=True) for recipe in family.recipes]
-    return set(RULES.get(family, ())).union(*tables, *family.by_algorithm.values()) - set(RECORDING)
+    return set(RULES.get(family, ())).union(*tables, *family.by_algorithm.values()) - {
+        *RECORDING,
+        *OF_THE_NETWORKS,
+    }
 
 
 def settings_by_group() -> Iterator[tuple[str, dataclasses.Field]]:

@@ -9,6 +9,7 @@ from maddpg_tf.config.actions import (
     IGNORABLE,
     read_action_space,
     read_bounds,
+    read_entities,
     read_ignored,
     read_sizes,
 )
@@ -107,6 +108,19 @@ class Task:
         "How your environment's step() takes a Discrete action.",
         choices=("auto", "integer", "vector"),
     )
+    picture_side: int | None = setting(
+        84,
+        "A picture with a longer side is shrunk by a whole factor, until it fits.",
+        3,
+        10_000,
+        applies=lambda run: run.has_shrunk_pictures,
+    )
+    entities: str | None = setting(
+        None,
+        "The members of an observation whose rows are entities in any order, as in food,others; "
+        "or none. With others=20, their number may vary up to 20.",
+        read=read_entities,
+    )
     standardize_observations: bool = setting(
         True,
         "Standardise your environment's observations, by statistics of random play.",
@@ -125,6 +139,12 @@ class Task:
     @property
     def episode_limit(self) -> int | None:
         return self.max_episode_len or (None if self.env else 25)
+
+    @property
+    def named_sets(self) -> dict[str, int | None]:
+        """Each with its most rows, if their number varies."""
+        pairs = (each.partition("=") for each in self.entities.split(",")) if self.entities else ()
+        return {name: int(rows) if rows else None for name, _, rows in pairs}
 
     def limit_given(self, *declared: Any) -> int | None:
         """The episode limit in force, where the environment declares these."""

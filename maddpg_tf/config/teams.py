@@ -73,6 +73,9 @@ class Networks:
         "Critics see the step's number, and an episode's last step is always an ending.",
         applies=lambda run: not run.critics.pools,
     )
+    critic_attention: bool = setting(
+        False, "A critic attends over the other agents, which suits a crowd (Iqbal and Sha 2019)."
+    )
     running_observations: bool = setting(
         False,
         "Observations are also standardised by all that training has seen so far.",
@@ -145,6 +148,12 @@ class TeamSettings(Limits, Past, Networks, Teams, Settings):
             raise UserError("It is the greedy policy that keeps the limits. Give --eval-greedy.")
         if self.lstm and self.history:
             raise UserError("Give --lstm or --history, not both.")
+        if self.critic_attention and not self.can_attend:
+            raise UserError(
+                "--critic-attention is for the built-in critics of maddpg, matd3, masac and mappo "
+                "that see everyone, and it takes the place of --critic-pooling and --critic-join. "
+                "Give --no-critic-attention."
+            )
         if self.update_every % self.num_envs:
             raise UserError(
                 f"--update-every {self.update_every} must be a multiple of --num-envs "
@@ -186,6 +195,10 @@ class TeamSettings(Limits, Past, Networks, Teams, Settings):
     @property
     def critics(self) -> CriticDesign:
         return CriticDesign()
+
+    @property
+    def can_attend(self) -> bool:
+        return self.is_centralised and "ddpg" not in (self.good_policy, self.adv_policy)
 
     @property
     def ensembles(self) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
+from maddpg_tf.core.members import Entities, Image, Member, member_from_json
 from maddpg_tf.errors import UserError, check_known
 
 Kind = Literal["movement", "message", "slots", "choice", "box", "split"]
@@ -50,22 +51,6 @@ class Packing(NamedTuple):
         return cls(parts, tuple(shape), dtype, tuple(map(cls.from_json, members)), tuple(keys))
 
 
-class Image(NamedTuple):
-    """An observation that is a picture. It travels flattened, as any other does."""
-
-    shape: tuple[int, ...]  # three axes, with the channels first or last
-    brightest: float
-
-    @property
-    def channels_first(self) -> bool:
-        return self.shape[0] < min(self.shape[1:])
-
-    @property
-    def side(self) -> int:
-        """The shorter one."""
-        return min(self.shape[1:] if self.channels_first else self.shape[:2])
-
-
 class AgentSpec(NamedTuple):
     """What a learner needs to know of one agent."""
 
@@ -73,7 +58,7 @@ class AgentSpec(NamedTuple):
     observation_size: int
     parts: tuple[Part, ...]
     adversary: bool = False
-    image: Image | None = None
+    members: tuple[Member, ...] = ()  # of its observation, that are pictures or sets
     # Where its legal-action mask begins in its observation: a 0 or 1 for each discrete slot.
     mask: int | None = None
     # The rest lets a saved run read and answer as its environment does. No network depends on it.
@@ -84,7 +69,30 @@ class AgentSpec(NamedTuple):
     @property
     def likeness(self) -> tuple:
         """Agents that are equal in this can share their networks."""
-        return self.observation_size, self.parts, self.adversary, self.image, self.mask
+        return self.observation_size, self.parts, self.adversary, self.members, self.mask
+
+    @property
+    def pictures(self) -> list[Image]:
+        return [member for member in self.members if isinstance(member, Image)]
+
+    @property
+    def sets(self) -> list[Entities]:
+        return [member for member in self.members if isinstance(member, Entities)]
+
+    @property
+    def image(self) -> Image | None:
+        """Its picture, if it observes nothing else."""
+        return next((x for x in self.pictures if x.size == self.observation_size), None)
+
+    @property
+    def outline(self) -> tuple:
+        """What an actor depends on of its observation. The lengths of sets are no part of that."""
+        sets = [(each.columns, each.is_padded) for each in self.sets]
+        return self.observation_size - sum(each.size for each in self.sets), *sets
+
+    def has_other_rows_than(self, other: "AgentSpec") -> bool:
+        rows = [[each.rows for each in agent.sets] for agent in (self, other)]
+        return self.outline == other.outline and rows[0] != rows[1]
 
     @property
     def action_size(self) -> int:
@@ -92,7 +100,7 @@ class AgentSpec(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         parts = [part._asdict() for part in self.parts]
-        return self._asdict() | {"parts": parts, "image": self.image and self.image._asdict()}
+        return self._asdict() | {"parts": parts, "members": [x._asdict() for x in self.members]}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "AgentSpec":
@@ -101,13 +109,12 @@ class AgentSpec(NamedTuple):
             for part in data["parts"]
         )
         check_known("kind of action", (part.kind for part in parts), get_args(Kind))
-        image = data["image"] and Image(tuple(data["image"]["shape"]), data["image"]["brightest"])
         return cls(
             data["name"],
             data["observation_size"],
             parts,
             data["adversary"],
-            image,
+            tuple(map(member_from_json, data["members"])),
             data["mask"],
             data["packing"] and Packing.from_json(data["packing"]),
             tuple(map(tuple, data["one_hots"])),

@@ -1,11 +1,11 @@
 """From any observation to a flat vector."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from maddpg_tf.core.agents import Image
+from maddpg_tf.core.members import Member, with_members_read
 from maddpg_tf.errors import UserError
 
 MAX_OBSERVATION = 100_000  # numbers for one agent
@@ -22,19 +22,19 @@ def without(obs: Any, key: str) -> Any:
     return {k: value for k, value in obs.items() if k != key} if isinstance(obs, Mapping) else obs
 
 
-def observation_size(obs: Any, space: Any, who: str) -> int:
+def observation_size(obs: Any, space: Any, who: str, members: Sequence[Member] = ()) -> int:
     """From an agent's first observation, or from its space if it joins later."""
     refuse_one_of(space, f"The observation space of {who}")
     if obs is None:
         raise UserError(f"{who} has no observation from reset(), and declares no space.")
-    size = len(checked_flatten(obs, space, who, "reset()"))
-    if hasattr(space, "low") and np.size(space.low) != size:
+    size = len(checked_flatten(obs, space, who, "reset()", members))
+    if hasattr(space, "low") and np.size(space.low) != size and not members:
         raise UserError(
             f"{who} declares observations of shape {np.shape(space.low)}, but reset() "
             f"returned {size} numbers for it."
         )
     if not 1 <= size <= MAX_OBSERVATION:
-        remedy = " Shrink it in a wrapper, for example by resizing a picture." if size else ""
+        remedy = " If it is a picture, give a lower --picture-side." if size else ""
         raise UserError(
             f"{who} observes {size:,} numbers. It must be from 1 to {MAX_OBSERVATION:,}.{remedy}"
         )
@@ -53,23 +53,20 @@ def refuse_one_of(space: Any, what: str) -> None:
         refuse_one_of(member, what)
 
 
-def checked_flatten(obs: Any, space: Any, who: str, method: str) -> np.ndarray:
+def checked_flatten(
+    obs: Any, space: Any, who: str, method: str, members: Sequence[Member] = ()
+) -> np.ndarray:
     try:
-        return flatten(obs, space)
+        return flatten(with_members_read(obs, members), space)
+    except UserError:
+        raise
     except (TypeError, ValueError):
         raise UserError(
             f"{method} returned {obs!r:.200} as {who}'s observation. It must be numbers, or "
             "arrays, lists or dicts of numbers."
+            + " Its pictures and rows must keep the shapes that they had at first."
+            * bool(members)
         ) from None
-
-
-def image_of(space: Any) -> Image | None:
-    """A Box with three axes is a picture, if it is at least 3 × 3."""
-    if not hasattr(space, "high") or np.ndim(space.high) != 3:
-        return None
-    brightest = float(np.max(space.high))
-    image = Image(np.shape(space.high), brightest if 0 < brightest < 1e30 else 1.0)
-    return image if image.side >= 3 else None
 
 
 def flatten(obs: Any, space: Any = None) -> np.ndarray:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from maddpg_tf.core.agents import Part
+from maddpg_tf.core.members import with_members_read
 from maddpg_tf.envs import masks
 from maddpg_tf.envs.interfaces.plain import Plain
+from maddpg_tf.envs.members import members_of
 from maddpg_tf.envs.observations import checked_flatten, observation_size, without
 from maddpg_tf.errors import Diverged, UserError
 
@@ -25,7 +27,10 @@ class Observer:
         ]
         if dialect.hidden:
             self.examples = [without(obs, dialect.hidden) for obs in self.examples]
-        self._own_sizes = list(map(observation_size, self.examples, self._spaces, self._names))
+        given = self.examples, self._spaces, self._names
+        self.members = [members_of(*each, dialect.settings) for each in zip(*given, strict=True)]
+        self._own_sizes = list(map(observation_size, *given, self.members))
+        self.examples = list(map(with_members_read, self.examples, self.members))
         self.latest = first  # as the environment returned them
         self.masks: dict[int, masks.Mask] = {}
         self.sizes = list(self._own_sizes)
@@ -53,7 +58,11 @@ class Observer:
         for i, obs in enumerate(observations):
             if obs is not None:
                 is_flat = type(obs) is np.ndarray and obs.ndim == 1 and obs.dtype.kind == "f"
-                flat = obs if is_flat else checked_flatten(obs, self._spaces[i], names[i], method)
+                flat = (
+                    obs
+                    if is_flat
+                    else checked_flatten(obs, self._spaces[i], names[i], method, self.members[i])
+                )
                 if len(flat) != self._own_sizes[i]:
                     raise UserError(
                         f"{method} returned {len(flat)} numbers as {names[i]}'s observation at "

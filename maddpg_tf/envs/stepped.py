@@ -21,7 +21,8 @@ from maddpg_tf.envs.costs import Costs
 from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.envs.interfaces.choosing import interface_of
 from maddpg_tf.envs.loading.calling import attribute, reset_with
-from maddpg_tf.envs.observations import flatten, image_of, one_hots
+from maddpg_tf.envs.members import notes_on, refuse_unknown_sets
+from maddpg_tf.envs.observations import flatten, one_hots
 from maddpg_tf.envs.observer import Observer
 from maddpg_tf.errors import Diverged, UserError, warn
 
@@ -69,6 +70,8 @@ class SteppedEnv:
         self.present, self.in_game = [False] * len(self.names), [False] * len(self.names)
         self.age, self.state_size, self.state = 0, 0, np.zeros(0)
         self.find_masks(info)
+        refuse_unknown_sets(settings.named_sets, self.agents)
+        self.notes += notes_on(self.agents)
 
     @property
     def obs(self) -> np.ndarray:
@@ -167,7 +170,7 @@ class SteppedEnv:
             self.observer.sizes[i],
             self._parts[i],
             bool(getattr(self.dialect.member(i), "adversary", "adversary" in self.names[i])),
-            image=None if mask else image_of(space),
+            members=self.observer.members[i],
             mask=mask.start if mask else None,
             packing=self._packings[i],
             one_hots=one_hots(self.observer.examples[i], space),

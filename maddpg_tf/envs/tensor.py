@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.config.task import MAX_AGENTS
+from maddpg_tf.config.task import MAX_AGENTS, Task
 from maddpg_tf.core.agents import AgentSpec, Part
+from maddpg_tf.envs.members import of_slices, refuse_unknown_sets
 from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.particles import physics
 from maddpg_tf.particles.scenario import Scenario
@@ -33,7 +34,8 @@ class TensorEnv:
         self.physics = physics.Physics.of(
             scenario.entities, dt=scenario.dt, damping=scenario.damping
         )
-        self.slices = self._observation_slices()
+        self._shapes = self._observation_shapes()
+        self.slices = [{k: math.prod(shape) for k, shape in each.items()} for each in self._shapes]
         self.agents = tuple(
             AgentSpec(f"agent_{i}", sum(slices.values()), _parts(agent), agent.adversary)
             for i, (agent, slices) in enumerate(zip(scenario.agents, self.slices, strict=True))
@@ -50,6 +52,12 @@ class TensorEnv:
                 self._to_force[i] *= agent.acceleration
             slots = np.arange(agent.message_slots)
             self._to_message[i, MOVEMENT.size * agent.movable + slots, slots] = 1
+
+    def find_members(self, settings: Task) -> None:
+        """Tells `agents` which of their slices are pictures, and which are sets."""
+        pairs = zip(self.agents, self._shapes, strict=True)
+        self.agents = tuple(x._replace(members=of_slices(own, settings)) for x, own in pairs)
+        refuse_unknown_sets(settings.named_sets, self.agents)
 
     def close(self) -> None:
         """It holds nothing to release."""
@@ -102,8 +110,8 @@ class TensorEnv:
         obs = self.observe(world).numpy()
         return [obs[:, i, : agent.observation_size] for i, agent in enumerate(self.agents)]
 
-    def _observation_slices(self) -> list[dict[str, int]]:
-        """Each agent's slices and their sizes, from a trial that also checks the shapes."""
+    def _observation_shapes(self) -> list[dict[str, tuple[int, ...]]]:
+        """Each agent's slices and their shapes, from a trial that also checks them."""
         scenario, count = self.scenario, len(self.scenario.agents)
         batch = 2 * MAX_AGENTS + 1  # unlike any other axis
         world = scenario.reset(tf.constant([0, 0]), batch)
@@ -116,8 +124,7 @@ class TensorEnv:
                     f"Each slice from observe() must be [batch, agents in its group, ...], but "
                     f"with a batch of {batch} they begin {leading}."
                 )
-            sizes = {name: math.prod(values.shape[2:]) for name, values in observation.items()}
-            slices += [sizes] * members
+            slices += [{name: tuple(x.shape[2:]) for name, x in observation.items()}] * members
         if len(slices) != count:
             raise UserError(f"observe() covers {len(slices)} agents; the scenario has {count}.")
         if (shape := tuple(scenario.reward(world).shape)) != (batch, count):

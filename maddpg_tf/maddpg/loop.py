@@ -16,6 +16,7 @@ from maddpg_tf.maddpg.limited import Limited
 from maddpg_tf.maddpg.m3ddpg import M3ddpg
 from maddpg_tf.maddpg.masac import Masac
 from maddpg_tf.maddpg.matd3 import Matd3
+from maddpg_tf.maddpg.picture_bytes import PictureBytes
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.qmix import Qmix
 from maddpg_tf.maddpg.replay import Replay
@@ -49,7 +50,7 @@ class Loop(TeamLoop):
             )
         builders = or_saved(setup.builders, config.architectures)
         kind = PrioritisedReplay if settings.prioritised_replay else Replay
-        replay = kind.of(layout, env.is_stepped)
+        replay = kind.of(layout, env.is_stepped, PictureBytes.of(layout, config.normalisers))
         check_size(layout, settings.batch_size, "--batch-size")
         learner = LEARNERS[settings.algorithm]
         if settings.limits:

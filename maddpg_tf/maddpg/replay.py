@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
+from maddpg_tf.maddpg.picture_bytes import PictureBytes
 from maddpg_tf.system.resources import free_memory
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition, fields_of
@@ -23,6 +24,8 @@ class Replay:
     each episode's last, is followed by a closing row: an observation at which nobody is present.
     """
 
+    pictures: PictureBytes | None = None  # packs the observations, if they hold bytes
+
     def __init__(self, envs: int, length: int, fields: dict[str, tuple[int, ...]]) -> None:
         """`fields` has the shapes of a row's parts, which begin with `obs`."""
         self.envs, self.length, self.fields = envs, length, fields
@@ -32,11 +35,13 @@ class Replay:
         self.written = tf.Variable(tf.zeros([envs], tf.int64))  # rows, per ring
 
     @classmethod
-    def of(cls, layout: Layout, is_stepped: bool) -> "Replay":
+    def of(cls, layout: Layout, is_stepped: bool, pictures: PictureBytes | None = None) -> "Replay":
         """The replay that a run's settings ask for, if it fits in memory."""
         settings, fields = layout.settings, fields_of(layout, is_stepped)
         if settings.history:
             fields["ago"] = (len(layout.learners),)
+        if pictures:
+            fields["obs"] = (pictures.size,)
         size, envs = settings.replay_size, settings.num_envs
         length = math.ceil(size / envs * (1 + 1 / (settings.episode_limit or 25))) + 1
         needed = 4 * envs * length * sum(map(math.prod, fields.values()))
@@ -47,11 +52,15 @@ class Replay:
                 f"A replay of {size:,} transitions takes {needed / 1e9:,.1f} GB, and the limit "
                 f"here is {limit / 1e9:,.1f} GB. Give a --replay-size under {fits:,}."
             )
-        return cls(envs, length, fields)
+        replay = cls(envs, length, fields)
+        replay.pictures = pictures
+        return replay
 
     def add(self, steps: Transition, ended: tf.Tensor) -> None:
         """Stores consecutive steps. Fields have a leading time axis; `ended` is [time, envs]."""
         time, envs = ended.shape
+        if self.pictures:
+            steps = steps.with_obs(self.pictures.pack)
         taken = 1 + tf.cast(ended, tf.int64)
         place = self.written + tf.cumsum(taken, exclusive=True)
         fields = [tf.reshape(getattr(steps, name), [time, -1, envs]) for name in self.fields]
@@ -84,6 +93,8 @@ class Replay:
         stored = {name: tf.reshape(piece, [*shape, -1]) for (name, shape), piece in pairs}
         next_obs = tf.transpose(following[:, : self.widths[0]])
         batch = Transition(**stored, next_obs=tf.reshape(next_obs, stored["obs"].shape))
+        if self.pictures:
+            batch = batch.with_obs(self.pictures.unpack)
         return batch if "acting" in stored else batch.without_turns()
 
     def later(self, index: tf.Tensor, steps: tf.Tensor | int) -> tf.Tensor:

@@ -31,6 +31,9 @@ class Scenario:
     num_goals: int = 0
     goal_names: Sequence[str] = ()  # in pictures, which leave out a goal with an empty name
     shared_reward: bool = False  # every agent receives the sum of all agents' rewards
+    sets: Sequence[
+        str
+    ] = ()  # the slices [batch, group, entities, numbers] whose order means nothing
     dt: float = Physics._field_defaults["dt"]
     damping: float = Physics._field_defaults["damping"]
 

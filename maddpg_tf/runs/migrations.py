@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from maddpg_tf.core.keys import Key
+from maddpg_tf.core.members import Image
 from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.errors import UserError
 
@@ -66,6 +67,9 @@ ADDED: dict[str, Any] = {
     "noise_persistence": 0.0,
     "reward_window": None,
     "n_step_decay": False,
+    "picture_side": None,
+    "entities": None,
+    "critic_attention": False,
     "lstm": False,
     "lstm_cells": 32,
     "lstm_steps": None,
@@ -84,7 +88,15 @@ def todays_config(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) 
         _config_to_3(data, counters)
     if data["format"] < 4:
         _config_to_4(data)
+    for agent in (agent for agent in data["agents"] if "members" not in agent):
+        image = _convolved_image(agent, data["settings"])
+        agent["members"] = [Image(image["shape"], image["brightest"])._asdict()] if image else []
     return data
+
+
+def _convolved_image(agent: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any] | None:
+    """Only the asynchronous methods had convolutions."""
+    return agent["image"] if "workers" in settings else None
 
 
 def _config_to_3(data: dict[str, Any], counters: Callable[[], dict[str, Any]]) -> None:
@@ -115,7 +127,8 @@ def _pin_the_reading(settings: dict[str, Any], agents: list[dict[str, Any]]) -> 
         settings["action_space"] = "auto"
     if not (settings["env"] or settings["scenario"].endswith(".py")):
         return
-    settings["ignore"] = "action_spaces,episode_limit,generators,last,state"
+    pictures = "" if any(_convolved_image(agent, settings) for agent in agents) else "pictures,"
+    settings["ignore"] = f"action_spaces,episode_limit,generators,last,{pictures}sets,state"
     settings["post_step"] = "before"
     kinds = {part["kind"] for agent in agents for part in agent["parts"]}
     if kinds & {"choice", "message"}:

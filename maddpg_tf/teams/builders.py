@@ -11,6 +11,8 @@ import numpy as np
 from maddpg_tf.core.models import seeded
 from maddpg_tf.core.records import Architectures, Builders
 from maddpg_tf.errors import UserError
+from maddpg_tf.teams.attention import build_attending_critic
+from maddpg_tf.teams.encoders import of_features, with_encoders
 from maddpg_tf.teams.networks import build_actor, build_critic, build_pooling_critic
 from maddpg_tf.teams.teams import Teams
 
@@ -28,13 +30,25 @@ def build(
     with seeded([*key, member] if member else key):
         if role.endswith("critic") and builders.critic:
             return _checked("critic", builders.critic(*sizes), [sum(each) for each in sizes], 1)
-        if role.endswith("critic"):
-            if teams.pools:
-                return build_pooling_critic(*sizes, settings)
-            return build_critic(*sizes, settings, teams.critic_outputs(learner))
-        if builders.actor:
+        if role.endswith("actor") and builders.actor:
             return _checked("actor", builders.actor(*sizes), [sizes[0]], sizes[1])
+        if role.endswith("critic") and settings.critic_attention:
+            return build_attending_critic(teams, learner)
+        if not teams.has_encoders:
+            return _dense(role, learner, teams)
+        seen = (
+            teams.view(learner).observed if role.endswith("critic") else [teams.learners[learner]]
+        )
+        return with_encoders(_dense(role, learner, of_features(teams)), seen, teams)
+
+
+def _dense(role: str, learner: int, teams: Teams) -> keras.Model:
+    settings, sizes = teams.settings, _sizes(role, learner, teams)
+    if role.endswith("actor"):
         return build_actor(*sizes, settings)
+    if teams.pools:
+        return build_pooling_critic(*sizes, settings)
+    return build_critic(*sizes, settings, teams.critic_outputs(learner))
 
 
 def architectures(builders: Builders, teams: Teams) -> Architectures | None:

@@ -12,6 +12,7 @@ from maddpg_tf.errors import Diverged
 from maddpg_tf.system.background import Background
 from maddpg_tf.system.resources import check_memory
 from maddpg_tf.teams.compiled_player import CompiledPlayer
+from maddpg_tf.teams.encoders import of_features
 from maddpg_tf.teams.limits import GREEDY_EVERY
 from maddpg_tf.teams.policies import FixedPolicy, RandomPolicy
 from maddpg_tf.teams.rounds import Learner, Player
@@ -132,6 +133,9 @@ def check_size(layout: Layout, batch: int, flag: str) -> None:
     count = len(layout.learners)
     weights = count * 6 * memory.cells * (memory.cells + memory.step_size)  # two LSTMs each
     activations = count * batch * (memory.features + 4 * memory.cells)
+    if layout.has_encoders:
+        activations += 2 * batch * layout.observed * layout.observation_size
+        layout = of_features(layout)
     for k, members in enumerate(layout.sub_policies):
         inputs = members * layout.observation_size + sum(map(sum, layout.critic_sizes(k)))
         weights += (inputs + (members + 1) * units) * units if k in layout.owners else 0

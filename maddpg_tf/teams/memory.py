@@ -53,8 +53,14 @@ class Memory(NamedTuple):
         return self.features + self.cells
 
     def widened(self, agent: AgentSpec) -> AgentSpec:
-        """The agent as its networks know it."""
+        """The agent as its networks know it. To an LSTM, pictures and sets are plain numbers."""
+        starts = [*range(0, self.features, self.step_size)] if self.history else []
         return agent._replace(
+            members=tuple(
+                member._replace(start=start + member.start)
+                for start in (*starts, self.features)
+                for member in agent.members
+            ),
             observation_size=self.features + agent.observation_size,
             mask=None if agent.mask is None else self.features + agent.mask,
         )

@@ -48,7 +48,7 @@ def key_of(agent: int | None) -> Key:
 
 
 class RunningNormaliser:
-    """It does nothing without --running-observations. It leaves masks as they are."""
+    """It does nothing without --running-observations. It leaves masks, pictures and sets alone."""
 
     def __init__(self, layout: Layout) -> None:
         settings, size = layout.settings, layout.observation_size
@@ -59,6 +59,8 @@ class RunningNormaliser:
         self._places = {key_of(None): slice(end, end + layout.state_size + settings.has_clock)}
         for i, agent in enumerate(layout.agents):
             self._places[key_of(i)] = slice(i * size, i * size + agent.observation_size)
+            for member in agent.members:
+                self._counted[i * size + member.places] = False
             if agent.mask is not None:
                 self._counted[i * size + agent.mask :][: slots(agent.parts)] = False
         self._shape = (layout.observed, size, 1)
@@ -87,7 +89,7 @@ class RunningNormaliser:
     def __call__(self, batch: Transition) -> Transition:
         if (standardise := self.current()) is None:
             return batch
-        return batch._replace(obs=standardise(batch.obs), next_obs=standardise(batch.next_obs))
+        return batch.with_obs(standardise)
 
     def state(self) -> Arrays:
         sums = self.sums.numpy()

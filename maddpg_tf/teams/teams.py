@@ -70,6 +70,8 @@ class Teams(Generic[S]):
         self.shares = len(self.owners) < len(self.learners)
         # A bias of one's own in the first layer does what a one-hot of one's index would do there.
         self.has_ids = self.shares and settings.agent_ids
+        if settings.critic_attention and len(agents) == 1:
+            raise UserError(f"--critic-attention needs other agents, and {settings.task} has one.")
         self.pools = settings.critics.pools
         if self.pools and not (self.shares and self._is_one_team_of_alike_agents()):
             raise UserError(
@@ -104,13 +106,22 @@ class Teams(Generic[S]):
         """All agents and all learners in order, but with this one and its owner swapped.
 
         A shared critic knows whose value it gives by finding that agent in the owner's place.
+        One that attends gives all their values at once, and needs no swap.
         """
-        own, owner = learner, self.owner_of[learner]
+        own, owner = learner, learner if self.settings.critic_attention else self.owner_of[learner]
         acting, observed = list(range(len(self.learners))), list(range(len(self.agents)))
         acting[own], acting[owner] = owner, own
         own, owner = self.learners[own], self.learners[owner]
         observed[own], observed[owner] = owner, own
         return View(observed, acting, self.state_size > 0, self.settings.has_clock)
+
+    def users(self, learner: int) -> list[int]:
+        """The learners that have the same weights as this one."""
+        return [k for k, owner in enumerate(self.owner_of) if owner == self.owner_of[learner]]
+
+    @property
+    def has_encoders(self) -> bool:
+        return any(agent.members for agent in self.agents)
 
     def observation_size_of(self, learner: int) -> int:
         return self.agents[self.learners[learner]].observation_size

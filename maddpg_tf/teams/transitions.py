@@ -1,5 +1,6 @@
 """A step as the learners keep it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -23,6 +24,9 @@ class Transition(NamedTuple):
     cost: tf.Tensor = None  # [limits, batch]. In a minibatch, [limits, learners, batch]
     span: tf.Tensor = 1  # [batch]: the steps from `obs` to `next_obs`, with --n-step
     ago: tf.Tensor = None  # with --history: see maddpg/recalling.py
+
+    def with_obs(self, change: Callable[[tf.Tensor], tf.Tensor]) -> "Transition":
+        return self._replace(obs=change(self.obs), next_obs=change(self.next_obs))
 
     def without_turns(self) -> "Transition":
         """Everyone who is present acts, and acts again unless its episode has ended."""

@@ -29,11 +29,25 @@ from maddpg_tf.training.tracking import check_installed
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")
 # How an environment is read, beside what is ignored of it.
-READING = ("action_masks", "action_space", "action_split", "discrete_actions", "interface")
+READING = (
+    "action_masks",
+    "action_space",
+    "action_split",
+    "discrete_actions",
+    "interface",
+    "entities",
+    "picture_side",
+)
 # What may be ignored of it and changes the agents' spaces. The rest changes only the game.
-SHAPING = ("action_spaces", "state")
+SHAPING = ("action_spaces", "pictures", "sets", "state")
 # A user's critic may count on one observation per agent and one output, and nothing more.
-STOCK_CRITIC = ("critic_state", "critic_pooling", "critic_clock", "choice_values")
+STOCK_CRITIC = (
+    "critic_state",
+    "critic_pooling",
+    "critic_attention",
+    "critic_clock",
+    "choice_values",
+)
 
 
 class Built(NamedTuple):

@@ -21,15 +21,19 @@ UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths va
 
 
 def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
-    count = len(env.agents)
+    count, pictures = len(env.agents), [image for x in env.agents for image in x.pictures]
     traits = Traits(
         env.is_stepped,
         alike_agents=count if len({agent.likeness for agent in env.agents}) == 1 else 0,
         observed_numbers=count * max(agent.observation_size for agent in env.agents),
+        observed_bytes=sum(image.size for image in pictures if image.is_bytes),
+        pixels=sum(image.size for image in pictures),
+        agents=count,
     )
     if not isinstance(env, SteppedEnv):
         talks = any(part.kind == "message" for agent in env.agents for part in agent.parts)
-        settings = _resolved(env, traits._replace(has_messages=talks), given)
+        traits = traits._replace(has_messages=talks, sets=tuple(env.scenario.sets))
+        env.find_members(settings := _resolved(env, traits, given))
         check_factorised(settings, env)
         return Config(settings, env.agents)
 

@@ -11,7 +11,13 @@ from maddpg_tf.errors import UserError, flag
 from maddpg_tf.teams.running import key_of, saved_normaliser
 
 # With another value of any of these, a critic's inputs or outputs mean something else.
-CRITICS_FORM = ("critic_clock", "choice_values", "squash_values")
+CRITICS_FORM = (
+    "critic_attention",
+    "critic_pooling",
+    "critic_clock",
+    "choice_values",
+    "squash_values",
+)
 MEMORY = ("lstm", "lstm_cells", "history")
 
 

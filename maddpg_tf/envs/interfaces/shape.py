@@ -29,7 +29,8 @@ def shape_of(form: Form, keys: list[Any], obs: Any, seen: Any, acts: Any, readin
     if form == "single" and not callable(acts):
         return Shape(names, [seen], [acts], None)
     flat = is_flat(obs) and getattr(seen, "shape", None) == (len(obs),)
-    seen_jointly = flat or _has_rows(seen, form, len(keys))
+    is_ones_own = form == "list" and getattr(obs[0], "shape", 0) == getattr(seen, "shape", None)
+    seen_jointly = flat or (_has_rows(seen, form, len(keys)) and not is_ones_own)
     joint = is_space(acts) and _is_joint(acts, form, len(keys), seen_jointly, reading)
     return Shape(
         names,

@@ -113,6 +113,7 @@ def _tensor_env(scenario: Any, settings: Settings) -> "TensorEnv":
     limit = settings.limit_given(getattr(scenario, "episode_limit", None))
     assert limit is not None
     env = TensorEnv(scenario, limit)
+    env.find_members(settings)
     env.agents = with_sides(env.agents, settings.num_adversaries)
     return env
 

@@ -10,6 +10,7 @@ from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.core.numbers import significant
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.masks import slots
+from maddpg_tf.envs.members import described
 from maddpg_tf.envs.probing.trial import UNSEEDED, Trial, random_action, random_play, repeats
 from maddpg_tf.envs.stepped import SteppedEnv
 
@@ -58,7 +59,7 @@ def _of_agents(agents: Sequence[AgentSpec]) -> str:
         who += " (adversary)" if first.adversary else ""
         mask = 0 if first.mask is None else slots(first.parts)
         sees = f"{first.observation_size - mask:,} numbers" + f" and a mask of {mask}" * bool(mask)
-        sees += f", a picture of shape {first.image.shape}" if first.image else ""
+        sees += "".join(f", {described(member)}" for member in first.members)
         lines.append(f"{who}: observes {sees}; acts with {' and '.join(map(_part, first.parts))}")
     return "\n".join(lines)
 

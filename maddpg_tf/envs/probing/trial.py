@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maddpg_tf.core.agents import AgentSpec, Part
+from maddpg_tf.core.members import Entities, Member
 from maddpg_tf.core.metrics import ending_of
 from maddpg_tf.core.records import Normaliser, Row
 from maddpg_tf.envs.masks import slots
@@ -22,6 +23,7 @@ UNSEEDED = (
     "of its own, then its copies all play the same episodes. Draw from the seed that reset() is "
     "given, or from np.random."
 )
+SAMPLE_NUMBERS = 30_000_000  # of the observations that are kept, about
 MAX_STATE = 10_000  # numbers. The replay holds two states for each transition
 
 
@@ -127,7 +129,7 @@ def random_play(env: SteppedEnv) -> Trial:
             metrics |= outcome.metrics or {}
             env.reset()
         if len(rewards) <= STEPS:
-            sample.look()
+            sample.look(SAMPLE_NUMBERS / (STEPS * env.obs.size))
         elif len(rewards) == PATIENCE and not (ends or env.episode_limit):
             warn(
                 f"No episode has ended in {PATIENCE:,} steps. If none will, give --max-episode-len."
@@ -161,8 +163,11 @@ class _Sample:
         self.present: list[list[bool]] = []
         self.states: list[np.ndarray] = []
         self.about_state = ""  # until there is a verdict
+        self._rng = np.random.default_rng([SEED, 3])
 
-    def look(self) -> None:
+    def look(self, chance: float = 1) -> None:
+        if self._rng.random() >= chance:
+            return
         self.obs.append(self.env.obs.copy())
         self.present.append(list(self.env.present))
         if (state := self._read_state()) is not None:
@@ -196,7 +201,11 @@ class _Sample:
     def normalisers(self) -> list[Normaliser]:
         normalisers = []
         for i, agent in enumerate(self.env.agents):
-            normalisers.append(normaliser := _normaliser(self.seen_by(i)))
+            normalisers.append(normaliser := _normaliser(seen := self.seen_by(i)))
+            for member in () if self.env.settings.asynchronous else agent.members:
+                normaliser.mean[member.places], normaliser.deviation[member.places] = _of_member(
+                    seen, member
+                )
             if agent.mask is not None:
                 entries = slice(agent.mask, agent.mask + slots(agent.parts))
                 normaliser.mean[entries], normaliser.deviation[entries] = 0, 1
@@ -221,6 +230,15 @@ class _Sample:
 def _histories(values: np.ndarray) -> set[bytes]:
     """Each column of [time, numbers]. In float32, since either side may have been rounded."""
     return {column.tobytes() for column in values.astype(np.float32).T}
+
+
+def _of_member(obs: np.ndarray, member: Member) -> Normaliser:
+    """One scale for each channel or column, as the same weights read every pixel or row."""
+    rows = np.concatenate(obs[:, member.places])
+    if not (isinstance(member, Entities) and member.is_padded):
+        return _normaliser(rows)
+    mean, deviation = _normaliser(rows[rows[:, -1] > 0] if rows[:, -1].any() else rows)
+    return Normaliser(np.r_[mean[:-1], 0], np.r_[deviation[:-1], 1])
 
 
 def _normaliser(obs: np.ndarray) -> Normaliser:

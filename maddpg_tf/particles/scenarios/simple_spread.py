@@ -10,6 +10,7 @@ COVERED_WITHIN = 0.1
 
 class Spread(Scenario):
     shared_reward = True
+    sets = ("landmarks", "others", "zeros")
 
     def __init__(
         self, num_agents: int = 3, num_landmarks: int | None = None, num_seen: int | None = None

@@ -5,6 +5,8 @@ import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.errors import UserError, warn
+from maddpg_tf.teams.stacked.attending import Attending
+from maddpg_tf.teams.stacked.encoded import Encoded
 from maddpg_tf.teams.stacked.forms import Joint, Stacked
 from maddpg_tf.teams.stacked.pooled import Pooled
 from maddpg_tf.teams.stacked.separate import Separate
@@ -12,9 +14,13 @@ from maddpg_tf.teams.stacked.separate import Separate
 SIZES = np.array([0.01, 0.1, 1, 1, 10, 100])  # of the trial's inputs, so that a clip shows
 
 
-def quickest_form(plain: Separate) -> Stacked | Separate:
+def quickest_form(plain: Separate) -> Stacked | Separate | Encoded:
     model, layout = plain.models[0], plain.layout
     _refuse_what_would_not_train(model)
+    if plain.is_critic and layout.settings.critic_attention:
+        return Attending(plain.models, layout)
+    if layout.has_encoders:
+        return Encoded(plain, quickest_form)
     kind = Pooled if plain.is_critic and layout.pools else Stacked
     try:
         if not model.losses and _agree(stacked := kind(plain.models, layout), plain):

@@ -1,0 +1,130 @@
+"""The members of an observation that have a form: pictures, and sets of entities.
+
+They travel flattened, as all else does. Each knows where it `start`s among the flat numbers, and
+the `path` of keys that leads to it in the observation as the environment gives it.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maddpg_tf.errors import UserError
+
+WHOLE = "observation"  # what --entities calls an observation that is itself a set
+
+
+class Image(NamedTuple):
+    """A picture or a grid."""
+
+    given: tuple[int, ...]  # its three axes before any shrinking, with the channels first or last
+    brightest: float
+    start: int = 0
+    path: tuple[str, ...] = ()
+    factors: tuple[int, ...] = (1, 1, 1)  # by which each axis is shrunk
+    is_bytes: bool = False  # so that the replay can keep it as such
+
+    @property
+    def channels_first(self) -> bool:
+        return self.given[0] < min(self.given[1:])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(-(-n // factor) for n, factor in zip(self.given, self.factors, strict=True))
+
+    @property
+    def side(self) -> int:
+        """The shorter one."""
+        return min(self.shape[1:] if self.channels_first else self.shape[:2])
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def places(self) -> np.ndarray:
+        """Of its numbers in the flat observation: [pixels, channels]."""
+        places = self.start + np.arange(self.size).reshape(self.shape)
+        places = np.moveaxis(places, 0, 2) if self.channels_first else places
+        return places.reshape(-1, places.shape[2])
+
+    @property
+    def is_as_given(self) -> bool:
+        return self.shape == self.given
+
+    @property
+    def padding(self) -> list[tuple[int, int]]:
+        """The zeros after each axis that make it a multiple of its factor."""
+        return [(0, -n % factor) for n, factor in zip(self.given, self.factors, strict=True)]
+
+    def read(self, picture: Any) -> np.ndarray:
+        """The mean of each block of pixels."""
+        x = np.pad(np.reshape(picture, self.given), self.padding)
+        for axis, factor in enumerate(self.factors):
+            blocks = x.reshape(*x.shape[:axis], -1, factor, *x.shape[axis + 1 :])
+            x = blocks.sum(axis + 1, dtype=np.float32) if factor > 1 else x
+        return x / math.prod(self.factors)
+
+
+class Entities(NamedTuple):
+    """Rows whose order means nothing."""
+
+    rows: int
+    columns: int
+    start: int = 0
+    path: tuple[str, ...] = ()
+    is_padded: bool = False  # with rows of zeros. A last column then has a 1 in each real row
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.columns
+
+    @property
+    def places(self) -> np.ndarray:
+        """Of its numbers in the flat observation: [rows, columns]."""
+        return self.start + np.arange(self.size).reshape(self.rows, self.columns)
+
+    @property
+    def is_as_given(self) -> bool:
+        return not self.is_padded
+
+    def read(self, rows: Any) -> np.ndarray:
+        count, name = len(rows), name_of(self.path)
+        if count > self.rows:
+            raise UserError(
+                f"An observation has {count} entities in {name!r}, and there is room for "
+                f"{self.rows}. Train with --entities {name}=N, where N is the most that can appear."
+            )
+        padded = np.zeros((self.rows, self.columns))
+        padded[:count, :-1] = np.reshape(rows, (count, self.columns - 1))
+        padded[:count, -1] = 1
+        return padded
+
+
+Member = Image | Entities
+
+
+def member_from_json(data: Mapping[str, Any]) -> Member:
+    fields: dict[str, Any] = {k: tuple(x) if isinstance(x, list) else x for k, x in data.items()}
+    return Image(**fields) if "given" in fields else Entities(**fields)
+
+
+def name_of(path: Sequence[str]) -> str:
+    return ".".join(path) or WHOLE
+
+
+def with_members_read(obs: Any, members: Sequence[Member]) -> Any:
+    """With its large pictures shrunk, and its sets padded."""
+    for member in members:
+        if not member.is_as_given:
+            obs = _replaced(obs, member.path, member.read)
+    return obs
+
+
+def _replaced(obs: Any, path: Sequence[str], change: Callable[[Any], Any]) -> Any:
+    if not path:
+        return change(obs)
+    pairs = obs.items() if isinstance(obs, Mapping) else enumerate(obs)
+    new = {key: _replaced(x, path[1:], change) if str(key) == path[0] else x for key, x in pairs}
+    return new if isinstance(obs, Mapping) else list(new.values())

@@ -1,12 +1,13 @@
-"""Every algorithm on three scenarios, with the same short budget and five seeds.
+"""Every algorithm on four scenarios, with the same short budget and five seeds.
 
-python benchmarks/baselines.py [TASK...]
+python benchmarks/baselines.py [TASK...] [--methods MAPPO IPPO]
 
 Each task's scores go to results/baselines/TASK.csv. The seconds are the processor's time in
 training. Runs are kept in --save-dir, where a later call finds the finished ones.
 """
 
 import argparse
+import csv
 import itertools
 import time
 from pathlib import Path
@@ -28,6 +29,7 @@ TASKS = {
     "spread": {"scenario": "simple_spread", "num_episodes": 12_000},
     "tag": {"scenario": "simple_tag", "num_episodes": 12_000},
     "speaker_listener": {"scenario": "simple_speaker_listener", "num_episodes": 8_000},
+    "reference": {"scenario": "simple_reference", "num_episodes": 20_000},
 }
 SEEDS = (1, 2, 3, 4, 5)
 
@@ -54,21 +56,25 @@ def scores(task: str, run: maddpg_tf.Run, rival: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(TASKS)}")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--save-dir", type=Path, default=Path("runs/baselines"))
     parser.add_argument("--output", type=Path, default=ROOT / "results" / "baselines")
     flags = parser.parse_args()
     for task in flags.tasks or TASKS:
-        runs = list(itertools.product(METHODS, SEEDS))
+        runs = list(itertools.product(flags.methods, SEEDS))
         folders = {(name, seed): flags.save_dir / task / f"{name}-{seed}" for name, seed in runs}
         rows = []
         for name, seed in runs:
             seconds = trained(folders[name, seed], TASKS[task] | METHODS[name] | {"seed": seed})
             rows.append({"method": name, "seed": seed, "seconds": seconds})
         for row, (name, seed) in zip(rows, runs, strict=True):
-            rival = folders["MADDPG", seed % len(SEEDS) + 1]
+            rival = flags.save_dir / task / f"MADDPG-{seed % len(SEEDS) + 1}"
             found = scores(task, maddpg_tf.load(folders[name, seed]), rival)
             row |= {measure: round(value, 4) for measure, value in found.items()}
-        store(flags.output / f"{task}.csv", rows)
+        path = flags.output / f"{task}.csv"
+        stored = csv.DictReader(path.read_text().splitlines()) if path.exists() else ()
+        rows += [row for row in stored if row["method"] not in flags.methods]
+        store(path, sorted(rows, key=lambda row: list(METHODS).index(row["method"])))
 
 
 if __name__ == "__main__":

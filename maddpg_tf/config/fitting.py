@@ -61,9 +61,9 @@ def _n_step_decay(settings: MaddpgSettings, traits: Traits) -> bool | None:
     return False if _is_long_and_continuous(traits) else None
 
 
-def _actor_norm(settings: MaddpgSettings, traits: Traits) -> bool | None:
-    """A listener then heeds messages far more surely."""
-    return None if traits.stepped else traits.has_messages
+def _with_messages(value: Any) -> Callable[[Any, Traits], Any]:
+    """A message has a weak effect at first, which is easily lost."""
+    return lambda settings, traits: value if traits.has_messages else None
 
 
 def _is_crowd(settings: TeamSettings, traits: Traits) -> bool:
@@ -143,7 +143,7 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
         "warmup_steps": _warmup_steps,
         "n_step": _n_step,
         "n_step_decay": _n_step_decay,
-        "actor_norm": _actor_norm,
+        "actor_norm": _with_messages(True),
         "share_parameters": _share_parameters,
         "critic_attention": _critic_attention,
         "entities": _entities,
@@ -153,6 +153,9 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
     },
     PpoSettings: {
         "gamma": _gamma,
+        "actor_norm": _with_messages(True),
+        "gae_lambda": _with_messages(0.3),
+        "epochs": _with_messages(8),
         "share_parameters": _share_for_pictures,
         "update_every": _round_of_ppo,
         "lstm_steps": _lstm_steps,

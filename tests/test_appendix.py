@@ -36,6 +36,9 @@ def write_run(name, steps=10, **given):
         ("update_noise", {"learned_noise": False}, {}),
         ("optimism", {"kind": "choice"}, {"kind": "choice", "algorithm": "ddpg"}),
         ("current_actions", {}, {"agents": 1}),
+        ("current_actions", {}, {"algorithm": "facmac"}),
+        ("critic_join", {"algorithm": "facmac"}, {"kind": "choice", "algorithm": "qmix"}),
+        ("lstm_steps", {"lstm": True}, {}),
         ("movement", {"kind": "movement"}, {}),
         ("agent_ids", {"share_parameters": True}, {}),
         ("prioritised_replay", {"prioritised_replay": 0.6}, {}),
@@ -60,8 +63,8 @@ def test_every_algorithm_has_its_settings_and_its_references(algorithm):
 def test_every_reference_is_called_for_by_something_that_exists():
     assert citations.OF_SETTING.keys() <= FIELDS.keys()
     assert citations.OF_ALGORITHM.keys() == ALGORITHMS.keys()
-    used = {*citations.OF_SETTING.values(), *sum(citations.OF_ALGORITHM.values(), ())}
-    assert citations.entries().keys() >= used | {"mordatch2017", "maddpgtf"}
+    used = set().union(*citations.OF_SETTING.values(), *citations.OF_ALGORITHM.values())
+    assert citations.entries().keys() == used | {"mordatch2017", "maddpgtf"}
     assert f"version: {maddpg_tf.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 

@@ -162,7 +162,7 @@ class Own(small.Dial):
     "It is in no module that a trial's process could import."
 
 found = maddpg_tf.tune(
-    env=Own, action_size=1, num_steps=1000, warmup_steps=100, batch_size=16, num_units=8,
+    env=Own, action_size=1, num_steps=1000, warmup_steps=2000, num_units=8,
     eval_episodes=2, eval_options={{"bonus": 100}}, vary={{"option.scale": [1.0, 0.01]}},
     seeds=[1, 2], save_dir="search", jobs=1,
 )

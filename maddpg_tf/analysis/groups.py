@@ -4,8 +4,9 @@ import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from maddpg_tf.analysis.curves import OPTION, Curve
+from maddpg_tf.analysis.curves import Curve
 from maddpg_tf.config.resolving import RECORDING
+from maddpg_tf.core.applied import OPTION
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
 MINOR = (*RECORDING, "file", "started_from", "agents", "actions")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from maddpg_tf.analysis.curves import OPTION
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.core.metrics import ENDINGS, stem_and_ending
 from maddpg_tf.errors import check_known
 

@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from maddpg_tf.analysis.curves import OPTION, Curve, Line, check_columns
+from maddpg_tf.analysis.curves import Curve, Line, check_columns
 from maddpg_tf.analysis.figures import figure_of
 from maddpg_tf.analysis.groups import Group, grouped, split
 from maddpg_tf.analysis.intervals import half_widths
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.analysis.styles import Method, Style, Styles
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.core.metrics import main_ones
 from maddpg_tf.errors import UserError, warn
 

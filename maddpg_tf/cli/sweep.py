@@ -7,11 +7,11 @@ finished runs are skipped, and interrupted ones restored. It takes the settings 
 from collections.abc import Sequence
 from typing import Any
 
-from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags, command_line, literal
 from maddpg_tf.config.fields import kind_of
 from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.errors import UserError, flag, unknown
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder

@@ -23,7 +23,13 @@ def has_stock_network(run: Any) -> bool:
 
 
 def has_central_critic(run: Any) -> bool:
-    return run.agents > 1 and run.is_centralised
+    """Whether some critic takes other agents' actions."""
+    return run.agents > 1 and run.is_centralised and not run.critics.factorised
+
+
+def has_critic(run: Any) -> bool:
+    """QMIX's actors are all that it has, beside its mixer."""
+    return run.algorithm != "qmix"
 
 
 def has_scheduled_noise(run: Any) -> bool:

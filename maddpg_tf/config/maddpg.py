@@ -3,7 +3,13 @@
 import dataclasses
 from typing import Any
 
-from maddpg_tf.config.applying import has_central_critic, has_gaussian, has_scheduled_noise, never
+from maddpg_tf.config.applying import (
+    has_central_critic,
+    has_critic,
+    has_gaussian,
+    has_scheduled_noise,
+    never,
+)
 from maddpg_tf.config.factorised import FACTORISED
 from maddpg_tf.config.fields import setting
 from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, REQUIRED, WHEN_GIVEN, WHEN_STEPPED
@@ -43,7 +49,8 @@ class Critics:
         "The critic's layer that takes the actions.",
         choices=("first", "second"),
         applies=lambda run: (
-            not (run.critic_pooling or run.critic_attention or "critic" in run.own_networks)
+            has_critic(run)
+            and not (run.critic_pooling or run.critic_attention or "critic" in run.own_networks)
         ),
     )
     critic_observations: str = setting(
@@ -119,12 +126,14 @@ class Exploration:
     hard_choices: bool = setting(
         True,
         "Critics learn from the discrete choice that was played, as a one-hot.",
-        applies=lambda run: "choice" in run.kinds,
+        applies=lambda run: "choice" in run.kinds and has_critic(run),
     )
     action_noise: float = setting(
         0.0, "Deviation of the noise after a tanh, when acting.", 0, applies=has_gaussian
     )
-    logit_penalty: float = setting(1e-3, "Weight of the mean squared logit in the actor loss.", 0)
+    logit_penalty: float = setting(
+        1e-3, "Weight of the mean squared logit in the actor loss.", 0, applies=has_critic
+    )
     message_bonus: float = setting(
         0.0,
         "Weight of a bonus for using all of a softmax's messages equally often.",

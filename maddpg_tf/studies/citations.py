@@ -21,13 +21,13 @@ OF_ALGORITHM = {
     **dict.fromkeys(("a3c", "n_step_q", "one_step_q", "one_step_sarsa"), ("mnih2016",)),
 }
 OF_SETTING = {  # where it applied
-    "prioritised_replay": "schaul2015",
-    "learned_noise": "haarnoja2018",
-    "squash_values": "pohlen2018",
-    "optimism": "christianos2023",
-    "critic_pooling": "liu2019",
-    "at_most": "gu2021",
-    "at_least": "gu2021",
+    "prioritised_replay": ("schaul2015",),
+    "learned_noise": ("haarnoja2018",),
+    "squash_values": ("pohlen2018",),
+    "optimism": ("christianos2023",),
+    "critic_pooling": ("liu2019",),
+    "critic_attention": ("iqbal2019",),
+    **dict.fromkeys(("at_most", "at_least"), ("gu2021", "stooke2020")),
 }
 
 
@@ -44,6 +44,6 @@ def bibtex(runs: Sequence[Mapping[str, Any]]) -> str:
 
 def _keys(run: Mapping[str, Any]) -> Iterator[str]:
     yield from OF_ALGORITHM[run["algorithm"]]
-    yield from (key for name, key in OF_SETTING.items() if run.get(name))
+    yield from (key for name, keys in OF_SETTING.items() if run.get(name) for key in keys)
     if run.get("scenario") in BUILT_IN:
         yield from ("lowe2017", "mordatch2017")

@@ -9,12 +9,13 @@ import numpy as np
 
 from maddpg_tf import api
 from maddpg_tf.agents.names import is_rule, name_of_rule
-from maddpg_tf.analysis.curves import OPTION, Curve, check_columns
+from maddpg_tf.analysis.curves import Curve, check_columns
 from maddpg_tf.analysis.groups import Group, grouped, in_order, split
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.config.cases import Cases, how_many, read_cases
 from maddpg_tf.config.settings import Settings, check_play
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.core.metrics import constants, main_ones, stem_and_ending
 from maddpg_tf.errors import UserError, check_known, unknown, warn
 from maddpg_tf.studies.comparison import Comparison

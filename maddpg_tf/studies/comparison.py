@@ -8,10 +8,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.analysis.groups import differing, split
 from maddpg_tf.analysis.intervals import Estimate
 from maddpg_tf.analysis.labels import Labels
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import replacing
 from maddpg_tf.runs.folder import as_output, check_output

@@ -9,10 +9,11 @@ import numpy as np
 
 from maddpg_tf import api
 from maddpg_tf.agents.names import is_rule, name_of_rule
-from maddpg_tf.analysis.curves import OPTION, Curve, curves_in
+from maddpg_tf.analysis.curves import Curve, curves_in
 from maddpg_tf.analysis.groups import Group, split
 from maddpg_tf.config.cases import Case
 from maddpg_tf.config.settings import RANDOM
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.published import in_paper

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from maddpg_tf import api
-from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.analysis.groups import Group
 from maddpg_tf.analysis.labels import Labels
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.runs.folder import RunFolder

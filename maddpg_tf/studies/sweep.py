@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, cast
 import cloudpickle
 
 from maddpg_tf import api
-from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.config.resolving import expand
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.envs.loading.importing import forgotten_afterwards
 from maddpg_tf.errors import NOTES, RunWarning, UserError
 from maddpg_tf.runs.folder import RunFolder
@@ -144,7 +144,7 @@ def run_here(waiting: list[Job], root: Path, cores: int) -> Generator[Ended | Wa
                 _dismiss(connection, processes)
             for connection in cast(list[Connection], wait(running)):
                 try:
-                    news = connection.recv()
+                    news = connection.recv()._replace(job=running[connection])
                 except (EOFError, OSError):
                     ending = ending_of(processes[connection])
                     news = Ended(running[connection], f"Its process {ending}.")
@@ -168,7 +168,7 @@ def _dismiss(connection: Connection, processes: dict[Any, Any]) -> None:
 def _train_what_is_sent(connection: Connection) -> None:
     def send(news: Ended | Warned) -> None:
         with contextlib.suppress(OSError):  # a run goes on to save, even if the sweep has gone
-            connection.send(news)
+            connection.send(news._replace(job=news.job._replace(settings={})))  # with no classes
 
     with contextlib.suppress(EOFError, OSError):  # the sweep has no more, or has gone
         while True:

@@ -9,13 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from maddpg_tf.analysis.curves import OPTION
 from maddpg_tf.analysis.figures import figure_of
 from maddpg_tf.analysis.groups import differing, in_order, split
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.plots import seeds
 from maddpg_tf.analysis.styles import Method, Styles
 from maddpg_tf.config.resolving import SHORTHANDS
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.studies.tables import Result
 

@@ -10,6 +10,7 @@ defaults. The results join the suite's.
 
 import argparse
 import time
+from collections.abc import Callable
 
 import gymnasium
 import numpy as np
@@ -54,27 +55,32 @@ def joined(observations: dict) -> np.ndarray:
     return np.concatenate(list(observations.values()))
 
 
-def measure(name: str, seed: int) -> None:
-    kind, steps = class_of(TASKS[name]), TASKS[name].settings["num_steps"]
-    is_discrete = isinstance(kind.acts, gymnasium.spaces.Discrete)
-    label, path = f"peer={'PPO' if is_discrete else 'SAC'}", RESULTS / "scores.csv"
-    if (name, label, seed) in stored(path):
-        return
-    env, began = VecNormalize(DummyVecEnv([lambda: Joint(kind)])), time.process_time()
+def model_for(kind: type, seed: int) -> PPO | SAC:
+    torch.set_num_threads(1)
+    env = VecNormalize(DummyVecEnv([lambda: Joint(kind)]))
     common = {"seed": seed, "device": "cpu", "policy_kwargs": {"net_arch": [64, 64]}}
-    model = (
-        PPO("MlpPolicy", env, **common)
-        if is_discrete
-        else SAC("MlpPolicy", env, train_freq=4, **common)
-    )
-    model.learn(steps)
-    seconds = round(time.process_time() - began)
+    if isinstance(kind.acts, gymnasium.spaces.Discrete):
+        return PPO("MlpPolicy", env, **common)
+    return SAC("MlpPolicy", env, train_freq=4, **common)
 
+
+def greedy(model: PPO | SAC) -> Callable[[dict], dict]:
     def act(observations: dict) -> dict:
-        action, _ = model.predict(env.normalize_obs(joined(observations)), deterministic=True)
+        action, _ = model.predict(model.env.normalize_obs(joined(observations)), deterministic=True)
         return dict(zip(observations, action, strict=True))
 
-    store([name, seed, label, steps, *known_returns(kind, act), seconds], path)
+    return act
+
+
+def measure(name: str, seed: int) -> None:
+    kind, steps = class_of(TASKS[name]), TASKS[name].settings["num_steps"]
+    began, model = time.process_time(), model_for(kind, seed)
+    label, path = f"peer={type(model).__name__}", RESULTS / "scores.csv"
+    if (name, label, seed) in stored(path):
+        return
+    model.learn(steps)
+    seconds = round(time.process_time() - began)
+    store([name, seed, label, steps, *known_returns(kind, greedy(model)), seconds], path)
 
 
 if __name__ == "__main__":
@@ -82,7 +88,6 @@ if __name__ == "__main__":
     parser.add_argument("tasks", nargs="*", default=CHOSEN)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     flags = parser.parse_args()
-    torch.set_num_threads(1)
     for task in flags.tasks:
         for each in flags.seeds:
             measure(task, each)

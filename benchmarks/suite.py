@@ -94,9 +94,9 @@ def class_of(task: Task) -> type:
     return getattr(__import__(Path(file).name), name)
 
 
-def known_returns(kind: type, act: Callable[[dict], dict]) -> list[float]:
+def known_returns(kind: type, act: Callable[[dict], dict], steps: int = PLAYED) -> list[float]:
     """The team's under `act`, the naive policy and the best one, in the same episodes."""
-    env, count, totals = kind(), max(10, PLAYED // kind.length), []
+    env, count, totals = kind(), max(10, steps // kind.length), []
     for policy in (act, lambda _: env.named(env.naive()), lambda _: env.named(env.best())):
         total = 0.0
         for episode in range(count):

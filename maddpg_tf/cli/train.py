@@ -24,6 +24,7 @@ from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.pickles import write_curves
+from maddpg_tf.system.runtime import importing
 from maddpg_tf.system.stopping import Stopped
 from maddpg_tf.training.request import noted, read_request
 
@@ -68,7 +69,8 @@ def main(arguments: Sequence[str]) -> None:
     request = read_request(given, as_path(flags.save_dir), load_dir, flags.restore, flags.device)
 
     with noted(request):
-        from maddpg_tf.training.run import Training
+        with importing():
+            from maddpg_tf.training.run import Training
 
         training = Training(request, None, Builders(), flags.exp_name)
     _announce(training)

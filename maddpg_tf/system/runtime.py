@@ -1,6 +1,7 @@
 """What TensorFlow must be told before it starts."""
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -45,6 +46,18 @@ def check_backend() -> None:
             f"Keras is set to use {backend}, and maddpg-tf needs tensorflow. Set the environment "
             "variable KERAS_BACKEND=tensorflow before Keras is imported."
         )
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """Python would spend a seventh of TensorFlow's import on looking for garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @contextlib.contextmanager

@@ -94,13 +94,22 @@ def class_of(task: Task) -> type:
     return getattr(__import__(Path(file).name), name)
 
 
-def known_returns(kind: type, act: Callable[[dict], dict], steps: int = PLAYED) -> list[float]:
-    """The team's under `act`, the naive policy and the best one, in the same episodes."""
+def known_returns(
+    kind: type,
+    act: Callable[[dict], dict],
+    steps: int = PLAYED,
+    begin: Callable[[], object] = lambda: None,
+) -> list[float]:
+    """The team's under `act`, the naive policy and the best one, in the same episodes.
+
+    `begin` is called as each of them begins.
+    """
     env, count, totals = kind(), max(10, steps // kind.length), []
     for policy in (act, lambda _: env.named(env.naive()), lambda _: env.named(env.best())):
         total = 0.0
         for episode in range(count):
             observations, _ = env.reset(10**6 + episode)
+            begin()
             while env.agents:
                 observations, rewards, *_ = env.step(policy(observations))
                 total += sum(rewards.values())
@@ -111,7 +120,7 @@ def known_returns(kind: type, act: Callable[[dict], dict], steps: int = PLAYED) 
 def results_of(run: maddpg_tf.Run, task: Task) -> list[float | str]:
     """Ours, the naive policy's and the best's. Where none is known, the naive one is random."""
     if task.metric == "known":
-        return [*known_returns(class_of(task), run.act)]
+        return [*known_returns(class_of(task), run.act, begin=lambda: run.act({}, first=True))]
 
     def played(**team: str) -> float:
         scores = run.evaluate(task.episodes, greedy=True, **team)

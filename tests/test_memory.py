@@ -342,7 +342,7 @@ def test_a_run_with_a_frozen_team_is_restored_exactly_and_exported(given):
     first, state = map(np.asarray, critic([obs, action, 0 * state]))
     assert critic([obs, action, state])[0] != first
 
-    with pytest.raises(UserError, match="fit no other memory"):
+    with pytest.raises(UserError, match="but this run asks for a --history of 1"):
         maddpg_tf.train(init_from=whole.path, lstm=False, history=1)
     tuned = maddpg_tf.train(
         init_from=whole.path, num_steps=40, lr=0, adv_policy="maddpg", opponent=None

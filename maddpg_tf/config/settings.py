@@ -78,7 +78,7 @@ class Remembering:
     """Memory"""
 
     lstm: bool = setting(False, "Actors and critics remember the episode so far, with LSTMs.")
-    lstm_cells: int = setting(32, "The size of each LSTM.", 1, 4096, applies=lambda run: run.lstm)
+    lstm_cells: int = setting(24, "The size of each LSTM.", 1, 4096, applies=lambda run: run.lstm)
 
 
 @dataclasses.dataclass(frozen=True)

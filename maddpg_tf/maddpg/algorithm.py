@@ -212,7 +212,7 @@ class Maddpg:
 
     def value_of_own_actions(self, batch: Transition, actions: Joint) -> tf.Tensor:
         """Q_i(x, a_1, ..., μ_i(o_i), ..., a_N), under the critic that has just been updated."""
-        return self.critics.current()(batch.obs, actions)
+        return self.critics.current()(tf.stop_gradient(batch.obs), actions)
 
     def policy(self, logits: tf.Tensor) -> Distribution:
         """μ(o) in an update. As in the released code it has noise, and the gradient passes it."""

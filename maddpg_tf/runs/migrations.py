@@ -71,7 +71,7 @@ ADDED: dict[str, Any] = {
     "entities": None,
     "critic_attention": False,
     "lstm": False,
-    "lstm_cells": 32,
+    "lstm_cells": 24,
     "lstm_steps": None,
     "history": 0,
     "td_lambda": 1.0,

@@ -18,7 +18,6 @@ CRITICS_FORM = (
     "choice_values",
     "squash_values",
 )
-MEMORY = ("lstm", "lstm_cells", "history")
 
 
 def inherited(fresh: Config, before: Trained) -> Config:
@@ -30,17 +29,23 @@ def inherited(fresh: Config, before: Trained) -> Config:
             f"The networks of {before.name} learned to see masks as ordinary numbers. Leave out "
             "--action-masks, or start a new run."
         )
-    for name in MEMORY:
-        if (kept := vars(old.settings).get(name)) != vars(settings).get(name):
-            raise UserError(
-                f"The networks of {before.name} were built with {flag(name)} {kept}, and fit no "
-                "other memory. Keep that setting, or start a run without --init-from."
-            )
+    if (memory := _memory(old.settings)) != _memory(settings):
+        raise UserError(
+            f"The networks of {before.name} have {memory}, but this run asks for "
+            f"{_memory(settings)}. Leave out the flags for memory, or start a new run."
+        )
     for was, now in zip(old.agents, fresh.agents, strict=True):
         warn_of_new_bounds(was, now)
     old = _as_a_run_inherits(before, settings)
     state = old.state if settings.uses_state == old.settings.uses_state else fresh.state
     return old._replace(settings=settings, agents=fresh.agents, state=state)
+
+
+def _memory(settings: Settings) -> str:
+    if settings.lstm:
+        return f"an LSTM of {settings.lstm_cells} cells"
+    steps = getattr(settings, "history", 0)
+    return f"a --history of {steps}" if steps else "no memory"
 
 
 def _as_a_run_inherits(trained: Trained, settings: Settings) -> Config:
@@ -131,8 +136,9 @@ def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
         run = run.opponent
     alike = run.config.agents[agent].mask == config.agents[agent].mask and all(
         getattr(run.config.settings, name, None) == getattr(config.settings, name, None)
-        for name in ("movement", "standardize_observations", *MEMORY)
+        for name in ("movement", "standardize_observations")
     )
+    alike &= _memory(run.config.settings) == _memory(config.settings)
     return run if alike and run is not before and agent in run.saved.sub_policies else None
 
 

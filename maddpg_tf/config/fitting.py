@@ -61,6 +61,11 @@ def _n_step_decay(settings: MaddpgSettings, traits: Traits) -> bool | None:
     return False if _is_long_and_continuous(traits) else None
 
 
+def _final_entropy(settings: MaddpgSettings, traits: Traits) -> float | None:
+    """Noise that reaches past a limit would keep the greedy policy far inside it."""
+    return -3.0 if settings.limits and settings.learned_noise and traits.continuous else None
+
+
 def _with_messages(value: Any) -> Callable[[Any, Traits], Any]:
     """A message has a weak effect at first, which is easily lost."""
     return lambda settings, traits: value if traits.has_messages else None
@@ -143,6 +148,7 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
         "warmup_steps": _warmup_steps,
         "n_step": _n_step,
         "n_step_decay": _n_step_decay,
+        "final_entropy": _final_entropy,
         "actor_norm": _with_messages(True),
         "share_parameters": _share_parameters,
         "critic_attention": _critic_attention,

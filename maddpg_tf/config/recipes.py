@@ -109,6 +109,14 @@ REQUIRED: dict[str, dict[str, Any]] = {
 BY_ALGORITHM: dict[str, dict[str, Any]] = {
     "masac": REQUIRED["masac"] | {"logit_penalty": 0.0},
     "facmac": REQUIRED["facmac"],
-    "qmix": REQUIRED["qmix"]
-    | {"final_noise": 0.05, "n_step": 8, "td_lambda": 0.6, "n_step_decay": False},
+    "qmix": {
+        **REQUIRED["qmix"],
+        "share_parameters": True,
+        "final_noise": 0.05,
+        "noise_persistence": 0.0,
+        "tau": 0.03,
+        "n_step": 8,
+        "td_lambda": 0.8,
+        "n_step_decay": False,
+    },
 }

@@ -20,11 +20,13 @@ from maddpg_tf.teams.transitions import Transition
 if TYPE_CHECKING:
     from maddpg_tf.teams.rounds import Saved
 
-GREEDY_EVERY = 4  # episodes
+FIRST_GREEDY, FINAL_GREEDY = 0.15, 0.75  # shares of the episodes
 MOVES = 200  # of λ in a run, at most
 WINDOW = 20  # the latest excesses, which give the next one its scale
-INTEGRAL, PROPORTIONAL = 0.15, 0.5  # gains, from the scaled excess to log λ
-RANGE = 6.0  # of log λ, either way
+INTEGRAL, PROPORTIONAL = 0.2, 0.4  # gains, from the scaled excess to log λ
+LEAST, FIRST, MOST = -6.0, -1.0, 4.0  # log λ
+CALMER, BOLDER = 0.85, 1.3  # factors on both gains, after a change of sign and after none
+PATIENCE = 0.6  # of the run, by which the excess should have fallen to 0
 
 
 class Multiplier:
@@ -35,7 +37,9 @@ class Multiplier:
     """
 
     def __init__(self) -> None:
-        self.integral = self.log_value = 0.0
+        self.integral = self.log_value = FIRST
+        self.boldness = 1.0
+        self.worst = 0.0  # of the excesses' means
         self.excesses = np.zeros(0)
 
     def move(self, excess: float, left: float) -> None:
@@ -44,13 +48,28 @@ class Multiplier:
         # It aims one standard error inside the limit, or half of all runs would end outside.
         errors = self.excesses + self.excesses.std() / np.sqrt(WINDOW)
         error = errors[-1] / (np.sqrt(np.mean(errors**2)) or 1)
-        self.integral = np.clip(self.integral + INTEGRAL * left * error, -RANGE, RANGE)
-        self.log_value = self.integral + PROPORTIONAL * error
+        # An untrained policy breaks limits at any price, and a high λ would hide the reward.
+        # So λ waits for as long as the excess falls on schedule.
+        self.worst = max(self.worst, self.excesses.mean())
+        if 0 < self.excesses.mean() < self.worst * max(1 - (1 - left) / PATIENCE, 0) ** 2:
+            error = 0
+        has_flipped = len(errors) > 1 and errors[-1] * errors[-2] < 0
+        self.boldness = min(self.boldness * (CALMER if has_flipped else BOLDER), 1)
+        gain = self.boldness * np.sqrt(left)  # the policy slows down too, towards the end
+        self.integral = np.clip(self.integral + gain * INTEGRAL * error, LEAST, MOST)
+        self.log_value = self.integral + gain * PROPORTIONAL * np.clip(error, -1, 1)
 
     @property
     def value(self) -> float:
         """It reaches 0, so that a limit which does not bind takes nothing from the return."""
-        return max(np.exp(self.log_value) - np.exp(-RANGE), 0.0)
+        return max(np.exp(self.log_value) - np.exp(LEAST), 0.0)
+
+    def state(self) -> np.ndarray:
+        return np.r_[self.integral, self.log_value, self.boldness, self.worst, self.excesses]
+
+    def load(self, saved: np.ndarray) -> None:
+        self.integral, self.log_value, self.boldness, self.worst = saved[:4]
+        self.excesses = saved[4:]
 
 
 class Limits:
@@ -60,7 +79,7 @@ class Limits:
         self.multipliers = {limit: Multiplier() for limit in layout.settings.limits}
         self.normaliser = CostNormaliser(layout)
         self.greedy = np.zeros(layout.settings.num_envs, bool)  # for the episodes under way
-        self.episodes = self.moves = 0
+        self.owed, self.moves = 0.0, 0  # the part of a greedy episode that is due
         self.sums = np.zeros((2, len(self.multipliers)))  # 1 and the excess, since the last move
         self._values = tf.Variable(self.values)
 
@@ -79,8 +98,9 @@ class Limits:
             for k, limit in enumerate(self.multipliers):
                 if self.greedy[env] and limit.metric in row:
                     self.sums[:, k] += 1, limit.excess(row[limit.metric])
-            self.episodes += 1
-            self.greedy[env] = self.episodes % GREEDY_EVERY == 0
+            # Late in a run, measuring the policy is worth more than exploring.
+            share = FIRST_GREEDY + (FINAL_GREEDY - FIRST_GREEDY) * log.fraction**2
+            self.greedy[env], self.owed = divmod(self.owed + share, 1)
         moves = bool(self.sums[0].any()) and int(log.fraction * MOVES) > self.moves
         if moves:
             for multiplier, (count, total) in zip(
@@ -97,18 +117,17 @@ class Limits:
         self._values.assign(self.values)
 
     def state(self) -> Arrays:
-        arrays = {"limits/counts": np.array([self.episodes, self.moves])}
+        arrays = {"limits/counts": np.array([self.owed, self.moves])}
         for k, each in enumerate(self.multipliers.values()):
-            arrays[f"limit_{k}/multiplier"] = np.r_[each.integral, each.log_value, each.excesses]
+            arrays[f"limit_{k}/multiplier"] = each.state()
         return arrays | {"limits/sums": self.sums.copy()} | self.normaliser.state()
 
     def load(self, arrays: Arrays) -> None:
-        self.episodes, self.moves = arrays["limits/counts"].tolist()
+        self.owed, self.moves = arrays["limits/counts"].tolist()
         self.sums = arrays["limits/sums"].copy()
         self.normaliser.load(arrays)
         for k, each in enumerate(self.multipliers.values()):
-            saved = arrays[f"limit_{k}/multiplier"]
-            each.integral, each.log_value, each.excesses = saved[0], saved[1], saved[2:]
+            each.load(arrays[f"limit_{k}/multiplier"])
         self.show_to_updates()
 
 

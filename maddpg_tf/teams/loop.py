@@ -13,7 +13,6 @@ from maddpg_tf.system.background import Background
 from maddpg_tf.system.resources import check_memory
 from maddpg_tf.teams.compiled_player import CompiledPlayer
 from maddpg_tf.teams.encoders import of_features
-from maddpg_tf.teams.limits import GREEDY_EVERY
 from maddpg_tf.teams.policies import FixedPolicy, RandomPolicy
 from maddpg_tf.teams.rounds import Learner, Player
 from maddpg_tf.teams.stacked.layout import Layout
@@ -74,9 +73,7 @@ class TeamLoop:
         kinds = [f"{policies.count(kind)} {kind}" for kind in dict.fromkeys(policies)]
         lines = [f"Agents: {', '.join(kinds)}."]
         if limits := ", ".join(map(str, self.settings.limits)):
-            lines.append(
-                f"Limits: {limits}. One episode in {GREEDY_EVERY} is greedy, to measure them."
-            )
+            lines.append(f"Limits: {limits}. Some episodes are greedy, to measure them.")
         return lines
 
     def not_restored(self) -> list[str]:

@@ -44,8 +44,8 @@ FELL = (
     "or train with --eval-every and use --checkpoint best."
 )
 BROKEN = (
-    "The policy does not keep a limit. Train for longer. If its multiplier in learning.csv ends in "
-    "the hundreds, the limit may be out of reach."
+    "The policy does not keep a limit. Train for longer. If its multiplier in learning.csv ends "
+    "near 50, the limit may be out of reach."
 )
 
 

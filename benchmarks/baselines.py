@@ -22,6 +22,8 @@ METHODS = {
     "MATD3": {"algorithm": "matd3"},
     "M3DDPG": {"algorithm": "m3ddpg"},
     "DDPG": {"algorithm": "ddpg"},
+    "FACMAC": {"algorithm": "facmac"},
+    "QMIX": {"algorithm": "qmix"},
     "MAPPO": {"algorithm": "mappo"},
     "IPPO": {"algorithm": "ippo"},
 }
@@ -31,6 +33,7 @@ TASKS = {
     "speaker_listener": {"scenario": "simple_speaker_listener", "num_episodes": 8_000},
     "reference": {"scenario": "simple_reference", "num_episodes": 20_000},
 }
+ONE_TEAM = ("FACMAC", "QMIX")
 SEEDS = (1, 2, 3, 4, 5)
 
 
@@ -61,7 +64,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=ROOT / "results" / "baselines")
     flags = parser.parse_args()
     for task in flags.tasks or TASKS:
-        runs = list(itertools.product(flags.methods, SEEDS))
+        methods = [name for name in flags.methods if task != "tag" or name not in ONE_TEAM]
+        runs = list(itertools.product(methods, SEEDS))
         folders = {(name, seed): flags.save_dir / task / f"{name}-{seed}" for name, seed in runs}
         rows = []
         for name, seed in runs:

@@ -29,9 +29,9 @@ def slow_pendulum() -> gymnasium.Env:
 
 if __name__ == "__main__":
     flags = parser(__doc__, rounds=5).parse_args()
-    task = ["--env", f"{HERE}/copies.py:slow_pendulum", "--num-steps", 10**6, "--save-rate", 400]
+    task = ["--env", f"{HERE}/copies.py:slow_pendulum", "--num-steps", 10**6, "--save-rate", 200]
     programs = {
-        name: Program(train(*task, "--warmup-steps", 200, *way), 800, "step", cores=2, reports=2)
+        name: Program(train(*task, "--warmup-steps", 200, *way), 400, "step", cores=2, reports=2)
         for name, way in WAYS.items()
     }
     with ready(programs.values()):

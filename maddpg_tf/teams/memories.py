@@ -17,9 +17,8 @@ from maddpg_tf.teams.stacked.unrolled import unrolled
 from maddpg_tf.teams.transitions import Transition
 
 ROLES = ("critic", "actor")
-RATE = 1.0  # times that of the networks that an LSTM serves
-GAIN = 1.0
-RGAIN = 0.5
+RATE = 0.5  # times that of the networks that an LSTM serves
+STATE_GAIN, STEP_GAIN = 0.5, 0.4  # of the first weights: small, so that the gates are not saturated
 
 
 def first_kernel(memory: Memory, longest: int, rng: np.random.Generator) -> np.ndarray:
@@ -28,8 +27,8 @@ def first_kernel(memory: Memory, longest: int, rng: np.random.Generator) -> np.n
     That is what lets a gradient cross a long delay (Tallec and Ollivier 2018, arXiv 1804.11188).
     """
     cells, size = memory.cells, memory.step_size
-    of_h = rng.normal(size=(3 * cells, cells)) * RGAIN / np.sqrt(cells)
-    of_step = rng.normal(size=(3 * cells, size)) * GAIN / np.sqrt(size)
+    of_h = rng.normal(size=(3 * cells, cells)) * STATE_GAIN / np.sqrt(cells)
+    of_step = rng.normal(size=(3 * cells, size)) * STEP_GAIN / np.sqrt(size)
     of_step[:, -1] = 0
     of_step[:cells, -1] = -np.log(np.geomspace(0.2, longest, cells)) / 2
     return np.hstack([of_h, of_step]).astype(np.float32)

@@ -71,7 +71,7 @@ class Microgrid:
         self.stored = self.stored + np.where(power > 0, power * EFFICIENCY, power / EFFICIENCY)
         grid, price = (self.day.demand[self.hour] + power).sum(), self.day.price[self.hour]
         bill = grid * (price if grid > 0 else FEED_IN) - WEAR * power[power < 0].sum()
-        overload = max(abs(grid) - RATING, 0)
+        overload = round(max(abs(grid) - RATING, 0), 3)  # to the watt
         info = {"bill": bill, "grid": grid, "overload": overload, "stored": self.stored.sum()}
         self.hour += 1
         return self.observe(), np.full(3, -bill / 3), self.hour == 24, info | {"price": price}
@@ -97,7 +97,7 @@ def timetable(observation: np.ndarray) -> list[float]:
     return [np.clip(min(wanted, RATING - demand) / total, -1, 1)]
 
 
-def optimum(env: Microgrid) -> np.ndarray:
+def programme(env: Microgrid) -> np.ndarray:
     """The whole team's actions, from a plan that knows the whole day in advance."""
     return plan(env.number)[env.hour]
 

@@ -20,7 +20,7 @@ def bill_and_overload(day, act):
 
 @pytest.mark.parametrize("day", range(330, 335))
 def test_the_programme_beats_the_rule_which_beats_idle_batteries_and_both_keep_the_rating(day):
-    best = bill_and_overload(day, lambda obs, env: GRID["optimum"](env))
+    best = bill_and_overload(day, lambda obs, env: GRID["programme"](env))
     rule = bill_and_overload(day, lambda obs, env: list(map(GRID["timetable"], obs)))
     idle = bill_and_overload(day, lambda obs, env: np.zeros(3))
     assert best[0] < rule[0] < idle[0] and max(best[1], rule[1]) < 1e-6

@@ -1,6 +1,6 @@
 """Draws one episode step by step: any observation, action, reward or number in info."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +11,20 @@ from matplotlib.ticker import MaxNLocator
 from maddpg_tf.analysis.figures import figure_of
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.recording import flat_columns
-from maddpg_tf.analysis.styles import Method, Styles, line_style
+from maddpg_tf.analysis.styles import Method, Style, Styles, line_style
 from maddpg_tf.core.records import Arrays
-from maddpg_tf.errors import check_known, unknown
+from maddpg_tf.errors import UserError, check_known, unknown
 
 
 class Trace(NamedTuple):
     method: Method
     recording: Arrays  # of one episode
+
+
+class Panel(NamedTuple):
+    column: str
+    agent: str  # empty if it is of all agents
+    lines: list[tuple[str, Style, np.ndarray]]  # each with its name in the legend
 
 
 def draw_traces(
@@ -30,58 +36,57 @@ def draw_traces(
     text: Labels,
     colours: Mapping[str, str] | None,
 ) -> Figure:
-    """A panel has a line for each method. A method that plays alone has one for each agent."""
-    styles, series = Styles([trace.method for trace in traces], colours), []
-    for _, recording in traces:
-        names = recording["agents"].tolist()
-        check_known("agent", agents, names)
-        by_agent = {
-            k: dict(zip(names, x[0].T, strict=True)) for k, x in flat_columns(recording).items()
-        }
-        series.append(by_agent)
-    known = dict.fromkeys(name for each in series for name in each)
-    usual = [name for name in known if name.startswith("action_")] + ["reward"]
-    panels: list[tuple[str, str | None, list[tuple[str, dict, np.ndarray]]]] = []
-    for column in columns or usual:
+    styles = Styles([trace.method for trace in traces], colours)
+    looks = [(text.with_settings(*method), styles(*method)) for method, _ in traces]
+    known = dict.fromkeys(name for trace in traces for name in flat_columns(trace.recording))
+    check_known("agent", agents, traces[0].recording["agents"].tolist())
+    panels: list[Panel] = []
+    for column in columns or [name for name in known if name.startswith(("action_", "reward"))]:
         if (name := column if column in known else f"info_{column}") not in known:
-            raise unknown("column", column, [k.removeprefix("info_") for k in known])
-        found = [_by_agent(each.get(name, {}), agents) for each in series]
-        is_shared = all(_is_shared(each) for each in found)
-        if len(traces) == 1 and not is_shared:
-            own = found[0].items()
-            lines = [(text(k), line_style(names.index(k)), values) for k, values in own]
-            panels.append((column, None, lines))
-            continue
-        whose = list(dict.fromkeys(agent for each in found for agent in each))
-        for agent in whose[:1] if is_shared else whose:
-            lines = [
-                (text.with_settings(*method), styles(*method), each[agent])
-                for (method, _), each in zip(traces, found, strict=True)
-                if agent in each
-            ]
-            if len(traces) == 1:  # the colours are the agents' there
-                lines = [("", {"color": "0.25"}, lines[0][2])]
-            panels.append((column, None if is_shared else agent, lines))
-    if not panels:
-        raise unknown("column of these agents", ", ".join(columns), [])
+            raise unknown("column", column, [each.removeprefix("info_") for each in known])
+        if not any(found := [_by_agent(trace.recording, name, agents) for trace in traces]):
+            raise UserError(f"There is no {column} of {', '.join(agents)} in this episode.")
+        panels += _panels(column, found, looks, text)
     with figure_of(len(panels), output, size, "") as figure:
-        for axes, (column, title, lines) in zip(figure.axes, panels, strict=True):
+        for axes, (column, agent, lines) in zip(figure.axes, panels, strict=True):
             for name, style, values in lines:
                 steps = np.flatnonzero(np.isfinite(values))
                 x, y = np.append(steps, steps[-1] + 1), np.append(values[steps], values[steps[-1]])
                 axes.plot(x, y, drawstyle="steps-post", gid=name, **style | {"marker": ""})
-            axes.set(xlabel=text("step"), ylabel=text(column), title=text(title) if title else "")
+            axes.set(xlabel=text("step"), ylabel=text(column), title=agent and text(agent))
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
             axes.margins(x=0)
         text.check_all_used()
     return figure
 
 
-def _by_agent(values: Arrays, agents: Sequence[str]) -> Arrays:
-    """Of the agents that were asked for, and that have any."""
-    return {k: x for k, x in values.items() if k in (agents or values) and np.isfinite(x).any()}
+def _by_agent(recording: Arrays, column: str, agents: Sequence[str]) -> Arrays:
+    """Of the agents that were asked for, and that have any values."""
+    if (values := flat_columns(recording).get(column)) is None:
+        return {}
+    found = dict(zip(recording["agents"].tolist(), values[0].T, strict=True))
+    return {k: x for k, x in found.items() if k in (agents or found) and np.isfinite(x).any()}
 
 
-def _is_shared(values: Arrays) -> bool:
-    each = list(values.values())
-    return all(np.array_equal(x, each[0], equal_nan=True) for x in each)
+def _panels(
+    column: str, found: Sequence[Arrays], looks: Sequence[tuple[str, Style]], text: Labels
+) -> Iterator[Panel]:
+    """A panel has a line for each method. A method that plays alone has one for each agent."""
+    is_shared = all(_are_alike(list(each.values())) for each in found)
+    agents = list(dict.fromkeys(agent for each in found for agent in each))
+    if len(found) == 1 and not is_shared:
+        yield Panel(
+            column, "", [(text(x), line_style(k), found[0][x]) for k, x in enumerate(agents)]
+        )
+        return
+    for agent in agents[:1] if is_shared else agents:
+        lines = [(*look, x[agent]) for look, x in zip(looks, found, strict=True) if agent in x]
+        if len(lines) == len(found) and _are_alike(
+            [values for *_, values in lines]
+        ):  # as a price is
+            lines = [("the same for all" * (len(found) > 1), {"color": "0.4"}, lines[0][2])]
+        yield Panel(column, "" if is_shared else agent, lines)
+
+
+def _are_alike(series: Sequence[np.ndarray]) -> bool:
+    return all(np.array_equal(each, series[0], equal_nan=True) for each in series)

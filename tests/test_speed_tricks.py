@@ -7,12 +7,13 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import ROOT, assert_same
+from helpers import ROOT, assert_same, layout_of
 
 import maddpg_tf
 from maddpg_tf.errors import UserError
 from maddpg_tf.system import background, resources
 from maddpg_tf.system.compiling import Compiled
+from maddpg_tf.teams.distributions import Distribution
 from maddpg_tf.teams.stacked.products import sum_of_agents, times
 
 
@@ -46,12 +47,23 @@ def test_a_hand_written_gradient_is_compiled_only_once():
     assert first.name == second.name
 
 
+@pytest.mark.parametrize(("movement", "is_skipped"), [("softmax", True), ("diamond", False)])
+def test_units_are_skipped_only_where_they_change_nothing(movement, is_skipped):
+    heads = layout_of("simple_world_comm", movement=movement).heads
+    logits = np.random.default_rng(0).normal(size=(len(heads.sizes), heads.size, 7)).astype("f")
+    action = Distribution(heads, logits).mode()
+    taken, plain = heads.to_environment(action), heads.matrix @ action + heads.offset
+    assert (taken is action) == is_skipped
+    np.testing.assert_array_equal(taken, np.clip(plain, heads.low, heads.high))
+
+
 def own_actor(observation_size, action_size):
     """It has no form in NumPy, so it acts by a compiled call at every step."""
     obs = keras.Input((observation_size,))
     return keras.Model(obs, keras.layers.Dense(action_size)(obs))
 
 
+@pytest.mark.filterwarnings("ignore:.*Train for longer")
 @pytest.mark.parametrize(
     "given",
     [

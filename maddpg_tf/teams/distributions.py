@@ -159,9 +159,10 @@ def log_slope(heads: Heads, logits: tf.Tensor) -> tf.Tensor:
 
 def largest(values: Array) -> Array:
     """The one-hot of the first largest slot. Keras's argmax has an operation that TFLite lacks."""
+    if isinstance(values, np.ndarray):
+        slots = np.arange(values.shape[1])[:, None]
+        return (slots == values.argmax(1, keepdims=True)).astype(np.float32)
     ops, order = ops_of(values), np.arange(values.shape[1], 0, -1, dtype=np.float32)[:, None]
-    if ops is np:
-        return (order == len(order) - values.argmax(1, keepdims=True)).astype(np.float32)
     top = ops.where(values >= ops.max(values, 1, keepdims=True), order, 0.0)
     return ops.cast(top >= ops.max(top, 1, keepdims=True), "float32")
 

@@ -88,6 +88,8 @@ class Heads:
         self.first_choice = self.hard_slots * (places == first)  # the slots of each agent's
         self.kinds = set(kinds.flat)  # with "" if there is padding
         self._minus_offset = -self.offset
+        is_one_to_one = np.array_equal(self.matrix, np.eye(taken) * self.high)
+        self._needs_no_units = is_one_to_one and self.kinds.isdisjoint({"tanh", "linear"})
         self._needs = self._mask_entries(agents)
 
     @classmethod
@@ -108,6 +110,8 @@ class Heads:
 
     def to_environment(self, action: Array) -> Array:
         """The action in the environment's units."""
+        if self._needs_no_units:  # softmaxes and one-hots are played as they are
+            return action
         ops = ops_of(action)
         # Keras would make a sum into a BiasAdd along the middle axis, which TFLite cannot convert.
         moved = ops.matmul(self.matrix, action) - self._minus_offset

@@ -25,7 +25,7 @@ def run_on_ray(
     try:
         task = ray.remote(max_retries=RETRIES)(_train_there)
         most = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-        running = {}
+        running: dict[Any, Job] = {}
         while waiting or running:
             while waiting:
                 job = waiting.pop(0)

@@ -72,7 +72,8 @@ def read_space(vary: Mapping[str, Any], given: Mapping[str, Any]) -> Space:
         taken |= set(SHORTHANDS.get(name, [name]))
         is_range = isinstance(values, tuple) and len(values) == 2 and all(map(_is_number, values))
         if is_range and values[0] < values[1]:
-            space[name] = values if _is_whole(name, values) else tuple(map(float, values))
+            low, high = values if _is_whole(name, values) else map(float, values)
+            space[name] = low, high
         elif isinstance(values, list) and len(values) > 1:
             space[name] = values
         else:

@@ -137,7 +137,11 @@ class MLflow:
 
 
 # By the name of the setting that turns each on, which is also that of its module and its extra.
-TRACKERS = {"tensorboard": TensorBoard, "wandb": WeightsAndBiases, "mlflow": MLflow}
+TRACKERS: dict[str, type] = {
+    "tensorboard": TensorBoard,
+    "wandb": WeightsAndBiases,
+    "mlflow": MLflow,
+}
 
 
 def check_installed(settings: Any) -> None:

@@ -25,6 +25,7 @@ from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.compiling import Compiled
 from maddpg_tf.teams.builders import build
+from maddpg_tf.teams.compiled_player import reward_change
 from maddpg_tf.teams.encoders import build_encoder
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
@@ -78,6 +79,7 @@ def test_members_know_their_places_after_shrinking_and_padding():
         ({"env": OFFERS, "entities": "offers=0"}, "takes names"),
         ({"env": OFFERS, "entities": "offers", "algorithm": "a3c"}, "not a setting"),
         ({"scenario": "simple_spread", "entities": "others=4"}, "fixed lengths"),
+        ({"env": OFFERS, "reward_changes": True}, "on tensors"),
         ({"scenario": "simple", "critic_attention": True}, "needs other agents"),
         ({"critic_attention": True, "algorithm": "m3ddpg"}, "--no-critic-attention"),
         ({"critic_attention": True, "algorithm": "ippo"}, "--no-critic-attention"),
@@ -176,10 +178,18 @@ def test_the_replay_keeps_each_byte_of_a_picture_in_one_byte():
 def test_large_pictures_get_a_smaller_batch_and_a_replay_that_counts_bytes():
     pixels = 20 * 77 * 20 * 3
     numbers = {"observed_numbers": pixels, "observed_bytes": pixels, "pixels": pixels}
-    traits = Traits(True, alike_agents=20, agents=20, **numbers)
+    traits = Traits(True, alike_agents=20, agents=20, has_members=True, **numbers)
     settings = resolve(traits, env="any")
     assert (settings.batch_size, settings.replay_size) == (32, 1_500_000_000 // pixels)
+    assert settings.critic_attention and not settings.reward_changes
+    assert not resolve(Traits(True, alike_agents=20, agents=20), env="any").share_parameters
     assert resolve(traits, env="any", algorithm="mappo").update_every == 200
+
+
+def test_reward_changes_add_up_to_the_discounted_return_less_a_constant():
+    before, reward, going_on = np.array([[7.0, 1, 2], [1, 2, 4], [1, 1, 0]])
+    changes = reward_change(reward, before, going_on, gamma=0.5)
+    assert changes @ [1, 0.5, 0.25] == 0.5 * (1 + 0.5 * 2 + 0.25 * 4) - 7
 
 
 def assert_exports_act_alike(run, observations, flat):

@@ -30,6 +30,7 @@ class Traits(NamedTuple):
     observed_bytes: int = 0  # those among them that a replay keeps as bytes
     pixels: int = 0  # the numbers in all agents' pictures
     agents: int = 1
+    has_members: bool = False  # some agent observes a picture or a set
     sets: tuple[str, ...] = ()  # the slices of a scenario that it declares to be sets
 
 
@@ -72,17 +73,19 @@ def _with_messages(value: Any) -> Callable[[Any, Traits], Any]:
 
 
 def _is_crowd(settings: TeamSettings, traits: Traits) -> bool:
+    """On a user's environment, only where each of N critics would read N pictures or sets."""
     is_one_team = settings.good_policy == "maddpg" and not settings.num_adversaries
-    return traits.alike_agents >= CROWD and is_one_team
+    return (
+        traits.alike_agents >= CROWD and is_one_team and (traits.has_members or not traits.stepped)
+    )
 
 
 def _share_parameters(settings: MaddpgSettings, traits: Traits) -> bool:
     return _is_crowd(settings, traits) and not (settings.actor or settings.critic)
 
 
-def _share_for_pictures(settings: PpoSettings, traits: Traits) -> bool:
-    """Or else each of N critics would read N pictures."""
-    return _is_crowd(settings, traits) and traits.pixels > 0
+def _share_in_ppo(settings: PpoSettings, traits: Traits) -> bool:
+    return _is_crowd(settings, traits) and traits.has_members
 
 
 def _critic_attention(settings: MaddpgSettings, traits: Traits) -> bool:
@@ -95,11 +98,20 @@ def _entities(settings: MaddpgSettings, traits: Traits) -> str | None:
     return ",".join(traits.sets) if is_wanted and traits.sets else None
 
 
+def _reward_changes(settings: MaddpgSettings, traits: Traits) -> bool:
+    return _is_crowd(settings, traits) and not traits.stepped and settings.gamma < 1
+
+
+def _actor_lr(settings: MaddpgSettings, traits: Traits) -> float | None:
+    """An actor that runs ahead of its critic makes a whole crowd drift away."""
+    return min(settings.actor_lr, 1e-3) if _is_crowd(settings, traits) else None
+
+
 def _samples(settings: MaddpgSettings, traits: Traits) -> int:
     """Each transition holds a sample for every agent that shares, and pictures cost much."""
     size = settings.batch_size
-    if _is_crowd(settings, traits) and settings.share_parameters:
-        size = CROWD_SAMPLES // traits.alike_agents
+    if (_is_crowd(settings, traits) or settings.critic_attention) and settings.share_parameters:
+        size = CROWD_SAMPLES // (traits.alike_agents or traits.agents)
     if traits.pixels:
         is_read_once = settings.share_parameters or not settings.is_centralised
         size = min(size, UPDATE_PIXELS // (traits.pixels * (1 if is_read_once else traits.agents)))
@@ -153,6 +165,8 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
         "share_parameters": _share_parameters,
         "critic_attention": _critic_attention,
         "entities": _entities,
+        "reward_changes": _reward_changes,
+        "actor_lr": _actor_lr,
         "replay_size": _replay_size,
         "lstm_steps": _lstm_steps,
         "batch_size": _batch_size,
@@ -162,7 +176,7 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
         "actor_norm": _with_messages(True),
         "gae_lambda": _with_messages(0.3),
         "epochs": _with_messages(8),
-        "share_parameters": _share_for_pictures,
+        "share_parameters": _share_in_ppo,
         "update_every": _round_of_ppo,
         "lstm_steps": _lstm_steps,
     },

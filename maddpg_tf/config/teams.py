@@ -47,6 +47,9 @@ class Teams:
         "Where a built-in scenario shares its rewards, each agent learns from their sum.",
         neutral=True,
     )
+    reward_changes: bool = setting(
+        False, "In a scenario on tensors, agents learn from each step's change in their reward."
+    )
     update_every: int = setting(100, "Steps per round, counted over all episodes.", 1, 100_000)
     env_processes: bool = setting(
         True, "The --num-envs copies of your environment each step in a process.", applies=never

@@ -69,6 +69,7 @@ ADDED: dict[str, Any] = {
     "n_step_decay": False,
     "picture_side": None,
     "entities": None,
+    "reward_changes": False,
     "critic_attention": False,
     "lstm": False,
     "lstm_cells": 24,

@@ -21,6 +21,17 @@ def _with_goals_as(dtype: tf.DType, world: World) -> World:
     return world._replace(goals=tf.cast(world.goals, dtype))
 
 
+def reward_change(
+    reward: tf.Tensor, before: tf.Tensor, going_on: tf.Tensor, gamma: float
+) -> tf.Tensor:
+    """Shaping by the potential R(x) / (1 - γ), times 1 - γ (Ng et al. 1999), where R is the reward.
+
+    The best policy stays the same. A critic need no longer learn how well a whole crowd is placed,
+    which would drown the effect of one agent's action.
+    """
+    return reward * (1 - gamma * (1 - going_on)) - before
+
+
 class CompiledPlayer:
     """Several episodes side by side, each of which resets on its own."""
 
@@ -118,16 +129,25 @@ class CompiledPlayer:
         for name in self._kept:
             self.carry[name].assign(carried[name][-1])
 
-        moved = World(*(tf.reshape(x, [self.time * self.envs, *x.shape[2:]]) for x in moved))
+        moved = World(*map(self._as_one_batch, moved))
         reward = self._by_time(env.reward(moved))
         learned = env.reward if layout.settings.summed_reward else env.scenario.reward
-        own = tf.gather(self._by_time(learned(moved)), layout.learners, axis=2)
-        own = tf.transpose(own, [0, 2, 1])
+
+        def of_learners(world: World) -> tf.Tensor:
+            return tf.transpose(
+                tf.gather(self._by_time(learned(world)), layout.learners, axis=2), [0, 2, 1]
+            )
+
+        own = of_learners(moved)
         going_on = tf.cast(~self._by_time(env.scenario.done(moved)), tf.float32)[:, None]
         next_obs = tf.transpose(self._by_time(env.observe(moved)), [0, 2, 3, 1])
         if layout.settings.has_clock:
             next_obs = self._with_clock(next_obs, obs[:, -1, 0] + TICK)
             going_on *= tf.cast(~ended, tf.float32)[:, None]
+        if layout.settings.reward_changes:
+            before = (tf.concat([x[None], y[:-1]], 0) for x, y in zip(start, worlds, strict=True))
+            earlier = of_learners(World(*map(self._as_one_batch, before)))
+            own = reward_change(own, earlier, going_on, layout.settings.gamma)
         present = tf.ones_like(own)
         learner.store(
             Transition(obs, action, own, going_on * present, present, next_obs, sub_policy), ended
@@ -167,6 +187,9 @@ class CompiledPlayer:
             return obs
         first = np.eye(self.layout.observation_size, 1, dtype=np.float32)
         return tf.concat([obs, clock[..., None, None, :] * first], -3)
+
+    def _as_one_batch(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(x, [self.time * self.envs, *x.shape[2:]])
 
     def _by_time(self, x: tf.Tensor) -> tf.Tensor:
         return tf.reshape(x, [self.time, self.envs, *x.shape[1:]])

@@ -29,6 +29,7 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         observed_bytes=sum(image.size for image in pictures if image.is_bytes),
         pixels=sum(image.size for image in pictures),
         agents=count,
+        has_members=any(agent.members for agent in env.agents),
     )
     if not isinstance(env, SteppedEnv):
         talks = any(part.kind == "message" for agent in env.agents for part in agent.parts)

@@ -12,6 +12,7 @@ from maddpg_tf.teams.running import key_of, saved_normaliser
 
 # With another value of any of these, a critic's inputs or outputs mean something else.
 CRITICS_FORM = (
+    "reward_changes",
     "critic_attention",
     "critic_pooling",
     "critic_clock",

@@ -122,8 +122,9 @@ def _stepped_env(
     env: Any, settings: Settings, notes: list[str], borrowed: bool = False
 ) -> SteppedEnv:
     try:
-        if settings.reset_outside_arena:
-            raise UserError("--reset-outside-arena is for scenarios that are written on tensors.")
+        for name in ("reset_outside_arena", "reward_changes"):
+            if getattr(settings, name, False):
+                raise UserError(f"{flag(name)} is for scenarios that are written on tensors.")
         old_gym.expose_underscored(getattr(env, "unwrapped", env))
         for method in ("reset", "step"):
             if not callable(getattr(env, method, None)):

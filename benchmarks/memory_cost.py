@@ -20,7 +20,7 @@ from maddpg_tf.training.request import read_request
 from maddpg_tf.training.run import Training
 
 ROUNDS, CALLS = 5, 8
-SAME = {"batch_size": 250, "warmup_steps": 1000}
+SAME = {"batch_size": 250, "warmup_steps": 1000, "overlap": False}
 
 
 def ready(name: str, method: str, held: contextlib.ExitStack) -> Training:

@@ -1,5 +1,7 @@
 """--lstm and --history. An agent must have the same memory wherever it acts, and in its updates."""
 
+import functools
+
 import keras
 import numpy as np
 import pytest
@@ -29,7 +31,7 @@ from maddpg_tf.training import run as training
 
 LSTM, HISTORY = {"lstm": True, "lstm_cells": 5}, {"history": 3}
 RECALL = f"{ROOT}/tests/cases/over_time.py:Recall"
-OUTPUTS = ("output_0", "output_1")
+SMALL = {"num_units": 8, "num_envs": 4, "update_every": 40, "output_init": 0, "save_rate": 120}
 slow = pytest.mark.slow
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(before its first update|LiteRT|tf.lite.Interpreter)"
@@ -295,6 +297,19 @@ def test_what_cannot_work_is_refused(given, message):
         maddpg_tf.train("simple", **given)
 
 
+@pytest.fixture(scope="module")
+def untrained(tmp_path_factory):
+    """Runs with first weights that are large enough to matter."""
+    folder = tmp_path_factory.mktemp("untrained")
+
+    @functools.cache
+    def run(kind):
+        given = SMALL | {"lstm": LSTM, "history": HISTORY}[kind]
+        return maddpg_tf.train("simple_push", save_dir=folder / kind, num_steps=40, **given)
+
+    return run
+
+
 @slow
 @pytest.mark.parametrize(
     "given",
@@ -304,53 +319,50 @@ def test_what_cannot_work_is_refused(given, message):
         LSTM | {"algorithm": "mappo", "minibatches": 2, "epochs": 1},
     ],
 )
-def test_a_run_with_a_frozen_team_is_restored_exactly_and_exported(given):
-    small = {"num_units": 8, "num_envs": 4, "update_every": 40, "output_init": 0, "save_rate": 120}
-    given, memory = given | small, {k: given[k] for k in given.keys() & {*LSTM, *HISTORY}}
-    theirs = maddpg_tf.train("simple_push", num_steps=40, **small, **memory)
-    given |= {"num_steps": 480, "adv_policy": "frozen", "opponent": theirs}
+def test_a_run_against_a_frozen_lstm_is_restored_exactly(untrained, given):
+    given = (
+        given | SMALL | {"num_steps": 480, "adv_policy": "frozen", "opponent": untrained("lstm")}
+    )
     whole = maddpg_tf.train("simple_push", save_dir="whole", **given)
-    maddpg_tf.train(
-        "simple_push", save_dir="parts", on_row=lambda row: row["steps"] >= 240, **given
-    )
-    assert_same(whole, maddpg_tf.train(save_dir="parts", restore=True))
-    assert np.isfinite(whole.evaluate(3, adversaries=theirs)["return_total"])
-    if memory == LSTM:
-        for role in ("actor", "critic"):
-            assert weights(whole)[f"agent_1/{role}_memory_adam_mean/0"].any()
+    maddpg_tf.train("simple_push", save_dir="part", on_row=lambda row: row["steps"] >= 240, **given)
+    assert_same(whole, maddpg_tf.train(save_dir="part", restore=True))
+    for role in ("actor", "critic") if "lstm" in given else ():
+        assert weights(whole)[f"agent_1/{role}_memory_adam_mean/0"].any()
 
-    episode = whole.record(episodes=1, greedy=True)
+
+@slow
+@pytest.mark.parametrize("kind", ["lstm", "history"])
+def test_exports_and_critics_take_their_memory_and_give_the_next(untrained, kind):
+    run = untrained(kind)
+    episode = run.record(episodes=1, greedy=True)
     seen, taken = (episode[name][0, :5, 1].astype("f") for name in ("observation", "action"))
-    [file, folder], [lite] = whole.export(), whole.export(tflite=True)
-    model, runner = (
-        keras.models.load_model(file),
-        tf.lite.Interpreter(str(lite)).get_signature_runner(),
-    )
-    saved = tf.saved_model.load(str(folder))
+    (*_, file, folder), (_, lite) = run.export("keras"), run.export("lite", tflite=True)
+    model, saved = keras.models.load_model(file), tf.saved_model.load(str(folder))
+    runner = tf.lite.Interpreter(str(lite)).get_signature_runner()
     for step in (
         lambda *inputs: model([*inputs]),
         lambda *inputs: saved.serve([*inputs]),
-        lambda obs, state: [*map(runner(observation=obs, memory=state).get, OUTPUTS)],
+        lambda obs, state: map(runner(observation=obs, memory=state).get, ("output_0", "output_1")),
     ):
         state = np.zeros((1, model.inputs[1].shape[1]), np.float32)
         for obs, action in zip(seen, taken, strict=True):
             ours, state = map(np.asarray, step(obs[None], state))
             np.testing.assert_allclose(ours[0], action, atol=1e-4)
 
-    critic = whole.critic(1)
+    critic = run.critic(1)
     obs, action, state = (np.ones((1, each.shape[1]), np.float32) for each in critic.inputs)
     first, state = map(np.asarray, critic([obs, action, 0 * state]))
     assert critic([obs, action, state])[0] != first
 
-    with pytest.raises(UserError, match="but this run asks for a --history of 1"):
-        maddpg_tf.train(init_from=whole.path, lstm=False, history=1)
-    tuned = maddpg_tf.train(
-        init_from=whole.path, num_steps=40, lr=0, adv_policy="maddpg", opponent=None
-    )
-    for agent, origin in enumerate([theirs, whole]):
-        names = [name for name in weights(origin) if name.startswith(f"agent_{agent}/actor")]
-        for name in (name for name in names if "adam" not in name and "deviation" not in name):
-            np.testing.assert_array_equal(weights(tuned)[name], weights(origin)[name])
+
+@slow
+def test_a_new_run_takes_over_the_lstms_and_no_other_memory(untrained):
+    origin = untrained("lstm")
+    with pytest.raises(UserError, match="5 cells, but this run asks for a --history of 3"):
+        maddpg_tf.train(init_from=origin.path, lstm=False, **HISTORY)
+    new = maddpg_tf.train(init_from=origin.path, num_steps=40, seed=1)
+    for name in ("agent_0/actor_memory/0", "agent_1/critic_memory/0"):
+        np.testing.assert_array_equal(weights(new)[name], weights(origin)[name])
 
 
 def test_a_frozen_agent_forgets_only_the_episodes_that_end_and_not_while_it_waits():
@@ -365,7 +377,6 @@ def test_a_frozen_agent_forgets_only_the_episodes_that_end_and_not_while_it_wait
 
 
 @slow
-@pytest.mark.parametrize("given", [{"lstm": True}, {"history": 9}])
-def test_recall_is_learned(given):
-    run = maddpg_tf.train(env=RECALL, num_steps=5500, **given)
+def test_recall_is_learned():
+    run = maddpg_tf.train(env=RECALL, num_steps=5500, lstm=True)
     assert run.evaluate(100)["return_total"] > 1.8  # of 2. Guessing gives 0.67

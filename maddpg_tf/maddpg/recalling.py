@@ -11,7 +11,7 @@ from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.teams.memories import ROLES, Memories
-from maddpg_tf.teams.running import RunningNormaliser
+from maddpg_tf.teams.running import Bounded, RunningNormaliser
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition
 
@@ -152,7 +152,7 @@ class Histories(Forgetful):
         )
         obs = replay.of_each("obs", learners, past)
         if standardise := self.running.current():
-            obs = standardise._make(tf.gather(x, learners) for x in standardise)(obs)
+            obs = Bounded(*(tf.gather(x, learners) for x in standardise))(obs)
         steps = self.memory.step(obs, replay.of_each("action", own, past)) * found[:, None]
         steps = tf.reshape(steps, [len(own), self.memory.step_size, count, -1])
         return tf.reshape(tf.transpose(steps, [0, 2, 1, 3]), [len(own), self.memory.features, -1])

@@ -112,8 +112,8 @@ class Replay:
         """Some agents' shares of a field, each from rows of its own: [agents, size, rows]."""
         size = math.prod(self.fields[name][1:])
         columns = self.starts[name] + size * np.array(whose)[:, None] + np.arange(size)
-        shape, cells = [len(whose), size, index.shape[1]], (index[:, None], columns[..., None])
-        cells = [tf.broadcast_to(tf.cast(each, index.dtype), shape) for each in cells]
+        shape, places = [len(whose), size, index.shape[1]], (index[:, None], columns[..., None])
+        cells = [tf.broadcast_to(tf.cast(each, index.dtype), shape) for each in places]
         return tf.gather_nd(self.rows.value(), tf.stack(cells, -1))
 
     def latest_rows(self, count: int) -> tf.Tensor:

@@ -60,12 +60,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(TASKS)}")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
     parser.add_argument("--save-dir", type=Path, default=Path("runs/baselines"))
     parser.add_argument("--output", type=Path, default=ROOT / "results" / "baselines")
     flags = parser.parse_args()
     for task in flags.tasks or TASKS:
         methods = [name for name in flags.methods if task != "tag" or name not in ONE_TEAM]
-        runs = list(itertools.product(methods, SEEDS))
+        runs = list(itertools.product(methods, flags.seeds))
         folders = {(name, seed): flags.save_dir / task / f"{name}-{seed}" for name, seed in runs}
         rows = []
         for name, seed in runs:

@@ -25,15 +25,17 @@ MOVES = 200  # of λ in a run, at most
 WINDOW = 20  # the latest excesses, which give the next one its scale
 INTEGRAL, PROPORTIONAL = 0.2, 0.4  # gains, from the scaled excess to log λ
 LEAST, FIRST, MOST = -6.0, -1.0, 4.0  # log λ
-CALMER, BOLDER = 0.85, 1.3  # factors on both gains, after a change of sign and after none
+CALMER, BOLDER = 0.7, 1.12  # factors on both gains, after a change of sign and after none
+CALMEST = 0.2
 PATIENCE = 0.6  # of the run, by which the excess should have fallen to 0
 
 
 class Multiplier:
     """PI control of log λ (after Stooke et al. 2020, arXiv 2007.03964), in no units at all.
 
-    Each excess is divided by the size of the latest ones. So the gain falls by itself if λ begins
-    to swing, and it is as high for a rare small overload as for a large bill.
+    Each excess is divided by the size of the latest ones. So λ moves as quickly for a rare small
+    overload as for a large bill. That alone would keep it swinging, so the gains fall whenever the
+    excess changes its sign.
     """
 
     def __init__(self) -> None:
@@ -45,8 +47,8 @@ class Multiplier:
     def move(self, excess: float, left: float) -> None:
         """`left` is the share of the run to come."""
         self.excesses = np.append(self.excesses, excess)[-WINDOW:]
-        # It aims one standard error inside the limit, or half of all runs would end outside.
-        errors = self.excesses + self.excesses.std() / np.sqrt(WINDOW)
+        # It aims half a standard error inside, or half of all runs would end outside the limit.
+        errors = self.excesses + self.excesses.std() / np.sqrt(WINDOW) / 2
         error = errors[-1] / (np.sqrt(np.mean(errors**2)) or 1)
         # An untrained policy breaks limits at any price, and a high λ would hide the reward.
         # So λ waits for as long as the excess falls on schedule.
@@ -54,7 +56,7 @@ class Multiplier:
         if 0 < self.excesses.mean() < self.worst * max(1 - (1 - left) / PATIENCE, 0) ** 2:
             error = 0
         has_flipped = len(errors) > 1 and errors[-1] * errors[-2] < 0
-        self.boldness = min(self.boldness * (CALMER if has_flipped else BOLDER), 1)
+        self.boldness = np.clip(self.boldness * (CALMER if has_flipped else BOLDER), CALMEST, 1)
         gain = self.boldness * np.sqrt(left)  # the policy slows down too, towards the end
         self.integral = np.clip(self.integral + gain * INTEGRAL * error, LEAST, MOST)
         self.log_value = self.integral + gain * PROPORTIONAL * np.clip(error, -1, 1)

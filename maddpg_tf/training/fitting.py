@@ -14,7 +14,7 @@ from maddpg_tf.core.records import Config, Normaliser
 from maddpg_tf.envs.loading.opening import Env, is_instance
 from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.envs.stepped import SteppedEnv
-from maddpg_tf.errors import check_known, flag, warn
+from maddpg_tf.errors import UserError, check_known, flag, warn
 from maddpg_tf.training.factorised import check_factorised
 
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
@@ -36,6 +36,10 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         traits = traits._replace(has_messages=talks, sets=tuple(env.scenario.sets))
         env.find_members(settings := _resolved(env, traits, given))
         check_factorised(settings, env)
+        if settings.limits:
+            raise UserError(
+                "--at-most and --at-least need an info. A scenario on tensors has none."
+            )
         return Config(settings, env.agents)
 
     trial, first = random_play(env), env.agents[0]

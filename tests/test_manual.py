@@ -126,7 +126,7 @@ def fresh(shared):
     """Runs a command in what looks like a checkout. Returns its output, or raises with it."""
     for name in ("RUN", "RUN_A", "RUN_B"):
         shutil.copytree(shared / "run", name)
-    for name in ("examples", "experiments"):
+    for name in ("examples", "experiments", "tests/cases"):
         shutil.copytree(ROOT / name, name)
     programs = {
         "python": sys.executable,

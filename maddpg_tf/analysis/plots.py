@@ -123,7 +123,7 @@ def _draw_evaluations(axes: Axes, group: Group, column: str, style: Style) -> No
     lines = [line for curve in group.curves if (line := curve.line(f"evaluation/{column}"))]
     if lines:
         x, mean, _ = mean_and_half_width(lines)
-        axes.plot(x, mean, **style | {"linestyle": "", "markerfacecolor": "white"})
+        axes.plot(x, mean, **Style(style, linestyle="", markerfacecolor="white"))
         method = group.curves[0].method
         actions = "greedy" if method.get("eval_greedy") else "sampled"
         apart = " on the validation set" * bool(

@@ -49,7 +49,9 @@ class Styles:
             return bool(chosen[name]), keys[name] not in ALGORITHMS, count[methods[name]], name
 
         taken: dict[int, str] = {}
-        self._styles = {RANDOM: {"color": "0.55", "linestyle": DASHES[2], "marker": "x"}}
+        self._styles: dict[str, Style] = {
+            RANDOM: {"color": "0.55", "linestyle": DASHES[2], "marker": "x"}
+        }
         for name in sorted(methods.keys() - {RANDOM}, key=precedence):
             own = _place(keys[name])
             others = itertools.chain(range(own, len(COLOURS)), itertools.count())

@@ -52,7 +52,7 @@ def draw_traces(
             for name, style, values in lines:
                 steps = np.flatnonzero(np.isfinite(values))
                 x, y = np.append(steps, steps[-1] + 1), np.append(values[steps], values[steps[-1]])
-                axes.plot(x, y, drawstyle="steps-post", gid=name, **style | {"marker": ""})
+                axes.plot(x, y, drawstyle="steps-post", gid=name, **Style(style, marker=""))
             axes.set(xlabel=text("step"), ylabel=text(column), title=agent and text(agent))
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
             axes.margins(x=0)

@@ -22,7 +22,7 @@ from maddpg_tf.maddpg.masac import Masac
 from maddpg_tf.maddpg.matd3 import Matd3
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
-from maddpg_tf.maddpg.optimism import hoped_gain
+from maddpg_tf.maddpg.optimism import Optimism
 from maddpg_tf.maddpg.replay import Replay
 from maddpg_tf.teams.running import RunningNormaliser, key_of, saved_normaliser
 from maddpg_tf.teams.stacked.forms import Joint
@@ -181,7 +181,15 @@ def test_a_choice_is_judged_by_its_best_partner_only_under_a_shared_reward():
         tf.stack([payoff @ joint.everyone[1]] * 2),
     )
     draws = [tf.one_hot([[0], [k]], 3, axis=1) for k in (1, 0)]
-    shared, apart = (hoped_gain(critics, None, draws, tf.constant(x))[0] for x in (True, False))
+    optimism = Optimism(critics)
+
+    def gain_after(rewards, present):
+        reward, present = (np.float32(x)[None, :, None] for x in (rewards, present))
+        optimism.add(Transition(None, None, reward, None, present, None))
+        return optimism.gain(None, draws)[0]
+
+    assert gain_after([1, 0], [1, 0]).numpy().any()  # an absent agent's reward does not count
+    shared, apart = gain_after([2, 2], [1, 1]), gain_after([1, 2], [1, 1])
     assert np.ravel(shared).tolist() == [11 + 30, 0, 0] and not apart.numpy().any()
 
 
@@ -276,3 +284,12 @@ def test_the_closing_check_names_each_symptom():
     assert symptoms(noise, 0 * noise, noise, []) == [NO_BETTER]
     assert symptoms(50 + noise, 0 * noise, 60 + noise, []) == [UNDER_A_CONSTANT]
     assert symptoms(50 + noise, 0 * noise, 0 * noise, [fell]) == [FELL.format("90.00", 3000)]
+
+
+@pytest.mark.parametrize(
+    ("continuous", "length", "expected"),
+    [(True, 100, (5, False)), (True, 50, (3, True)), (False, 100, (3, True))],
+)
+def test_targets_keep_their_rewards_in_long_continuous_tasks(continuous, length, expected):
+    settings = resolve(Traits(True, continuous=continuous, episode_length=length), env="x")
+    assert (settings.n_step, settings.n_step_decay) == expected

@@ -23,7 +23,7 @@ from maddpg_tf.maddpg.exploration import Noise
 from maddpg_tf.maddpg.inference import InferredPolicies
 from maddpg_tf.maddpg.n_step import n_step_transitions
 from maddpg_tf.maddpg.normaliser import RewardNormaliser
-from maddpg_tf.maddpg.optimism import hoped_gain, is_hopeful
+from maddpg_tf.maddpg.optimism import Optimism
 from maddpg_tf.maddpg.priorities import PrioritisedReplay
 from maddpg_tf.maddpg.recalling import memories_of
 from maddpg_tf.maddpg.replay import Replay
@@ -61,6 +61,7 @@ class Maddpg:
         self.memories = memories_of(layout, replay, self.running)  # the paper's agents have none
         self.networks += self.memories.lstms.values()
         self.reward_normaliser = RewardNormaliser(layout)
+        self.optimism = Optimism(self.critics)
         self.stored = 0  # steps since the replay was empty
         self.update_round = UpdateRound(self.sample_and_update, layout)
 
@@ -96,6 +97,7 @@ class Maddpg:
             steps = steps._replace(reward=self.team_mates @ steps.reward)
         self.replay.add(self.memories.to_store(steps, ended), ended)
         self.reward_normaliser.add(steps, self.replay)
+        self.optimism.add(steps)
         self.running.add(steps.obs)
 
     # For each agent
@@ -186,12 +188,11 @@ class Maddpg:
             policy = Distribution(self.heads, actors(batch.obs, batch.sub_policy), scale)
             own = self.critics.with_probabilities(policy.sample(noise), policy)
             q = self.value_of_own_actions(batch, Joint(self.others(batch, policy, noise), own))
-            if is_hopeful(self.critics):  # --optimism. Other samples' noise serves as fresh draws
+            if self.optimism.applies:  # other samples' noise serves as fresh draws
                 with tape.stop_recording():
-                    rolled = [tf.roll(noise, k, 2) for k in range(self.settings.optimism)]
+                    rolled = [tf.roll(noise, k, 2) for k in range(self.optimism.draws)]
                     draws = [self.others(batch, policy, each) for each in rolled]
-                    is_shared = self.reward_normaliser.all_alike > 0
-                    gain = hoped_gain(self.critics, batch.obs, draws, is_shared)
+                    gain = self.optimism.gain(batch.obs, draws)
                 q += left * tf.reduce_sum(own * gain, 1)
             penalty = self.noise.penalty(policy, noise, left)
             costs = self.losses.actor_loss(batch, q=q, penalty=penalty, own_action=own)

@@ -59,7 +59,7 @@ class Loop(TeamLoop):
         background = self.learner.update_round.background
         super().__init__(setup, layout, self.learner, settings.updates_per_round, background)
         self.config = config._replace(architectures=architectures(builders, layout))
-        self.variables |= self.learner.reward_normaliser.variables
+        self.variables |= self.learner.reward_normaliser.variables | self.learner.optimism.variables
 
     def summary(self) -> list[str]:
         size = 4 * self.learner.replay.rows.shape.num_elements()

@@ -24,27 +24,18 @@ class RewardNormaliser:
         self.layout, self.deviation = layout, layout.settings.reward_deviation
         self.sums = tf.Variable(tf.zeros([4, len(layout.learners)], tf.float64))  # 1, r, r², early
         self.endings = EarlyEndings(layout)
-        self.all_alike = tf.Variable(1.0)  # until two learners are paid differently at one step
         self.best = tf.Variable(tf.fill([len(layout.learners)], -math.inf))
         self.variables = {"reward_sums": self.sums}
         if layout.settings.has_clock:
             self.variables["reward_span"] = self.endings.span
         if layout.settings.reward_window:
             self.variables["reward_best"] = self.best
-        if layout.settings.optimism > 1:
-            self.variables["rewards_alike"] = self.all_alike
 
     def add(self, steps: Transition, replay: Replay) -> None:
         """Takes in steps whose fields have a leading time axis. The replay has them already."""
         settings, ending = self.layout.settings, steps.present * (1 - steps.discount)
         if settings.has_clock:
             ending = tf.cast(self.endings.add(steps), tf.float32) * tf.ones_like(ending)
-        if settings.optimism > 1:
-            most, least = (
-                tf.reduce_max(tf.where(steps.present > 0, sign * steps.reward, -math.inf), 1)
-                for sign in (1, -1)
-            )
-            self.all_alike.assign(tf.where(tf.reduce_any(most + least > 0), 0.0, self.all_alike))
         early = self.sums[3:] + tf.cast(tf.reduce_sum(ending, [0, 2]), tf.float64)
         sums = self.sums[:3] + _sums(steps.reward, steps.present, [1, 3])
         if settings.reward_window:

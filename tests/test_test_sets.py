@@ -46,6 +46,37 @@ def test_the_forms_of_cases():
 
 
 @pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (",price,sunny\n0,0.5,False\n", "utf-8"),  # pandas, with its index
+        ("price,sunny,,\r\n0.5,FALSE,,\r\n,,,\r\n", "utf-8-sig"),  # Excel, after cells were cleared
+        ("price;sunny\r\n0,5;FALSE\r\n", "utf-8"),  # with a decimal comma
+        ('"price","sunny"\r\n"0.5","False"\r\n', "utf-16"),  # PowerShell
+    ],
+)
+def test_cases_as_other_programs_save_them(text, encoding):
+    Path("a.csv").write_bytes(text.encode(encoding))
+    assert read_cases("a.csv") == [{"price": 0.5, "sunny": False}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1\n2\n", "must name the options"),
+        ("day,day\n1,2\n", "each once"),
+        ("day,\n1,2\n", "must name the options"),
+        ('load\n"1,200"\n', "1,200 is unclear"),
+        ("site\nKöln\n", "Save it as UTF-8"),
+        ("", "not 0"),
+    ],
+)
+def test_wrong_files_of_cases(text, message):
+    Path("a.csv").write_text(text, "cp1252")
+    with pytest.raises(UserError, match=message):
+        read_cases("a.csv")
+
+
+@pytest.mark.parametrize(
     ("given", "message"),
     [
         ("1-5", "NAME=VALUES"),
@@ -53,11 +84,10 @@ def test_the_forms_of_cases():
         ([1, 2], "NAME=VALUES"),
         ([], "not 0"),
         ("missing.csv", "Cannot read"),
-        ("headless.csv", "must name the options"),
+        ("day=3,site=north", "names several options"),
     ],
 )
 def test_wrong_cases(given, message):
-    Path("headless.csv").write_text("1\n2\n")
     with pytest.raises(UserError, match=message):
         read_cases(given)
 

@@ -1,10 +1,11 @@
 """Cases: a list of episodes, each given by the options that the environment's reset() gets."""
 
+import codecs
 import csv
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,10 @@ def _in_text(text: str) -> list[Case]:
             if not 0 <= last - first < MAX_CASES:
                 raise UserError(f"The cases {piece} must go upwards, over at most {MAX_CASES:,}.")
             values += range(first, last + 1)
+        elif "=" in piece:
+            raise UserError(
+                f"{text!r} names several options. Such cases need a .csv or .json file."
+            )
         else:
             values.append(literal(piece))
     if not (name and values):
@@ -77,16 +82,43 @@ def _in_text(text: str) -> list[Case]:
 
 def _in_file(path: Path) -> Any:
     try:
-        text = path.read_text("utf-8-sig")
-        if path.suffix.lower() == ".json":
-            return json.loads(text)
-        lines = [line for line in text.splitlines() if line.strip()] or [""]
-        separator = max(",;\t", key=lines[0].count)  # a spreadsheet may write any of them
-        names, *rows = ([x.strip() for x in row] for row in csv.reader(lines, delimiter=separator))
-        if not all(name and literal(name) == name for name in names):
-            raise ValueError("its first line must name the options")
-        if any(len(row) != len(names) for row in rows):
-            raise ValueError(f"each line must have {len(names)} cell(s), as the first has")
+        data = path.read_bytes()  # PowerShell writes UTF-16
+        text = data.decode("utf-16" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
+        return json.loads(text) if path.suffix.lower() == ".json" else _in_table(text)
+    except UnicodeError:
+        raise UserError(f"Cannot read the cases in {path}. Save it as UTF-8.") from None
     except (OSError, ValueError, csv.Error) as error:
         raise UserError(f"Cannot read the cases in {path}: {error}.") from None
-    return [{k: literal(x) for k, x in zip(names, row, strict=True) if x} for row in rows]
+
+
+def _in_table(text: str) -> list[Case]:
+    """As spreadsheets and pandas write one: with any separator, empty rows, or an index."""
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    lines = ([x.strip() for x in row] for row in csv.reader(text.splitlines(), delimiter=separator))
+    names, *rows = [line for line in lines if any(line)] or [[]]
+    if any(len(row) != len(names) for row in rows):
+        raise ValueError(f"each line must have {len(names)} cell(s), as the first has")
+    columns: dict[str, Sequence[str]] = {}
+    for k, (name, *cells) in enumerate(zip(names, *rows, strict=True)):
+        is_index = k == 0 and all(map(str.isdecimal, cells))
+        if not name and (is_index or not any(cells)):
+            continue
+        if not name or literal(name) != name or name in columns:
+            raise ValueError("its first line must name the options, each once")
+        columns[name] = cells
+    cases = (
+        {name: _in_cell(cells[k], separator) for name, cells in columns.items() if cells[k]}
+        for k in range(len(rows))
+    )
+    return list(filter(None, cases))
+
+
+def _in_cell(text: str, separator: str) -> Any:
+    """To Python, a spreadsheet's FALSE is text, which is true, and its 0,5 is a pair."""
+    if text in ("TRUE", "FALSE"):
+        return text == "TRUE"
+    if separator == ";" and re.fullmatch(r"-?\d+,\d+([eE][-+]?\d+)?", text):
+        return float(text.replace(",", "."))
+    if re.fullmatch(r"-?[\d.]+(,[\d.]+)+", text):
+        raise ValueError(f"{text} is unclear. Write a number as 1200.5, and a list as [1, 2]")
+    return literal(text)

@@ -42,7 +42,7 @@ def setting(
 def literal(text: str) -> Any:
     """As JSON or Python would write it, and otherwise the text itself."""
     for parse in (json.loads, ast.literal_eval):
-        with contextlib.suppress(ValueError, SyntaxError):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
             return parse(text)
     return text
 

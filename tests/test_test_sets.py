@@ -138,6 +138,15 @@ def test_evaluate_says_what_each_figure_of_a_metric_is(run, cli):
     assert line[1::3] == ["1.000", "6.000", "1.000", "1.000", "1.000"]
 
 
+def test_an_episode_that_never_reports_a_number_has_a_sum_of_0():
+    env = open_env(resolve(env=f"{DAYS}:Fined"))
+    policies = [RulePolicy(days.half, env.agents, i) for i in range(2)]
+    result = play(env, policies, 3, 0, True, read_cases("day=1-3")).evaluate()
+    assert (result["fine_sum"], result["fine"]) == (3 / 3, 1)
+    env.reset()  # as in training, where the limits' multipliers read each episode's metrics
+    assert [env.step(np.zeros((2, 1))) for _ in range(3)][-1].metrics["fine_sum"] == 0
+
+
 def test_a_case_that_is_never_read_gets_a_warning(run):
     with pytest.warns(RunWarning, match="never read 'dya'"):
         run.record(cases=[{"dya": 1, "day": 1}])

@@ -16,6 +16,7 @@ from maddpg_tf.analysis.intervals import interval
 from maddpg_tf.analysis.pictures import MAX_FRAMES, picture_of
 from maddpg_tf.analysis.recording import Moment, as_arrays, info_of
 from maddpg_tf.config.cases import Case
+from maddpg_tf.core.metrics import with_empty_sums
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, Row, by_agent_and_team, columns, draw_sub_policies
 from maddpg_tf.envs.cases import WatchedCase
@@ -191,7 +192,7 @@ class SteppedEpisodes(Episodes):
             returns = np.sum([outcome.reward for outcome in outcomes], 0)
             named = by_agent_and_team("return", returns, self.env.agents)
             rows.append(named | (outcomes[-1].metrics or {}))
-        return columns(rows)
+        return with_empty_sums(columns(rows))
 
     def pictures(self) -> Iterator[np.ndarray]:
         for k, outcomes in enumerate(self._episodes(), 1):

@@ -33,6 +33,12 @@ def main_ones(known: Collection[str]) -> list[str]:
     return [k for k in known if not ending_of(k, known) and not re.search(r"_agent_\d+$", k)]
 
 
+def with_empty_sums(scores: Arrays) -> Arrays:
+    """An episode that never reported a number has no mean or extremes of it, but its sum is 0."""
+    sums = [name for name in scores if ending_of(name, scores) == "_sum"]
+    return scores | {name: np.nan_to_num(scores[name]) for name in sums}
+
+
 def constants(names: Collection[str], scores: Sequence[Arrays]) -> dict[str, float]:
     """The metrics that are alike in all these episodes, such as an environment's settings."""
     found = {}

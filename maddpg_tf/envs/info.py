@@ -72,6 +72,9 @@ class InfoMetrics:
                     f"Every agent's info has the same {name}, so {name}_sum counts it for each. "
                     "To count it once, give it in only one agent's info."
                 )
+        for name in self._columns.values():  # some report a fine only when there is one
+            if name not in by_column and _folded(f"{name}_sum") not in self._taken:
+                metrics[f"{name}_sum"] = 0.0
         self._steps.clear()
         return metrics
 

@@ -14,6 +14,7 @@ from maddpg_tf.analysis.groups import Group, split
 from maddpg_tf.config.cases import Case
 from maddpg_tf.config.settings import RANDOM
 from maddpg_tf.core.applied import OPTION
+from maddpg_tf.core.metrics import with_empty_sums
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
 from maddpg_tf.studies.published import in_paper
@@ -95,8 +96,9 @@ class Evaluator:
             with run._play(self.episodes, baseline, **how) as played:
                 found.append(played.scores())
             self.actions.add("greedy" if played.greedy else "sampled")
-        names, missing = [k for each in found for k in each], np.full(self.episodes, np.nan)
-        return {k: np.array([each.get(k, missing) for each in found]) for k in dict.fromkeys(names)}
+        names = dict.fromkeys(name for each in found for name in each)
+        missing = np.full(self.episodes, np.nan)
+        return with_empty_sums({k: np.array([x.get(k, missing) for x in found]) for k in names})
 
 
 def _is_one(by_seed: np.ndarray) -> bool:

@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from maddpg_tf.agents.matches import line_up
 from maddpg_tf.agents.trained import Trained, open_task
 from maddpg_tf.analysis.episodes import means, play
@@ -106,10 +108,13 @@ class Evaluations:
         return True
 
     def _scores(self, now: Trained, episodes: int) -> Arrays:
+        """A limit's sum is 0 if its number has never been reported here."""
         seed, greedy = OWN_SEEDS + self.settings.seed, self.settings.eval_greedy
         with globals_kept():
             policies = line_up(now, None, None, self._env.agents)
-            return play(self._env, policies, episodes, seed, greedy, self.cases).scores()
+            scores = play(self._env, policies, episodes, seed, greedy, self.cases).scores()
+        sums = [x.metric for x in self.settings.limits if x.metric.endswith("_sum")]
+        return scores | {name: np.zeros(episodes) for name in sums if name not in scores}
 
     @functools.cached_property
     def _env(self) -> Env:

@@ -28,6 +28,13 @@ class NoOptions(Days):
         return super().reset()
 
 
+class Fined(Days):
+    def step(self, actions):
+        """Only day 2 has a fine, of 1 an hour. The other days do not mention it."""
+        *results, info = super().step(actions)
+        return *results, info | ({"fine": 1} if self.day == 2 else {})
+
+
 def half(observation):
     return [0.5]
 

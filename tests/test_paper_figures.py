@@ -58,8 +58,24 @@ def test_a_method_with_several_rows_is_named_with_its_settings():
     runs = [written("a", 1, tau=0.5), written("b", 3, tau=0.2), written("c", 9, label="x")]
     with pytest.raises(UserError, match="The rows are: MADDPG, tau=0.2; "):
         maddpg_tf.compare(runs, minus="MADDPG")
-    rows = maddpg_tf.compare(runs, minus="MADDPG,tau=0.5").rows
-    assert [row.estimate("return_total").mean for row in rows] == [2, 8]
+    for minus in ("MADDPG,tau=0.5", "a", maddpg_tf.load("a")):
+        rows = maddpg_tf.compare(runs, minus=minus).rows
+        assert [row.estimate("return_total").mean for row in rows] == [2, 8]
+
+
+def test_a_limit_is_a_number_that_tells_rows_apart_and_goes_along_an_axis():
+    runs = [written("free", 9), *(written(f"at{x}", x, at_most={"power": x}) for x in (1, 4))]
+    table = maddpg_tf.compare(runs)
+    assert "| Method | power_at_most |" in str(table)
+    assert table.plot().axes[0].lines[0].get_xydata().tolist() == [[1, 1], [4, 4]]
+    rows = maddpg_tf.compare(runs, minus="MADDPG").rows
+    assert [row.estimate("return_total").mean for row in rows] == [1 - 9, 4 - 9]
+
+
+def test_a_rule_is_not_traced_beside_runs_of_two_games():
+    runs = [written(f"users{x}", 0, options={"users": x}) for x in (2, 5)]
+    with pytest.raises(UserError, match="differ in option.users"):
+        maddpg_tf.trace([*runs, "random"])
 
 
 def test_bars_show_the_tables_intervals_in_the_colours_of_the_curves():

@@ -23,9 +23,10 @@ from maddpg_tf.runs.user_files import without_folder
 
 ORIGINAL = "openai/maddpg"
 LOGS = ("rewards", "metrics", "learning", "evaluation")
+# These tell no methods apart, or do so in another form.
 UNSEEN = (
     "seed", "label", "scenario", "env", "options", "init_from", "keep_replay", "tensorboard",
-    "wandb", "mlflow",
+    "wandb", "mlflow", "at_most", "at_least",
 )  # fmt: skip
 # Their defaults differ between releases or tasks, so they count only where they have an effect.
 IF_IN_EFFECT = (
@@ -106,6 +107,9 @@ def curve_of(folder: RunFolder) -> Curve:
     reached = int(logs["rewards"][unit][-1])
     method = {OPTION + name: value for name, value in sorted(settings.options.items())}
     method |= {k: v for k, v in dataclasses.asdict(settings).items() if k not in UNSEEN}
+    method |= {limit.column: limit.value for limit in settings.limits}
+    if isinstance(cases := settings.eval_cases, list):  # too long for a cell or a legend
+        method["eval_cases"] = f"{len(cases):,} cases@{_short_hash(repr(cases))}"
     method |= {name: False for name in _idle(config) if name in method}
     method["file"] = settings.task if is_file else None
     for name, known in (config.files or {}).items():  # what a file holds counts, and not its folder
@@ -146,7 +150,11 @@ def _digest(architectures: Architectures) -> str:
     for k, name in enumerate(dict.fromkeys(re.findall(r'"name": ("[^"]*")', text))):
         text = text.replace(name, f"<{k}>")
     text = re.sub(r'"keras_tensor\w*"', "", text)
-    return f"own-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+    return f"own-{_short_hash(text)}"
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
 def _from_pickle(path: Path, scenario: str | None, save_rate: int) -> Curve:

@@ -14,7 +14,7 @@ from maddpg_tf.analysis.groups import Group, grouped, in_order, split
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.config.cases import Cases, how_many, read_cases
-from maddpg_tf.config.settings import Settings, check_play
+from maddpg_tf.config.settings import RANDOM, Settings, check_play
 from maddpg_tf.core.applied import OPTION
 from maddpg_tf.core.metrics import constants, main_ones, stem_and_ending
 from maddpg_tf.errors import UserError, check_known, unknown, warn
@@ -45,7 +45,8 @@ def compare(
     Among `runs` may be "random" and rules. `options` take the place of the task's own, and `vary`
     gives several values of some. These, `cases`, `greedy` and the best `checkpoint` all imply
     `evaluate`, with 1,000 `episodes` unless given. A column written min:NAME or max:NAME has its
-    best entry in bold. `minus` names a method, and each row then shows its difference from that.
+    best entry in bold. `minus` is a method's name, a run or a rule, and each row then shows its
+    difference from that.
     """
     check_play(episodes := how_many(episodes, cases := read_cases(cases), 1000), Settings.seed)
     curves, baselines, given = read_players(runs, scenario, save_rate)
@@ -78,7 +79,7 @@ def compare(
     if minus is None:
         caption += "Means over seeds, with 95% intervals."
     else:
-        rows = _differences(rows, name := name_of_rule(minus) if is_rule(minus) else str(minus))
+        rows = _differences(rows, name := _name_of(minus, groups))
         over = "seeds and paired episodes" if evaluator.actions else "seeds"
         caption += f"Each row minus {name}, with 95% intervals over {over}."
     caption += _on_metrics(names, known, constant)
@@ -112,34 +113,52 @@ def _on_metrics(names: Sequence[str], known: Collection[str], constant: dict[str
     return "".join(f" {what}: {which}." for what, which in said.items() if which)
 
 
+def _name_of(player: Any, groups: Sequence[Group]) -> str:
+    """A run, or a folder of one setting's runs, has the name of its row."""
+    if is_rule(player):
+        return name_of_rule(player)
+    if player in (RANDOM, *(group.method for group in groups)):
+        return str(player)
+    folder = api.paths_of([player])[0].resolve()
+    names = {
+        _in_full(group)
+        for group in groups
+        if any(x.path and x.path.resolve().is_relative_to(folder) for x in group.curves)
+    }
+    return names.pop() if len(names) == 1 else str(player)
+
+
+def _in_full(row: Result | Group) -> str:
+    own = {k: value for k, value in row.varied.items() if not k.startswith(OPTION)}
+    return Labels().with_settings(row.method, own)
+
+
 def _differences(rows: Sequence[Result], name: str) -> list[Result]:
     """`name` is a method's. If that has several rows in one game, it has the settings of one."""
 
-    def in_full(row: Result) -> str:
-        own = {k: value for k, value in row.varied.items() if not k.startswith(OPTION)}
-        return Labels().with_settings(row.method, own)
+    def named(among: Sequence[Result]) -> list[Result]:
+        wanted = name.replace(" ", "")
+        exact = [x for x in among if _in_full(x).replace(" ", "") == wanted]
+        return exact or [x for x in among if x.method.replace(" ", "") == wanted]
 
-    def is_named(row: Result) -> bool:
-        return name.replace(" ", "") in (x.replace(" ", "") for x in (row.method, in_full(row)))
-
-    if not any(map(is_named, rows)):
-        raise unknown("method for --minus", name, dict.fromkeys(map(in_full, rows)))
-    found = []
-    for row in itertools.filterfalse(is_named, rows):
-        others = [
-            x for x in filter(is_named, rows) if (x.task, x.options) == (row.task, row.options)
-        ]
-        if len(others) > 1:
-            others = [x for x in others if all(row.varied.get(k) == x.varied[k] for k in x.varied)]
-        if len(others) != 1:
-            choices = "; ".join(dict.fromkeys(map(in_full, rows)))
-            raise UserError(
-                f"--minus {name} must name one row with the task and options of {in_full(row)}. "
-                f"The rows are: {choices}."
-            )
-        found.append(_only(row, others[0].scores)._replace(published={}, minus=others[0]))
+    choices, found = dict.fromkeys(map(_in_full, rows)), []
+    if not named(rows):
+        raise unknown("method for --minus", name, choices)
+    for same in split(rows, lambda row: (row.task, row.options)):
+        for row in (x for x in same if all(x is not each for each in named(same))):
+            if len(others := named(same)) > 1:
+                others = [x for x in others if x.varied.items() <= row.varied.items()]
+            if len(others) != 1:
+                raise UserError(
+                    f"--minus {name} must name one row with the task and options of "
+                    f"{_in_full(row)}. The rows are: {'; '.join(choices)}."
+                )
+            found.append(_only(row, others[0].scores)._replace(published={}, minus=others[0]))
     if not found:
-        raise UserError(f"All the rows are {name}, so --minus has nothing to compare with it.")
+        raise UserError(
+            f"--minus {name} names all the rows, so none is left to compare. They are: "
+            f"{'; '.join(choices)}."
+        )
     return found
 
 

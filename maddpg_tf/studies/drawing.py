@@ -11,12 +11,13 @@ from maddpg_tf import api
 from maddpg_tf.agents.names import name_of_rule
 from maddpg_tf.analysis.curves import Curve
 from maddpg_tf.analysis.figures import check_figure
-from maddpg_tf.analysis.groups import grouped
+from maddpg_tf.analysis.groups import differing, grouped
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.plots import draw
 from maddpg_tf.analysis.traces import Trace, draw_traces
 from maddpg_tf.config.cases import Cases, how_many, read_cases
 from maddpg_tf.config.settings import Settings, check_play
+from maddpg_tf.core.applied import OPTION
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import as_output
 from maddpg_tf.studies.evaluator import Evaluator, read_players
@@ -90,6 +91,13 @@ def trace(
     curves, baselines, given = read_players(runs, None, Settings.save_rate)
     if len({curve.task for curve in curves}) > 1:
         raise UserError("A trace shows one episode of one task, but these runs have several tasks.")
+    varied = differing([curve.options for curve in curves])
+    unsettled = [k for k in varied if k.removeprefix(OPTION) not in (options or {})]
+    if baselines and unsettled:
+        raise UserError(
+            f"These runs differ in {unsettled[0]}. Give its value with --option, so that "
+            f"{name_of_rule(baselines[0])} plays the same episode as they do."
+        )
     evaluator = Evaluator(1, greedy, checkpoint, given)
     how: api.Play = {
         "cases": case or None,
@@ -108,6 +116,6 @@ def trace(
         for curve in named or [min(seeds, key=lambda curve: curve.seed or 0)]:
             own = varied | ({"seed": curve.seed} if len(named) > 1 else {})
             traces.append(Trace((method, own), recording(curve)))
-    traces += [Trace((name_of_rule(each), {}), recording(curve, each)) for each in baselines]
+    traces += [Trace((name_of_rule(each), {}), recording(curves[0], each)) for each in baselines]
     shown = api.as_list(columns), api.as_list(agents)
     return draw_traces(traces, *shown, path, size, Labels(labels), colours)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from maddpg_tf.studies.appendix import appendix
     from maddpg_tf.studies.compare import compare
     from maddpg_tf.studies.drawing import plot, trace
-    from maddpg_tf.studies.tuning import tune
+    from maddpg_tf.studies.tuning.search import tune
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ _MODULES = {  # of the names that are not in api.py
     "parallel_env": "envs.parallel",
     "plot": "studies.drawing",
     "trace": "studies.drawing",
-    "tune": "studies.tuning",
+    "tune": "studies.tuning.search",
 }
 
 runtime.prepare()

@@ -21,7 +21,7 @@ from maddpg_tf.config.resolving import resolve
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies import cluster
+from maddpg_tf.studies import cluster, running
 from maddpg_tf.studies.sweep import Ended, Job, Warned, grid, is_finished
 from maddpg_tf.system.stopping import Stopped
 from maddpg_tf.training import run as training
@@ -253,7 +253,7 @@ def test_an_error_that_follows_a_request_to_stop_is_not_blamed_on_the_environmen
 def test_a_sweep_says_each_warning_once(monkeypatch):
     some = [Job("a", {}), Job("b", {})]
     events = [news for job in some for news in (Warned(job, "Same."), Ended(job))]
-    monkeypatch.setattr(jobs, "run_here", lambda *_: (news for news in events))
+    monkeypatch.setattr(running, "run_here", lambda *_: (news for news in events))
     with warnings.catch_warnings(record=True) as said:
         assert jobs.run(types.SimpleNamespace(ray_address=None, jobs=1), some, Path()) == []
     assert [str(each.message) for each in said] == ["a: Same."]

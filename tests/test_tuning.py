@@ -20,10 +20,11 @@ from maddpg_tf.core.agents import AgentSpec, Part
 from maddpg_tf.core.ranking import Ranking
 from maddpg_tf.core.records import Config
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies import tuning
-from maddpg_tf.studies.space import suggest, usual_space
+from maddpg_tf.studies import running
 from maddpg_tf.studies.sweep import Ended
-from maddpg_tf.studies.trials import Judge, Trial, ranked
+from maddpg_tf.studies.tuning.space import suggest, usual_space
+from maddpg_tf.studies.tuning.trials import Judge, Trial, ranked
+from maddpg_tf.studies.tuning.verdict import verdict
 
 COST = Ranking("cost", -1, [Limit("power", 1.0, 1)])
 
@@ -81,7 +82,7 @@ def test_the_verdict_on_fresh_seeds(tuned, is_better, said):
         [COST.merit({"cost": cost, "power": power}) for cost, power in each]
         for each in ([(10, 1), (20, 1), (30, 1)], tuned)
     )
-    found, lines = tuning.verdict(COST, default, tuned)
+    found, lines = verdict(COST, default, tuned)
     assert found == is_better and said in lines[-1]
 
 
@@ -115,7 +116,7 @@ def by_formula(monkeypatch):
                 (folder.path / "config.json").touch()
             yield Ended(job)
 
-    monkeypatch.setattr(tuning, "run_here", run_here)
+    monkeypatch.setattr(running, "run_here", run_here)
     monkeypatch.setattr(RunFolder, "finished", property(lambda folder: folder.path in whole))
     return begun
 

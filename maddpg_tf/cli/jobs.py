@@ -11,9 +11,9 @@ from pathlib import Path
 from maddpg_tf.cli.flags import Flags, say
 from maddpg_tf.cli.progress import duration
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.errors import UserError, warn
-from maddpg_tf.studies.cluster import run_on_ray
-from maddpg_tf.studies.sweep import MAX_JOBS, Job, Warned, cores_to_use, run_here
+from maddpg_tf.errors import UserError
+from maddpg_tf.studies.running import run_jobs
+from maddpg_tf.studies.sweep import MAX_JOBS, Job, cores_to_use
 from maddpg_tf.system.stopping import handling
 
 
@@ -36,25 +36,14 @@ def seeds_in(text: str) -> list[int]:
 
 def run(flags: Flags, jobs: Sequence[Job], root: Path) -> list[str]:
     """Returns the names of those that failed."""
-    if not jobs:
-        return []
-    if flags.ray_address:
-        events = run_on_ray(list(jobs), root, flags.ray_address)
-    else:
-        events = run_here(list(jobs), root, cores_to_use(flags.jobs))
-    errors: dict[str, str | None] = {}
-    said, began = set(), time.monotonic()
-    with stoppable(root), contextlib.closing(events):
-        for event in events:
-            name = event.job.name
-            if not isinstance(event, Warned):
-                errors[name] = error = event.error
-                place = f"[{len(errors)}/{len(jobs)}, {duration(time.monotonic() - began)}]"
-                print(place, name, f"failed: {error}" if error else "finished", flush=True)
-            elif event.text not in said:
-                said.add(event.text)
-                warn(f"{name}: {event.text}")
-    return [name for name, error in errors.items() if error]
+    ends = run_jobs(list(jobs), root, flags.ray_address or cores_to_use(flags.jobs))
+    failed, began = [], time.monotonic()
+    with stoppable(root), contextlib.closing(ends):
+        for k, (job, error) in enumerate(ends, 1):
+            failed += [job.name] if error else []
+            place = f"[{k}/{len(jobs)}, {duration(time.monotonic() - began)}]"
+            print(place, job.name, f"failed: {error}" if error else "finished", flush=True)
+    return failed
 
 
 @contextlib.contextmanager

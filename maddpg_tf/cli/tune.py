@@ -14,7 +14,7 @@ from maddpg_tf.cli.sweep import NAMES, varied_in
 from maddpg_tf.config.fields import literal
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import as_path
-from maddpg_tf.studies.tuning import SEED, SEEDS, TRIALS, Search
+from maddpg_tf.studies.tuning.search import SEED, SEEDS, TRIALS, Search
 
 
 def define() -> Flags:

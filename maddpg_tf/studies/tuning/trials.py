@@ -33,6 +33,11 @@ class Trial:
         return f"trial-{self.number:03d}"
 
     @property
+    def changes(self) -> dict[str, Any]:
+        """From the default settings."""
+        return self.values if self.number else {}
+
+    @property
     def merit(self) -> Merit:
         return last(self.merits)
 

@@ -1,0 +1,1 @@
+"""`tune`: a search for better settings, and its confirmation on fresh seeds."""

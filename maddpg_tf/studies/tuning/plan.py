@@ -1,0 +1,105 @@
+"""What a search will train, and how it scores a trial. All of it is checked before any begins."""
+
+import contextlib
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from maddpg_tf import api
+from maddpg_tf.config.resolving import RECORDING, SHORTHANDS, expand
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.applied import OPTION, applied, in_effect
+from maddpg_tf.core.ranking import Ranking
+from maddpg_tf.core.records import Builders, Config
+from maddpg_tf.errors import UserError, flag, warn
+from maddpg_tf.runs.user_files import without_folder
+from maddpg_tf.studies.sweep import Job, grid, with_chosen
+from maddpg_tf.studies.tuning.space import Values, described, read_space, usual_space
+from maddpg_tf.training.request import new_run
+
+EVALUATIONS, EPISODES = 10, 20  # in a trial, and in each of those on a user's task
+EVALUATING = {name for name in RECORDING if name.startswith(("eval_", "best_"))}
+
+
+class Plan:
+    def __init__(self, given: dict[str, Any], vary: Mapping[str, Any]) -> None:
+        """`given` are keywords of `train`, but for the seed."""
+        fixed, source, builders = api.as_saved(given)
+        space = read_space(vary, expand(fixed))
+        # Evaluations are planned for the run's length, which may depend on the task.
+        left_out = () if "eval_every" in given else EVALUATING
+        plain = {name: value for name, value in fixed.items() if name not in left_out}
+        for name, ends in space.items():
+            grid(plain, {name: list(ends)}, [0])  # which refuses a wrong value
+        config, learners = _default_run(plain, source, builders)
+        self.space = space or usual_space(config, expand(fixed))
+        if not self.space:
+            raise UserError("All the usual settings are fixed. Name some to search with --vary.")
+        for name in space.keys() - in_effect(config).keys() - SHORTHANDS.keys():
+            if not name.startswith(OPTION):
+                warn(f"{flag(name)} does nothing unless another setting that you search needs it.")
+        self._given, self._added = given, _evaluations(config.settings, given)
+        self._fixed = fixed | self._added
+        evaluating = {k: value for k, value in expand(self._fixed).items() if k in EVALUATING}
+        self.settings = dataclasses.replace(config.settings, **evaluating)  # of the default trial
+        self.eval_every: int = self._added["eval_every"]
+        self._config = config._replace(settings=self.settings)
+        self.ranking = _ranking(self._config, learners)
+
+    def conditions(self) -> dict[str, Any]:
+        """They must be the same when the search is carried on."""
+        settings = {name: without_folder(value) for name, value in applied(self._config).items()}
+        return settings | {"the space": described(self.space)}
+
+    def job(self, name: str, values: Values, seed: int, **more: Any) -> Job:
+        [job] = grid(with_chosen(self._fixed | more, values), {}, [seed])
+        objects = {k: value for k, value in self._given.items() if callable(value)}
+        return Job(name, job.settings | objects, job.cores)
+
+    def keywords(self, values: Values) -> dict[str, Any]:
+        """For `train`, which refuses a validation set unless it is told when to evaluate."""
+        added = self._added if EVALUATING & self._given.keys() else {}
+        return with_chosen(self._given | added, values)
+
+
+def _default_run(
+    given: dict[str, Any], source: Any, builders: Builders
+) -> tuple[Config, list[int]]:
+    """Its settings, once they are fitted to the task, and the agents that learn. Nothing trains."""
+    request = new_run(expand(given), None)
+    from maddpg_tf.agents.trained import Trained
+    from maddpg_tf.envs.loading.opening import is_instance
+    from maddpg_tf.training.building import build
+    from maddpg_tf.training.own_code import with_named_code
+
+    if is_instance(source):
+        raise UserError("Each trial makes its own environment. Give env a class or a function.")
+    builders = with_named_code(builders, request.settings)
+    with contextlib.ExitStack() as held:
+        loop = build(request, source, builders, held).loop
+        learners = Trained("the default", loop.config, {}, builders).saved.sub_policies
+        return loop.config, list(learners)
+
+
+def _evaluations(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What a trial needs beside the user's settings."""
+    every = settings.eval_every or max(settings.length // EVALUATIONS, 1)
+    if every > settings.length:
+        raise UserError(f"--eval-every must be at most a trial's length, {settings.length:,}.")
+    added = {f"num_{settings.unit}": settings.length, "eval_every": every}
+    added["save_rate"] = min(settings.save_rate, every)  # as `on_row` comes with the rows
+    if settings.is_the_users_task:
+        usual = {"eval_greedy": True} | (
+            {} if "eval_cases" in given else {"eval_episodes": EPISODES}
+        )
+        added |= {name: value for name, value in usual.items() if name not in given}
+    return added
+
+
+def _ranking(config: Config, learners: Sequence[int]) -> Ranking:
+    if len({config.agents[i].adversary for i in learners}) > 1 and not config.settings.best_by:
+        raise UserError(
+            "Both teams learn, so a higher return may only mean a weaker opponent. Fix one team, "
+            "as with --good-policy frozen --opponent RUN, or give --best-by max:METRIC."
+        )
+    return Ranking.of(config, learners)

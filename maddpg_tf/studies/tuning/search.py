@@ -1,0 +1,216 @@
+"""A search for better settings. Its trials are a sweep's jobs, chosen one by one as others end.
+
+All trials have one seed, so they meet the same episodes. The best may owe its place to that seed,
+so it is trained again on fresh seeds, beside the default.
+"""
+
+import contextlib
+import dataclasses
+import importlib.util
+import shutil
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from maddpg_tf import api
+from maddpg_tf.config.settings import Settings
+from maddpg_tf.core.numbers import significant
+from maddpg_tf.core.ranking import WORTHLESS, Merit
+from maddpg_tf.errors import UserError, missing_extra, note, warn
+from maddpg_tf.runs.files import as_path, check_writable
+from maddpg_tf.runs.folder import ROOT, RunFolder
+from maddpg_tf.studies.running import run_jobs
+from maddpg_tf.studies.sweep import Job, cores_to_use
+from maddpg_tf.studies.tuning.plan import Plan
+from maddpg_tf.studies.tuning.space import Values, described, suggest, values_in
+from maddpg_tf.studies.tuning.trials import Judge, Record, Trial, last, ranked
+from maddpg_tf.studies.tuning.verdict import verdict
+
+TRIALS, MAX_TRIALS = 30, 1000
+SEED, SEEDS = 100, (1, 2, 3, 4, 5)  # of the search, and of the confirmation
+
+
+@dataclasses.dataclass
+class Tuning:
+    """What `tune` found. Printed, it says how the best trial did beside the default."""
+
+    path: Path
+    values: dict[str, Any]  # of the settings that were searched. Empty if the default won
+    settings: dict[str, Any]  # those with the fixed ones, as keywords of `train`
+    trials: list[dict[str, Any]]  # the rows of trials.csv
+    is_better: bool  # clearly, on the fresh seeds
+    report: str
+
+    def __str__(self) -> str:
+        return self.report
+
+
+def tune(
+    scenario: api.PathLike | None = None,
+    *,
+    vary: Mapping[str, Any] | None = None,
+    trials: int = TRIALS,
+    seeds: Sequence[int] = SEEDS,
+    save_dir: api.PathLike | None = None,
+    jobs: int | None = None,
+    ray_address: str | None = None,
+    **settings: Any,
+) -> Tuning:
+    """Searches with Optuna, and confirms the winner on `seeds`. It takes `train`'s settings.
+
+    `vary` gives settings, or option.NAME, each a range as a tuple or some values as a list. The
+    same call carries on a search that was interrupted, if it names a `save_dir`.
+    """
+    settings |= {} if scenario is None else {"scenario": scenario}
+    search = Search(settings, vary, trials, seeds, as_path(save_dir), jobs, ray_address)
+    for line in search.run():
+        note(line)
+    return search.result
+
+
+class Search:
+    """Making one checks everything. `run` then trains."""
+
+    result: Tuning
+
+    def __init__(
+        self,
+        given: dict[str, Any],
+        vary: Mapping[str, Any] | None,
+        count: int,
+        seeds: Sequence[int],
+        root: Path | None,
+        jobs: int | None,
+        ray_address: str | None,
+    ) -> None:
+        self.count, self.seeds = count, list(dict.fromkeys(api.as_list(seeds)))
+        self.seed = given.get("seed", SEED)
+        self._check(root)
+        self.cores = (jobs or max(count // 4, 2)) if ray_address else cores_to_use(jobs)
+        self.where = ray_address or self.cores
+        self.plan = plan = Plan({k: value for k, value in given.items() if k != "seed"}, vary or {})
+        column = "steps" if plan.settings.num_steps else "episode"
+        self.judge = Judge(plan.ranking, column, plan.eval_every, plan.settings.length)
+        self.root = root or RunFolder.new("tune").path
+
+    def _check(self, root: Path | None) -> None:
+        if not importlib.util.find_spec("optuna"):
+            raise missing_extra("tune", "Optuna", "tune")
+        if not (isinstance(self.count, int) and 2 <= self.count <= MAX_TRIALS):
+            raise UserError(f"--trials must be between 2 and {MAX_TRIALS:,}, not {self.count}.")
+        for seed in (self.seed, *self.seeds):
+            Settings(seed=seed)
+        if self.seed in self.seeds or len(self.seeds) < 2:
+            raise UserError(
+                f"The winner is confirmed on two or more --seeds, other than {self.seed}, which is "
+                "the --seed of the search."
+            )
+        if root and RunFolder(root).holds_run:
+            raise UserError(f"{root} is a run. A search needs a folder for its runs.")
+        check_writable(root or ROOT)
+
+    def run(self) -> Generator[str, None, None]:
+        """Yields lines of progress. Closing it stops the runs under way, which are saved."""
+        plan, settings = self.plan, self.plan.settings
+        with RunFolder(self.root).lock():
+            record = Record(self.root, plan.conditions() | {"seed": self.seed}, plan.ranking)
+            left = max(self.count - len(ranked(record.trials)), 0)
+            yield (
+                f"{self.count} trials of {settings.length:,} {settings.unit} in {self.root}, with "
+                f"{left} left. They seek {plan.ranking}.\nSearching {described(plan.space)}"
+            )
+            yield from self._trials(record)
+            table, best = record.write_table(), ranked(record.trials)[0]
+            is_better, lines = False, ["No trial beat the default settings."]
+            if best.number:
+                yield f"Confirming trial {best.number} beside the default, on fresh seeds."
+                merits = yield from self._confirm(best)
+                is_better, lines = verdict(plan.ranking, *merits)
+                lines.insert(0, f"The best is trial {best.number}: {_listed(best.changes)}")
+        report, keywords = "\n".join([*lines, f"All trials: {table}"]), plan.keywords(best.changes)
+        self.result = Tuning(self.root, best.changes, keywords, record.rows(), is_better, report)
+
+    def _trials(self, record: Record) -> Iterator[str]:
+        trials, folder = record.trials, self.root / "trials"
+        interrupted = [trial for trial in trials if trial.state == "running"]
+        running: dict[str, Trial] = {}
+        waiting: list[Job] = []
+
+        def fill() -> None:
+            while len(running) < max(self.cores // self.plan.settings.cores, 1):
+                if not (trial := interrupted.pop(0) if interrupted else self._add_to(trials)):
+                    break
+                try:
+                    job = self.plan.job(trial.name, trial.changes, self.seed)
+                except UserError as error:  # values that do not go together
+                    trial.state, trial.error = "failed", str(error)
+                    warn(f"Trial {trial.number} is left out: {error}")
+                    continue
+                peers = trials if trial.number else []  # the default always runs to its end
+                job.settings["on_row"] = self.judge.after(peers, RunFolder(folder / job.name))
+                running[trial.name] = trial
+                waiting.append(job)
+            record.save()
+
+        fill()
+        heard = [trials[0].name]  # a poor trial's warnings say only that it is poor
+        with contextlib.closing(run_jobs(waiting, folder, self.where, heard)) as ends:
+            for job, error in ends:
+                trial, run = running.pop(job.name), RunFolder(folder / job.name)
+                if error and not trial.number:
+                    raise UserError(f"The trial of the default settings failed: {error}")
+                if error:
+                    trial.state, trial.error = "failed", error
+                else:
+                    trial.merits = self.judge.merits(run)
+                    trial.state = "finished" if run.finished else "stopped"
+                fill()
+                if trial.state == "stopped":  # its checkpoints hold its replay
+                    shutil.rmtree(run.checkpoints.folder, ignore_errors=True)
+                yield f"[{len(ranked(trials))}/{self.count}] {self._outcome(trial)}"
+
+    def _add_to(self, trials: list[Trial]) -> Trial | None:
+        """The next trial, unless there are enough or no new values are left."""
+        if len(trials) >= self.count:
+            return None
+        values: Values | None = values_in(self.plan.settings, self.plan.space)
+        if trials:
+            running = [trial.values for trial in trials if trial.state == "running"]
+            values = suggest(self.plan.space, [trial.values for trial in ranked(trials)], running)
+        if values is None:
+            return None
+        trials.append(Trial(len(trials), values))
+        return trials[-1]
+
+    def _confirm(self, best: Trial) -> Generator[str, None, tuple[list[Merit], list[Merit]]]:
+        """Returns the last merits of the default and of the best, by seed."""
+        folder = self.root / "confirmation"
+        jobs = [
+            self.plan.job(f"{label},seed={seed}", values, seed, label=label)
+            for seed in self.seeds
+            for label, values in {"default": {}, best.name: best.changes}.items()
+        ]
+        left = [job for job in jobs if not RunFolder(folder / job.name).finished]
+        failed, total = set(), len(left)
+        with contextlib.closing(run_jobs(left, folder, self.where)) as ends:
+            for k, (job, error) in enumerate(ends, 1):
+                failed |= {job.name} if error else set()
+                yield f"[{k}/{total}] {job.name} " + (f"failed: {error}" if error else "finished")
+        runs = [RunFolder(folder / job.name) for job in jobs]
+        merits = [WORTHLESS if x.path.name in failed else last(self.judge.merits(x)) for x in runs]
+        return merits[::2], merits[1::2]
+
+    def _outcome(self, trial: Trial) -> str:
+        ranking, name = self.plan.ranking, f"trial {trial.number}"
+        tried = _listed(trial.values) if trial.number else "the default settings"
+        if trial.error:
+            return f"{name} failed: {trial.error.splitlines()[-1]}  ({tried})"
+        score = f"{ranking.metric} {significant(ranking.value(trial.merit))}"
+        score += "" if ranking.keeps(trial.merit) else ", outside the limits"
+        if trial.state == "stopped":
+            name += f" stopped at {max(trial.merits) * self.judge.every / self.judge.length:.0%}"
+        return f"{name}: {score}  ({tried})"
+
+
+def _listed(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())

@@ -54,7 +54,8 @@ def test_keeping_the_limits_comes_before_the_score_in_ranking_and_in_stopping():
 
     rows = [row(1, 1.2), row(3, 0.9), row(2, 1.0), row(1, 1.1)]
     trials = [Trial(k, {}, "finished", {5: COST.merit(each)}) for k, each in enumerate(rows)]
-    assert [trial.number for trial in ranked(trials)] == [2, 1, 3, 0]
+    overshot = Trial(4, {}, "finished", {6: COST.merit(row(9, 1))})
+    assert [trial.number for trial in ranked([*trials, overshot])] == [2, 1, 4, 3, 0]
 
     def stops(peers, *evaluations):
         judge = Judge(COST, "steps", 10, 100).after(peers, RunFolder(Path("new")))
@@ -84,6 +85,12 @@ def test_the_verdict_on_fresh_seeds(tuned, is_better, said):
     )
     found, lines = verdict(COST, default, tuned)
     assert found == is_better and said in lines[-1]
+
+
+def test_settings_that_never_keep_the_limits_are_not_better():
+    default, tuned = ([COST.merit({"cost": cost, "power": 2})] * 3 for cost in (10, 1))
+    is_better, lines = verdict(COST, default, tuned)
+    assert not is_better and "Neither keeps the limits" in lines[-1]
 
 
 def test_a_printed_command_gives_the_same_settings():
@@ -144,6 +151,7 @@ def test_a_search_finds_the_best_stops_poor_trials_and_carries_on(by_formula, cl
         ("--vary tau=0.5..0.1", "from low to high"),
         ("--vary n_step=1.5..3", "whole number"),
         ("--vary num_steps=10,20", "cannot be searched"),
+        ("--vary max_episode_len=10,20", "cannot be searched"),
         ("--vary lr=0.1,0.2 --actor-lr 0.3", "--actor-lr is given twice"),
         ("--seeds 99-101", "other than 100"),
         ("--trials 1", "between 2 and"),

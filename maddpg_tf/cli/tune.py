@@ -54,7 +54,8 @@ def main(arguments: Sequence[str]) -> None:
         for line in lines:
             print(line, flush=True)
     print(search.result)
-    print(f"To train it: {command_line('train', *as_flags(search.result.settings))}")
+    print("To train with the settings of the best trial:")
+    print(command_line("train", *as_flags(search.result.settings)))
 
 
 def _range_or(values: list) -> Any:

@@ -89,9 +89,8 @@ def _evaluations(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]
     added = {f"num_{settings.unit}": settings.length, "eval_every": every}
     added["save_rate"] = min(settings.save_rate, every)  # as `on_row` comes with the rows
     if settings.is_the_users_task:
-        usual = {"eval_greedy": True} | (
-            {} if "eval_cases" in given else {"eval_episodes": EPISODES}
-        )
+        has_cases = given.get("eval_cases", settings.eval_cases)  # --init-from may bring them
+        usual = {"eval_greedy": True} | ({} if has_cases else {"eval_episodes": EPISODES})
         added |= {name: value for name, value in usual.items() if name not in given}
     return added
 

@@ -16,7 +16,10 @@ Space = dict[str, tuple[float, float] | list]  # each a range, or the values to 
 Values = dict[str, Any]
 
 # All trials must have these in common, or their scores would not compare.
-FIXED = ("seed", "num_steps", "num_episodes", "scenario", "env", "options", *RECORDING)
+FIXED = (
+    "seed", "num_steps", "num_episodes", "max_episode_len", "scenario", "env", "options",
+    "at_most", "at_least", *RECORDING,
+)  # fmt: skip
 ATTEMPTS = 200  # to find values that have not been tried
 
 

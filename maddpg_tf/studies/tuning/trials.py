@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,12 +49,13 @@ def last(merits: dict[int, Merit]) -> Merit:
 
 def ranked(trials: Sequence[Trial]) -> list[Trial]:
     """Those that have ended, from the best: by how far each came, and then by its last merit."""
+
+    def reach(trial: Trial) -> float:
+        """A run with many copies may go past its length, which must not put it ahead."""
+        return math.inf if trial.state == "finished" else max(trial.merits, default=0)
+
     ended = [trial for trial in trials if trial.state != "running"]
-    return sorted(
-        ended,
-        key=lambda x: (x.state == "finished", max(x.merits, default=0), x.merit),
-        reverse=True,
-    )
+    return sorted(ended, key=lambda trial: (reach(trial), trial.merit), reverse=True)
 
 
 @dataclasses.dataclass
@@ -111,8 +113,9 @@ class Record:
         for name in search | before:
             if before.get(name) != search.get(name):
                 raise UserError(
-                    f"The search in {root} has {name} {before.get(name)}, not {search.get(name)}. "
-                    "Give the same flags as before, or another --save-dir."
+                    f"The search in {root} has {name} {before.get(name)!s:.200}, not "
+                    f"{search.get(name)!s:.200}. Give the same flags as before, or another "
+                    "--save-dir."
                 )
 
     def rows(self) -> list[dict[str, Any]]:

@@ -29,6 +29,8 @@ def verdict(
     gain, half = estimate(ranking.sign * (ours - theirs))
     if kept[1] < kept[0]:
         return False, [*lines, "The tuned settings keep the limits less often. Keep the default."]
+    if not kept[1]:
+        return False, [*lines, "Neither keeps the limits on any seed. Give longer trials."]
     if gain > half:
         return True, [*lines, "The tuned settings are clearly better."]
     if kept[1] > kept[0]:

@@ -32,7 +32,7 @@ def train(folder, **settings):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    validation = {"eval_cases": "day=2,4", "eval_options": {"tariff": 10}, "eval_greedy": True}
+    validation = {"eval_cases": "day=2,4", "eval_options": {"tariff": 10}}
     return train(tmp_path_factory.mktemp("days") / "run", update_every=6, **validation)
 
 
@@ -103,6 +103,7 @@ def test_any_way_to_read_a_case_counts(use):
 def test_evaluations_play_the_validation_set_and_training_does_not(run):
     log = run.log("evaluation_episodes")
     assert log["day"].tolist() == [2, 4, 2, 4] and set(run.log("metrics")["day"]) == {100}
+    assert run.log("evaluation")["greedy"].all()  # as a test set is played
     best = maddpg_tf.load(run.path, checkpoint="best")
     at_the_usual_tariff = best.evaluate(cases="day=2,4")["bill_sum"]
     assert log["bill_sum"][:2].mean() == pytest.approx(10 * at_the_usual_tariff)

@@ -107,7 +107,9 @@ def _completed(
     if issubclass(family, TeamSettings) and "num_envs" in given:  # whole steps of all episodes
         every = defaults.get("update_every", family.update_every)
         following["update_every"] = every + -every % given["num_envs"]
-    if chosen.get("eval_every") and (chosen.get("at_most") or chosen.get("at_least")):
+    # It is the greedy policy that keeps limits, and that an --env's test set will be played by.
+    validates = chosen.get("env") and (chosen.get("eval_cases") or chosen.get("eval_options"))
+    if chosen.get("eval_every") and (validates or chosen.get("at_most") or chosen.get("at_least")):
         following["eval_greedy"] = True
     return defaults | following | given
 

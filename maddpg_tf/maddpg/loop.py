@@ -52,7 +52,7 @@ class Loop(TeamLoop):
         kind = PrioritisedReplay if settings.prioritised_replay else Replay
         replay = kind.of(layout, env.is_stepped, PictureBytes.of(layout, config.normalisers))
         check_size(layout, settings.batch_size, "--batch-size")
-        learner = LEARNERS[settings.algorithm]
+        learner: type = LEARNERS[settings.algorithm]
         if settings.limits:
             learner = types.new_class(f"Limited{learner.__name__}", (Limited, learner))
         self.learner = learner(layout, builders, replay)

@@ -91,8 +91,8 @@ def trace(
     curves, baselines, given = read_players(runs, None, Settings.save_rate)
     if len({curve.task for curve in curves}) > 1:
         raise UserError("A trace shows one episode of one task, but these runs have several tasks.")
-    varied = differing([curve.options for curve in curves])
-    unsettled = [k for k in varied if k.removeprefix(OPTION) not in (options or {})]
+    differences = differing([curve.options for curve in curves])
+    unsettled = [k for k in differences if k.removeprefix(OPTION) not in (options or {})]
     if baselines and unsettled:
         raise UserError(
             f"These runs differ in {unsettled[0]}. Give its value with --option, so that "

@@ -63,7 +63,7 @@ class Gathered:
             self._set_clocks(fields, ended)
         return [ended, *(np.ascontiguousarray(fields[name], np.float32) for name in self.names)]
 
-    def _observations(self, each: Sequence[np.ndarray]) -> np.ndarray:
+    def _observations(self, each: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """[time, observed, size, envs], with room for the clock."""
         envs, rows, size = each[0].shape
         obs = np.zeros((len(each), self.layout.observed, size, envs), np.float32)

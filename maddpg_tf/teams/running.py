@@ -89,7 +89,7 @@ class RunningNormaliser:
     def __call__(self, batch: Transition) -> Transition:
         if (standardise := self.current()) is None:
             return batch
-        return batch.with_obs(standardise)
+        return batch.with_obs(standardise.__call__)
 
     def state(self) -> Arrays:
         sums = self.sums.numpy()

@@ -148,7 +148,7 @@ class StepwisePlayer:
     def _prepared(self, uniform: tf.Tensor, left: tf.Tensor) -> list[tf.Tensor]:
         spread, standardise = self.learner.exploration(left), self.learner.running.current()
         # Actors see neither the state nor the clock.
-        standardise = standardise and standardise._make(x[: self.agents] for x in standardise)
+        standardise = standardise and type(standardise)(*(x[: self.agents] for x in standardise))
         draws = spread.draws(self.heads, uniform)
         kernel = self.learner.memories.kernel("actor")
         weights = self.learner.actors.for_numpy()

@@ -172,7 +172,7 @@ class Stacked:
         for block in self.blocks:
             x = next(remaining) @ x + next(remaining)
             if block.epsilon is not None:
-                squares = np.vecdot(x, x, axis=1, keepdims=True)
+                squares = np.vecdot(x, x, axis=1, keepdims=True)  # type: ignore[call-overload]
                 x /= np.sqrt(squares / x.shape[1] + block.epsilon)
                 x *= next(remaining)
                 x += next(remaining)

@@ -97,6 +97,13 @@ def test_the_table_has_a_column_for_each_method_with_seeds_and_versions(written)
     assert {"lowe2017", "yu2022", "maddpgtf"} <= keys and not {"mordatch2017", "gu2021"} & keys
 
 
+def test_a_method_on_two_tasks_has_two_headings():
+    write_run("a")
+    write_run("b", env="CartPole-v1")
+    table = maddpg_tf.appendix("runs", labels={"grid.py:Grid": "grid"})
+    assert table.header == ["Setting", "MADDPG, grid", "MADDPG, CartPole-v1"]
+
+
 @pytest.mark.slow
 def test_the_table_and_all_references_compile(written):
     shutil.copy(ROOT / "maddpg_tf" / "studies" / "references.bib", "all.bib")

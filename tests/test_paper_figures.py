@@ -72,6 +72,12 @@ def test_a_limit_is_a_number_that_tells_rows_apart_and_goes_along_an_axis():
     assert [row.estimate("return_total").mean for row in rows] == [1 - 9, 4 - 9]
 
 
+def test_the_size_of_an_lstm_tells_runs_apart_only_where_there_is_one():
+    older, newer = (written(f"cells{x}", 0, lstm_cells=x, seed=x) for x in (128, 24))
+    rows = maddpg_tf.compare([older, newer]).rows
+    assert [len(row.values["return_total"]) for row in rows] == [2]
+
+
 def test_a_rule_is_not_traced_beside_runs_of_two_games():
     runs = [written(f"users{x}", 0, options={"users": x}) for x in (2, 5)]
     with pytest.raises(UserError, match="differ in option.users"):

@@ -163,6 +163,11 @@ def test_a_mistake_is_refused_before_any_trial(cli, flags, said):
     assert status == 2 and said in error and not Path("runs").exists()
 
 
+def test_a_list_of_names_is_no_space():
+    with pytest.raises(maddpg_tf.UserError, match="vary takes a dict"):
+        maddpg_tf.tune("simple", vary=["lr"])
+
+
 SEARCH = f"""
 import sys; sys.path.append({str(ROOT / "tests" / "cases")!r})
 import maddpg_tf, small

@@ -9,7 +9,7 @@ from maddpg_tf.config.resolving import RECORDING
 from maddpg_tf.core.applied import OPTION
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
-MINOR = (*RECORDING, "file", "started_from", "agents", "actions")
+MINOR = (*RECORDING, "file", "started_from", "agents", "actions", "lstm_cells")
 READING = ("ignore", "post_step")  # and these only if none of those does
 T = TypeVar("T")
 

@@ -80,8 +80,10 @@ def appendix(
     settings = [[_settings_of(*pair) for pair in same] for same in methods]
     versions = [[folder.read_versions() for _, folder in same] for same in methods]
     seeds = ["seeds", *(_ranges(curve.seed or 0 for curve, _ in same) for same in methods)]
-    text = Labels(labels)
-    header = ["Setting", *(text(same[0][0].name) for same in methods)]
+    text, firsts = Labels(labels), [same[0][0] for same in methods]
+    is_one_task = len({curve.task for curve in firsts}) == 1
+    header = ["Setting"]
+    header += [text(x.name) if is_one_task else f"{text(x.name)}, {text(x.task)}" for x in firsts]
     rows = [[text(name), *cells] for name, *cells in (*_rows(settings), seeds, *_rows(versions))]
     text.check_all_used()
     return Appendix(header, rows, bibtex([each for same in settings for each in same]))

@@ -63,6 +63,8 @@ def usual_space(config: Config, given: Collection[str]) -> Space:
 
 
 def read_space(vary: Mapping[str, Any], given: Mapping[str, Any]) -> Space:
+    if not isinstance(vary, Mapping):
+        raise UserError(f"vary takes a dict such as {{'lr': (1e-4, 1e-2)}}, not {vary!r}.")
     space: Space = {}
     taken = {*given, *(OPTION + name for name in given.get("options", ()))}
     for name, values in vary.items():

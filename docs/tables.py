@@ -215,6 +215,34 @@ def suite() -> str:
     return table(["Task", "Steps", "To compare with", "Random play", "Ours, by seed"], rows)
 
 
+def memory() -> str:
+    methods = {
+        "none": "MADDPG",
+        "history": "MADDPG, `--history`",
+        "lstm": "MADDPG, `--lstm`",
+        "mappo_lstm": "MAPPO, `--lstm`",
+    }
+    results, rows = measured("memory/scores", "task", "set"), []
+    for task, method in itertools.product(dict.fromkeys(task for task, _ in results), methods):
+        if seeds := results.get((task, method)):
+            scores = [score_of(x) if x["best"] else float(x["ours"]) for x in seeds]
+            by_seed = (f"{x['seed']}: {y:.2f}" for x, y in zip(seeds, scores, strict=True))
+            seconds = f"{np.median([int(x['cpu_seconds']) for x in seeds]):.0f}"
+            steps = f"{round(int(seeds[0]['steps']), -3):,}"
+            rows.append([task, steps, methods[method], ", ".join(by_seed), seconds])
+    return table(["Task", "Steps", "Method", "Score, by seed", "Core-seconds"], rows)
+
+
+def memory_cost() -> str:
+    turns = {key: paces(x) for key, x in measured("memory/cost", "task", "method").items()}
+    rows = [
+        [task, *(median_and_range(turns[task, x] / plain, ".1f") for x in ("history", "lstm"))]
+        for (task, method), plain in turns.items()
+        if method == "none"
+    ]
+    return table(["Task", "`--history`", "`--lstm`"], rows)
+
+
 def baselines() -> str:
     columns = {
         "Spread": ("spread", "return"),
@@ -440,6 +468,7 @@ def pretrained() -> str:
 
 
 MAKERS = (
+    memory, memory_cost,
     pretrained,
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,

@@ -165,7 +165,7 @@ class Run:
         """From observations as the environment gives them to actions for its step(), without noise.
 
         They go by agent, as a dict or a list. So do `masks`, where the environment gives legal
-        actions apart from observations. `first` says that an episode begins: an LSTM then forgets,
+        actions apart from observations. `first` says that an episode begins: a memory is emptied,
         and an ensemble draws its sub-policies.
         """
         if first:

@@ -328,6 +328,10 @@ def test_a_run_against_a_frozen_lstm_is_restored_exactly(untrained, given):
     assert_same(whole, maddpg_tf.train(save_dir="part", restore=True))
     for role in ("actor", "critic") if "lstm" in given else ():
         assert weights(whole)[f"agent_1/{role}_memory_adam_mean/0"].any()
+    if given.get("algorithm") == "mappo":  # which works out again what the player has carried
+        played, recalled = map(weights(whole).get, ("player/memory", "recalled/actor_memory"))
+        assert played.any()
+        np.testing.assert_allclose(played, recalled, atol=1e-5)
 
 
 @slow

@@ -1,6 +1,6 @@
 """Three buildings with solar panels and batteries, behind one meter and one transformer.
 
-maddpg-tf train --env examples/microgrid.py:Microgrid --at-most overload_sum=1 --num-steps 60000
+maddpg-tf train --env examples/microgrid.py:Microgrid --option reward=saving --num-steps 32000
 
 An episode is a day of 24 hours. Each agent charges or discharges one building's battery, and all
 share the bill. Power is cheap at night and dear in the evening. If all batteries charge in the
@@ -52,11 +52,18 @@ def make_day(number: int) -> Day:
     return Day(load - np.outer(sun, PANELS), price, sunshine * rng.normal(1, 0.15))
 
 
+def cost(grid: float, price: float) -> float:
+    return grid * (price if grid > 0 else FEED_IN)
+
+
 class Microgrid:
     action_space = [spaces.Box(-1, 1, (1,))] * 3  # of a battery's power. Above 0 it charges
 
-    def __init__(self) -> None:
-        self.rng = np.random.default_rng()
+    def __init__(self, reward: str = "bill") -> None:
+        """The reward is minus the "bill", or else the "saving" over leaving the batteries idle."""
+        if reward not in ("bill", "saving"):
+            raise ValueError(f"reward must be bill or saving, not {reward!r}.")
+        self.pays_saving, self.rng = reward == "saving", np.random.default_rng()
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> np.ndarray:
         if seed is not None:
@@ -69,12 +76,14 @@ class Microgrid:
         most_out, most_in = self.stored * EFFICIENCY, (CAPACITY - self.stored) / EFFICIENCY
         power = np.clip(np.ravel(actions) * POWER, -most_out, most_in)
         self.stored = self.stored + np.where(power > 0, power * EFFICIENCY, power / EFFICIENCY)
-        grid, price = (self.day.demand[self.hour] + power).sum(), self.day.price[self.hour]
-        bill = grid * (price if grid > 0 else FEED_IN) - WEAR * power[power < 0].sum()
+        demand, price = self.day.demand[self.hour].sum(), self.day.price[self.hour]
+        grid = demand + power.sum()
+        bill = cost(grid, price) - WEAR * power[power < 0].sum()
+        reward = (cost(demand, price) if self.pays_saving else 0) - bill
         overload = round(max(abs(grid) - RATING, 0), 3)  # to the watt
         info = {"bill": bill, "grid": grid, "overload": overload, "stored": self.stored.sum()}
         self.hour += 1
-        return self.observe(), np.full(3, -bill / 3), self.hour == 24, info | {"price": price}
+        return self.observe(), np.full(3, reward / 3), self.hour == 24, info | {"price": price}
 
     def observe(self) -> np.ndarray:
         """All see the meter and the day's prices. Each sees only its own battery and demand."""

@@ -105,6 +105,14 @@ def test_names_that_ask_for_one_colour_are_told_apart_until_the_user_chooses():
         Styles(lines, {"method 0": "reddish"})
 
 
+def test_rules_keep_their_colours_in_any_company_and_differ_in_their_dashes():
+    rules = [f"rule {k}" for k in range(4)]
+    together = Styles([(name, {}) for name in ["Ours", *rules]], None, rules)
+    assert len({str(together(name, {})["linestyle"]) for name in rules}) == 4
+    for name in rules:
+        assert together(name, {})["color"] == Styles([(name, {})], None, rules)(name, {})["color"]
+
+
 def test_a_notebook_shows_a_table_with_the_users_text_as_text():
     table = maddpg_tf.compare(methods(a=0, b=100), labels={"a": "<i>$x$"})
     shown, _ = DisplayFormatter().format(table)

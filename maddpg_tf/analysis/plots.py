@@ -53,7 +53,7 @@ def draw(
     tasks = split(groups, lambda group: group.curves[0].game)
     panels = [Panel(same, column) for same in tasks for column in columns or _usual(same)]
     methods = list(map(_method, groups))
-    styles = Styles([*methods, *((name, {}) for name in levels)], colours)
+    styles = Styles([*methods, *((name, {}) for name in levels)], colours, levels)
     counts = sorted({len(group.curves) for group in groups})
     notes = [f"mean and 95% interval over {seeds(counts)}"] if counts[-1] > 1 else []
     notes += [f"smoothing {smooth}"] if smooth > 1 else []

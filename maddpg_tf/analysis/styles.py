@@ -3,7 +3,7 @@
 import itertools
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from matplotlib.colors import is_color_like
@@ -12,11 +12,12 @@ from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.config.settings import RANDOM
 from maddpg_tf.errors import UserError, check_known, warn
 
-# For readers with colour blindness: Okabe and Ito's less their yellow, and five of Paul Tol's.
+# For readers with colour blindness: six of Okabe and Ito's, and five of Paul Tol's.
 COLOURS = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
-    "#332288", "#999933", "#000000", "#882255", "#117733", "#AA4499",
+    "#332288", "#999933", "#882255", "#117733", "#AA4499",
 )  # fmt: skip
+OF_RULES = ("#000000", "#8C510A", "#B2182B")  # no trained method has these
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
 MARKERS = "os^DvPX<>"
 # These have the first colours. Any other name gets one by its hash, but never one of the first two.
@@ -33,9 +34,17 @@ def line_style(k: int) -> Style:
 
 
 class Styles:
-    """Those of one figure's lines. `colours` are the user's, by the name of a method or a line."""
+    """Those of one figure's lines. `colours` are the user's, by the name of a method or a line.
 
-    def __init__(self, lines: Iterable[Method], colours: Mapping[str, str] | None) -> None:
+    The methods that are `baselines` may share a colour, as their dashes tell them apart.
+    """
+
+    def __init__(
+        self,
+        lines: Iterable[Method],
+        colours: Mapping[str, str] | None,
+        baselines: Collection[str] = (),
+    ) -> None:
         methods, colours = {_name(*line): line[0] for line in lines}, colours or {}
         check_known("name to colour", colours, dict.fromkeys([*methods.values(), *methods]))
         for colour in colours.values():
@@ -52,7 +61,11 @@ class Styles:
         self._styles: dict[str, Style] = {
             RANDOM: {"color": "0.55", "linestyle": DASHES[2], "marker": "x"}
         }
-        for name in sorted(methods.keys() - {RANDOM}, key=precedence):
+        rules = [name for name, method in methods.items() if method in baselines and name != RANDOM]
+        for k, name in enumerate(sorted(rules)):
+            colour = OF_RULES[_hash(methods[name]) % len(OF_RULES)]
+            self._styles[name] = line_style(k + 3) | {"color": colour}  # the first two are dashed
+        for name in sorted(methods.keys() - self._styles.keys(), key=precedence):
             own = _place(keys[name])
             others = itertools.chain(range(own, len(COLOURS)), itertools.count())
             taken[k := next(k for k in others if k not in taken)] = name
@@ -76,4 +89,9 @@ def _name(method: str, settings: Mapping[str, Any]) -> str:
 def _place(name: str) -> int:
     if name in ALGORITHMS:
         return ALGORITHMS.index(name)
-    return 2 + zlib.crc32(name.encode(errors="replace")) % (len(COLOURS) - 2)
+    return 2 + _hash(name) % (len(COLOURS) - 2)
+
+
+def _hash(name: str) -> int:
+    """Python's own differs between processes."""
+    return zlib.crc32(name.encode(errors="replace"))

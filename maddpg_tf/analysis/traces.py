@@ -19,6 +19,7 @@ from maddpg_tf.errors import UserError, check_known, unknown
 class Trace(NamedTuple):
     method: Method
     recording: Arrays  # of one episode
+    is_baseline: bool = False
 
 
 class Panel(NamedTuple):
@@ -36,8 +37,9 @@ def draw_traces(
     text: Labels,
     colours: Mapping[str, str] | None,
 ) -> Figure:
-    styles = Styles([trace.method for trace in traces], colours)
-    looks = [(text.with_settings(*method), styles(*method)) for method, _ in traces]
+    baselines = [trace.method[0] for trace in traces if trace.is_baseline]
+    styles = Styles([trace.method for trace in traces], colours, baselines)
+    looks = [(text.with_settings(*method), styles(*method)) for method, *_ in traces]
     known = dict.fromkeys(name for trace in traces for name in flat_columns(trace.recording))
     check_known("agent", agents, traces[0].recording["agents"].tolist())
     panels: list[Panel] = []

@@ -9,7 +9,7 @@ from maddpg_tf.analysis.figures import figure_of
 from maddpg_tf.analysis.labels import Labels
 from maddpg_tf.analysis.styles import Styles
 from maddpg_tf.studies.tables import Result
-from maddpg_tf.studies.trends import axis_of, note_on, panels_of
+from maddpg_tf.studies.trends import axis_of, baselines_in, note_on, panels_of
 
 
 def draw_bars(
@@ -20,7 +20,8 @@ def draw_bars(
     colours: Mapping[str, str] | None,
 ) -> Figure:
     """The bars lie on their sides, which leaves room for the methods' names."""
-    panels, styles = panels_of(rows), Styles([(row.method, {}) for row in rows], colours)
+    panels = panels_of(rows)
+    styles = Styles([(row.method, {}) for row in rows], colours, baselines_in(rows))
     with figure_of(len(panels), output, size, note_on(rows)) as figure:
         for axes, (same, metric) in zip(figure.axes, panels, strict=True):
             shown = [row for row in same if metric in row.scores]

@@ -116,6 +116,8 @@ def trace(
         for curve in named or [min(seeds, key=lambda curve: curve.seed or 0)]:
             own = varied | ({"seed": curve.seed} if len(named) > 1 else {})
             traces.append(Trace((method, own), recording(curve)))
-    traces += [Trace((name_of_rule(each), {}), recording(curves[0], each)) for each in baselines]
+    traces += [
+        Trace((name_of_rule(each), {}), recording(curves[0], each), True) for each in baselines
+    ]
     shown = api.as_list(columns), api.as_list(agents)
     return draw_traces(traces, *shown, path, size, Labels(labels), colours)

@@ -33,7 +33,9 @@ def draw_trends(
     setting, panels = _setting(rows, against), panels_of(rows)
     tasks = split(rows, lambda row: row.task)
     lines = {same[0].task: _lines(same, setting, against, text) for same in tasks}
-    styles = Styles([method for each in lines.values() for method, _ in each], colours)
+    styles = Styles(
+        [method for each in lines.values() for method, _ in each], colours, baselines_in(rows)
+    )
     with figure_of(len(panels), output, size, note_on(rows)) as figure:
         for axes, (same, metric) in zip(figure.axes, panels, strict=True):
             places = _lay_out(axes, [row.varied[setting] for row in same if setting in row.varied])
@@ -59,6 +61,10 @@ def panels_of(rows: Sequence[Result]) -> list[tuple[list[Result], str]]:
     metrics = dict.fromkeys(name for row in rows for name in row.scores)
     tasks = split(rows, lambda row: row.task)
     return [(same, k) for same in tasks for k in metrics if any(k in row.scores for row in same)]
+
+
+def baselines_in(rows: Sequence[Result]) -> set[str]:
+    return {row.method for row in rows if not row.after}
 
 
 def note_on(rows: Sequence[Result]) -> str:

@@ -31,7 +31,7 @@ UNSEEN = (
 # Their defaults differ between releases or tasks, so they count only where they have an effect.
 IF_IN_EFFECT = (
     "post_step", "action_masks", "critic_state", "hard_choices", "agent_ids", "final_entropy",
-    "lstm_cells",
+    "lstm_cells", "picture_side",
 )  # fmt: skip
 
 Line = tuple[np.ndarray, np.ndarray]

@@ -156,7 +156,7 @@ def _differences(rows: Sequence[Result], name: str) -> list[Result]:
             found.append(_only(row, others[0].scores)._replace(published={}, minus=others[0]))
     if not found:
         raise UserError(
-            f"--minus {name} names all the rows, so none is left to compare. They are: "
+            f"--minus {name} names all the rows, which leaves nothing to compare. They are: "
             f"{'; '.join(choices)}."
         )
     return found

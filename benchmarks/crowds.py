@@ -1,4 +1,4 @@
-"""What 6, 15 and 30 agents learn on spread, with a pooling critic and as independent DDPG.
+"""What 6, 15 and 30 agents learn on spread, with flat networks: a pooling critic, and DDPG.
 
 python benchmarks/crowds.py
 
@@ -18,6 +18,8 @@ import maddpg_tf
 
 # Agents, how many of the nearest landmarks and agents each one sees, and episodes.
 CROWDS = ((6, 4, 10_000), (15, 4, 5000), (30, 4, 3000), (30, 4, 6000), (30, None, 3000))
+# These undo what `fast` fits to a crowd. benchmarks/seeing.py measures that.
+FLAT = {"entities": "none", "reward_changes": False, "actor_lr": 3e-3, "batch_size": 256}
 
 
 def measured(crowd: tuple[int, int | None, int], algorithm: str, seed: int) -> dict[str, object]:
@@ -25,6 +27,7 @@ def measured(crowd: tuple[int, int | None, int], algorithm: str, seed: int) -> d
     given = {"algorithm": algorithm, "seed": seed, "num_episodes": episodes}
     options = {"num_agents": agents} | ({"num_seen": seen} if seen else {})
     task = {"options": options, "recipe": "fast", "share_parameters": True}
+    task |= FLAT | {"critic_pooling": algorithm == "maddpg"}
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
         run = maddpg_tf.train("simple_spread", save_dir=folder, **task, **given)

@@ -27,11 +27,12 @@ def spread(agents: int, episodes: int, **settings: object) -> dict:
     return task | {"num_episodes": episodes} | settings
 
 
-PURSUIT = {"env": "sisl/pursuit-v6", "options": {"shared_reward": False}, "num_steps": 20_000}
+# So short a run needs a near horizon and an early start. Both networks get the same settings.
+PURSUIT = {"env": "sisl/pursuit-v6", "options": {"shared_reward": False}, "num_steps": 18_000}
+PURSUIT |= {"gamma": 0.95, "warmup_steps": 1500, "batch_size": 48, "optimism": 1}
 RUNS = {
     "crowd": spread(30, 6000),
     "crowd_ddpg": spread(30, 6000, algorithm="ddpg"),
-    "crowd_pooling": spread(30, 6000, share_parameters=True, critic_pooling=True),
     "six": spread(6, 4000),
     "pursuit": PURSUIT,
     "pursuit_flat": PURSUIT

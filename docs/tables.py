@@ -266,6 +266,31 @@ def baselines() -> str:
     return table(["Method", *columns, "Seconds for the three tasks"], rows)
 
 
+def seeing() -> str:
+    names = {
+        "crowd": ("Spread, 30 agents that see everything", "MADDPG with sets and attention"),
+        "crowd_ddpg": ("", "Independent DDPG with sets"),
+        "six": ("Spread, 6 agents", "MADDPG with sets and attention"),
+        "six_as_15": ("Spread, 15 agents", "that policy, with no more training"),
+        "pursuit": ("Pursuit", "MADDPG with convolutions"),
+        "pursuit_flat": ("", "the same, with `--ignore pictures`"),
+    }
+    groups, rows = measured("baselines/seeing", "run"), []
+    for name, words in names.items():
+        for run in groups.get((name,), []):
+            scores = [f"{float(run[column]):.1f}" for column in ("ours", "random")]
+            cost = ["", ""] if name == "six_as_15" else [f"{int(run['steps']):,}", run["seconds"]]
+            rows.append([*words, run["seed"], *scores, *cost])
+    return table(["Task", "Method", "Seed", "Return", "Random play", "Steps", "Core-seconds"], rows)
+
+
+def pistonball() -> str:
+    [[run]] = [
+        runs for key, runs in measured("baselines/seeing", "run").items() if "pistonball" in key
+    ]
+    return f"The process needed at most {run['gb']} GB of memory in a run of {run['steps']} steps."
+
+
 def crowds() -> str:
     rows, groups = [], measured("baselines/crowds", "agents", "seen", "num_episodes")
     longest = {key[:2]: key[2] for key in sorted(groups, key=lambda key: int(key[2]))}
@@ -468,6 +493,7 @@ def pretrained() -> str:
 
 
 MAKERS = (
+    seeing, pistonball,
     memory, memory_cost,
     pretrained,
     beside_released, speaker_listener, asynchronous_results, paper, recipes,

@@ -214,7 +214,8 @@ def test_agents_learn_from_a_shrunk_picture_beside_a_vector():
         picture_side=13,
         num_steps=6000,
         gamma=0,
-        batch_size=64,
+        batch_size=32,
+        optimism=1,
         **SHARED,
     )
     assert run.evaluate(30)["return_total"] > 17  # of 20. Ignoring the colour gives 12.5

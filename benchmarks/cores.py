@@ -45,7 +45,8 @@ if __name__ == "__main__":
     programs["simple_tag", 2, 2] = program([*tag, "--threads", 2], 6000, 2)
     for milliseconds, steps in STEPS.items():
         task = ["--env", f"{HERE}/cores.py:Busy", "--option", f"milliseconds={milliseconds}"]
-        task += ["--action-size", 2, "--max-episode-len", 25, "--save-rate", steps]
+        task += ["--action-size", 2, "--max-episode-len", 25]
+        task += ["--num-steps", 10**6, "--save-rate", steps]
         programs |= {(milliseconds, cores, 1): program(task, steps, cores) for cores in (1, 2)}
     with ready(programs.values()):
         rows = [

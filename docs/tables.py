@@ -41,6 +41,7 @@ SUITE = {
     "pendulum": ("Pendulum", "not known"),
     "mountain_car": ("MountainCarContinuous", "94.7 (tuned SAC)"),
     "lander": ("LunarLanderContinuous", "260 (tuned SAC)"),
+    "cheetah": ("HalfCheetah 2x3", "3,900 (MADDPG)"),
     "offloading": ("Offloading", ""),
 }
 REASONS = {
@@ -178,13 +179,23 @@ def score_of(row: dict[str, str]) -> float:
     return (ours - naive) / (best - naive)
 
 
+def by_default(task: str) -> tuple[str, list[dict[str, str]]]:
+    """A task's seeds under the default learner, and a mark if their updates did not overlap."""
+    results = measured("suite/scores", "task", "set")
+    for name, changed in results:
+        settings = {each for each in changed.split() if not each.startswith("num_steps=")}
+        if name == task and settings <= {"overlap=False"}:
+            return " †" * len(settings), results[name, changed]
+    raise KeyError(task)
+
+
 def over_time(*names: str) -> str:
-    results, rows = measured("suite/scores", "task", "set"), []
+    rows = []
     for name in names:
-        seeds = results[name.lower(), ""]
+        mark, seeds = by_default(name.lower())
         known = [number(float(seeds[0][column])) for column in ("naive", "best")]
         ours = ", ".join(f"{seed['seed']}: {score_of(seed):.2f}" for seed in seeds)
-        rows.append([name, *known, ours])
+        rows.append([name + mark, *known, ours])
     return table(["Task", "Naive return", "Best return", "Our score, by seed"], rows)
 
 
@@ -195,23 +206,20 @@ def beside_sb3() -> str:
             cells = [
                 f"{np.mean([*map(score_of, seeds)]):.2f} in "
                 f"{np.median([int(seed['cpu_seconds']) for seed in seeds]):.0f} s"
-                for seeds in (results[name, ""], theirs)
+                for seeds in (by_default(name)[1], theirs)
             ]
             rows.append([name.title(), cells[0], f"{peer.removeprefix('peer=')}: {cells[1]}"])
     return table(["Task", "Ours", "Stable-Baselines3"], rows)
 
 
 def suite() -> str:
-    results, rows = measured("suite/scores", "task", "set"), []
+    rows = []
     for name, (title, best) in SUITE.items():
-        for (task, changed), seeds in results.items():
-            if task == name:
-                first, label = seeds[0], title + ", DDPG" * ("ddpg" in changed)
-                known = best or f"{number(float(first['best']))} (a rule)"
-                ours = ", ".join(f"{x['seed']}: {number(float(x['ours']))}" for x in seeds)
-                rows.append(
-                    [label, f"{int(first['steps']):,}", known, number(float(first["naive"])), ours]
-                )
+        mark, seeds = by_default(name)
+        steps, random = f"{int(seeds[0]['steps']):,}", number(float(seeds[0]["naive"]))
+        known = best or f"{number(float(seeds[0]['best']))} (a rule)"
+        ours = ", ".join(f"{x['seed']}: {number(float(x['ours']))}" for x in seeds)
+        rows.append([title + mark, steps, known, random, ours])
     return table(["Task", "Steps", "To compare with", "Random play", "Ours, by seed"], rows)
 
 

@@ -251,6 +251,14 @@ def memory_cost() -> str:
     return table(["Task", "`--history`", "`--lstm`"], rows)
 
 
+def reference() -> str:
+    rows = [
+        [method, ", ".join(f"{x['seed']}: {float(x['return']):.1f}" for x in seeds)]
+        for [method], seeds in measured("baselines/reference", "method").items()
+    ]
+    return table(["Method", "One agent's return, by seed"], rows)
+
+
 def baselines() -> str:
     columns = {
         "Spread": ("spread", "return"),
@@ -507,6 +515,7 @@ MAKERS = (
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
     microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,
+    reference,
     crowds, ppo_recipes, start_up, chases, over_time, beside_sb3,
 )  # fmt: skip
 

@@ -79,6 +79,7 @@ def test_members_know_their_places_after_shrinking_and_padding():
         ({"env": OFFERS, "entities": "offers=0"}, "takes names"),
         ({"env": OFFERS, "entities": "offers", "algorithm": "a3c"}, "not a setting"),
         ({"scenario": "simple_spread", "entities": "others=4"}, "fixed lengths"),
+        ({"reward_changes": True, "gamma": 1}, "under 1"),
         ({"env": OFFERS, "reward_changes": True}, "on tensors"),
         ({"scenario": "simple", "critic_attention": True}, "needs other agents"),
         ({"critic_attention": True, "algorithm": "m3ddpg"}, "--no-critic-attention"),

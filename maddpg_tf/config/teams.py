@@ -151,6 +151,8 @@ class TeamSettings(Limits, Past, Networks, Teams, Settings):
             raise UserError("It is the greedy policy that keeps the limits. Give --eval-greedy.")
         if self.lstm and self.history:
             raise UserError("Give --lstm or --history, not both.")
+        if self.reward_changes and self.gamma == 1:
+            raise UserError("--reward-changes needs a --gamma under 1, or the changes cancel out.")
         if self.critic_attention and not self.can_attend:
             raise UserError(
                 "--critic-attention is for the built-in critics of maddpg, matd3, masac and mappo "

@@ -26,9 +26,10 @@ from maddpg_tf.config.settings import Settings
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.particles.scenarios import SCENARIOS
 from maddpg_tf.studies import report
+from maddpg_tf.studies.comparison import Comparison
 from maddpg_tf.studies.paper import EXPERIMENTS
+from maddpg_tf.studies.tables import Result, mean_and_interval, number
 from maddpg_tf.studies.tables import markdown as table
-from maddpg_tf.studies.tables import mean_and_interval, number
 
 ROOT = Path(__file__).parents[1]
 SOLVED = -18  # one agent's return on speaker-listener; the paper's Figure 4 ends near -16
@@ -508,7 +509,20 @@ def pretrained() -> str:
     return table(["Flags", "Whose return", "Shipped actors", "Random play"], rows)
 
 
+def microgrid(minus: str, *methods: str) -> str:
+    """The table that `compare` printed, from each run's score on each test day."""
+    rows, names = {}, ("bill_sum", "overload_sum", "grid_max")[: 3 if minus == "none" else 2]
+    for (method, steps), lines in measured("microgrid", "method", "steps").items():
+        shape = len({line["run"] for line in lines}), -1
+        scores = {k: np.reshape([float(line[k]) for line in lines], shape) for k in names}
+        rows[method] = Result("", method, {}, int(steps or 0), scores, {}, {})
+    shown = [rows[method]._replace(minus=rows.get(minus)) for method in methods]
+    signs = {} if minus in rows else {"bill_sum": -1}
+    return str(Comparison(shown, "", None, str, (), signs)).partition("\n\n")[2]
+
+
 MAKERS = (
+    microgrid,
     seeing, pistonball,
     memory, memory_cost,
     pretrained,

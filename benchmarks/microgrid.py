@@ -1,0 +1,59 @@
+"""Follows the tutorial in full, and keeps its pictures and its scores on each test day.
+
+python benchmarks/microgrid.py FOLDER [more flags for its sweeps]
+
+The commands are read from docs/tutorial.md, and run in FOLDER. Give the same FOLDER to carry on.
+"""
+
+import contextlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from timing import ROOT, store
+
+import maddpg_tf
+
+METRICS = ("bill_sum", "overload_sum", "grid_max")
+BASELINES = ("examples/microgrid.py:timetable", "examples/microgrid.py:programme", "random")
+TEST_DAYS = range(330, 390)
+
+
+def follow_the_tutorial(for_the_sweep: list[str]) -> None:
+    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8").replace("\\\n", " ")
+    for line in re.findall(r"^maddpg-tf (.+)", text, re.MULTILINE):
+        words = shlex.split(line, comments=True) + for_the_sweep * line.startswith("sweep")
+        subprocess.run([sys.executable, "-m", "maddpg_tf", *words], check=True)
+
+
+def scores() -> list[dict[str, object]]:
+    """The tasks differ only in their rewards, which these metrics do not depend on."""
+    how = {"cases": [{"day": day} for day in TEST_DAYS], "checkpoint": "best", "columns": METRICS}
+    rows = maddpg_tf.compare(["runs/limited", "runs/unlimited", *BASELINES], **how).rows
+    found: list[dict[str, object]] = []
+    for row in rows + maddpg_tf.compare("runs/plain", **how).rows:
+        for run, day in np.ndindex(row.scores["bill_sum"].shape):
+            place = {"method": row.method, "steps": row.after, "run": run, "day": TEST_DAYS[day]}
+            found.append(place | {name: round(row.scores[name][run, day], 3) for name in METRICS})
+    return found
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+        sys.exit(__doc__)
+    folder = Path(sys.argv[1])
+    (folder / "examples").mkdir(parents=True, exist_ok=True)
+    shutil.copy(ROOT / "examples" / "microgrid.py", folder / "examples")
+    with contextlib.chdir(folder):
+        follow_the_tutorial(sys.argv[2:])
+        store(ROOT / "results" / "microgrid.csv", scores())
+    for picture in folder.glob("*.png"):
+        shutil.copy(picture, ROOT / "docs" / "pictures" / f"microgrid_{picture.name}")
+
+
+if __name__ == "__main__":
+    main()

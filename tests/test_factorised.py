@@ -133,9 +133,9 @@ def test_an_agent_learns_from_what_its_team_earns_after_it_has_left(algorithm, c
     run = maddpg_tf.train(env=env, algorithm=algorithm, num_steps=4000, batch_size=64)
     assert run.evaluate(50)["return_total"] == 2
     assert run.evaluate(50, good=run.path, greedy=False)["return_total"] < 2
-    obs, info = Errand().reset(0)
+    obs, _ = Errand().reset(0)
     seen = np.float32([[obs["scout"][0], 0, 1, 1, 1, 0]])
-    assert run.act(obs, {agent: info[agent]["action_mask"] for agent in obs})["scout"] == seen[0, 0]
+    assert run.act(obs, masks=dict.fromkeys(obs, (1, 1, 1, 0)))["scout"] == seen[0, 0]
 
     assert cli("export", run.path, "--output", "keras")[0] == 0
     assert cli("export", run.path, "--tflite", "--output", "lite")[0] == 0

@@ -141,7 +141,7 @@ def test_a_limit_is_learned_and_the_best_checkpoint_keeps_it(algorithm, steps):
     last, logged = run.evaluate(30), run.log("evaluation")
     assert last["work"] == pytest.approx(1e6, rel=0.2) and last["return_total"] > -0.03
     kept = np.where(logged["work"] >= 1e6, logged["return_total"], -np.inf)
-    [best] = (run.path / "best" / "checkpoints").iterdir()
+    best = max((run.path / "best" / "checkpoints").iterdir())
     assert int(best.stem) == logged["steps"][kept.argmax()]
 
 

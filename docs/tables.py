@@ -308,6 +308,20 @@ def pistonball() -> str:
     return f"The process needed at most {run['gb']} GB of memory in a run of {run['steps']} steps."
 
 
+def limits() -> str:
+    rows = [
+        [
+            *(run[column] for column in ("task", "algorithm", "limit", "seed")),
+            number(float(run["measured"])),
+            f"{score_of(run):.2f}",
+            run["cpu_seconds"],
+        ]
+        for runs in measured("limits", "task").values()
+        for run in runs
+    ]
+    return table(["Task", "Algorithm", "Limit", "Seed", "Measured", "Score", "Core-seconds"], rows)
+
+
 def crowds() -> str:
     rows, groups = [], measured("baselines/crowds", "agents", "seen", "num_episodes")
     longest = {key[:2]: key[2] for key in sorted(groups, key=lambda key: int(key[2]))}
@@ -522,6 +536,7 @@ def microgrid(minus: str, *methods: str) -> str:
 
 
 MAKERS = (
+    limits,
     microgrid,
     seeing, pistonball,
     memory, memory_cost,

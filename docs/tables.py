@@ -308,6 +308,25 @@ def pistonball() -> str:
     return f"The process needed at most {run['gb']} GB of memory in a run of {run['steps']} steps."
 
 
+def factorised() -> str:
+    spread = measured("baselines/spread", "method") | measured("factorised/spread", "method")
+    rows = []
+    for method in ("MADDPG", "DDPG", "FACMAC", "QMIX"):
+        runs = spread[method,]
+        returns = mean_and_interval(np.array([float(run["return"]) for run in runs]))
+        seconds = np.median([float(run["seconds"]) for run in runs])
+        rows.append([method, f"1 to {len(runs)}", returns, f"{seconds:.0f}"])
+    return table(["Method", "Seeds", "Return on spread", "Core-seconds"], rows)
+
+
+def qmix_foraging() -> str:
+    [[run]] = measured("factorised/foraging", "task").values()
+    return (
+        f"After {int(run['steps']):,} steps and {run['cpu_seconds']} core-seconds, seed "
+        f"{run['seed']} has a greedy return of {run['ours']}. Random play has {run['naive']}."
+    )
+
+
 def limits() -> str:
     rows = [
         [
@@ -536,7 +555,7 @@ def microgrid(minus: str, *methods: str) -> str:
 
 
 MAKERS = (
-    limits,
+    limits, factorised, qmix_foraging,
     microgrid,
     seeing, pistonball,
     memory, memory_cost,

@@ -374,7 +374,7 @@ def timed_on() -> str:
     return f"The processor was an {' and an '.join(sorted(names))}."
 
 
-def peers() -> str:
+def peers(name: str = "peers") -> str:
     labels = {
         "openai/maddpg": "The released code, on TensorFlow 1.15",
         "BenchMARL": "BenchMARL 1.5.2 on VMAS, with 2,000 environments",
@@ -382,7 +382,7 @@ def peers() -> str:
         "layer_norm": "maddpg-tf, `layer_norm`",
         "floor": "The arithmetic alone",
     }
-    turns, rows = measured("performance/peers", "scenario", "program"), []
+    turns, rows = measured(f"performance/{name}", "scenario", "program"), []
     for scenario, program in itertools.product(("simple_spread", "simple_tag"), labels):
         if (scenario, program) in turns:
             seconds = paces(turns[scenario, program])
@@ -398,8 +398,9 @@ def peers() -> str:
     return table(header, rows)
 
 
-def to_return() -> str:
-    turns = measured("performance/peers", "scenario", "program")["simple_spread", "openai/maddpg"]
+def to_return(name: str = "peers") -> str:
+    """`name` has the released code's speed on the same day."""
+    turns = measured(f"performance/{name}", "scenario", "program")["simple_spread", "openai/maddpg"]
     episodes = released_code("simple_spread", "return_total").episode[-1]
     whole, rows = episodes * np.median(paces(turns)), []
     for [seed], [run] in measured("performance/to_return", "seed").items():
@@ -412,13 +413,46 @@ def to_return() -> str:
 
 
 def scaling() -> str:
-    rows, sizes = [], measured("performance/scaling", "agents", "threads", "shared", "seen")
-    for (agents, threads, shared, seen), turns in sizes.items():
+    rows, sizes = [], measured("performance/scaling", "agents", "flags")
+    first = np.median(paces(next(iter(sizes.values()))))
+    for (agents, flags), turns in sizes.items():
         memory = max(int(turn["megabytes"]) for turn in turns) / 1000
-        size = [agents, threads, "yes" if shared == "True" else "no", seen]
-        rows.append([*size, median_and_range(1000 * paces(turns)), f"{memory:.1f}"])
-    header = ["Agents", "Threads", "Shared parameters", "Others seen"]
-    return table([*header, "Seconds per 1,000 episodes", "Memory, GB"], rows)
+        cells = [median_and_range(1000 * paces(turns)), f"{np.median(paces(turns)) / first:.1f}"]
+        rows.append([agents, flags and f"`{flags}`", *cells, f"{memory:.1f}"])
+    header = ["Agents", "Flags", "Seconds per 1,000 episodes", "Times the first row"]
+    return table([*header, "Memory, GB"], rows)
+
+
+def cores() -> str:
+    rows, ways = [], measured("performance/cores", "task", "cores", "threads")
+    for (task, count, threads), turns in ways.items():
+        if count == "2":
+            one, two = paces(ways[task, "1", "1"]), paces(turns)
+            name = f"`{task}`" if task.startswith("simple") else f"A step takes {task} ms"
+            name += f", with `--threads {threads}`" * (threads != "1")
+            cells = [median_and_range(1 / each, ",.0f") for each in (one, two)]
+            rows.append([name, *cells, f"{np.median(one) / np.median(two):.2f}"])
+    return table(["Task", "Steps per second on one core", "On two", "Times as fast"], rows)
+
+
+def updates() -> str:
+    turns = measured("performance/updates", "program")
+    ours, floor = (1e6 * paces(turns[name,]) for name in ("ours", "floor"))
+    cells = [median_and_range(each, ",.0f") for each in (ours, floor)]
+    header = ["Microseconds per update", "The arithmetic alone", "Times that"]
+    return table(header, [[*cells, f"{np.median(ours) / np.median(floor):.2f}"]])
+
+
+def to_score() -> str:
+    def cell(run: dict[str, str]) -> str:
+        spent = f"{float(run['cpu_seconds']):.0f} s, {int(run['steps']):,} steps"
+        return spent if float(run["score"]) >= 0.9 else f"not in {spent}"
+
+    rows = []
+    for (task, seed), runs in sorted(measured("performance/to_score", "task", "seed").items()):
+        cells = {run["learner"]: cell(run) for run in runs}
+        rows.append([task.title(), seed, cells["ours"], cells.get("peer", "not run")])
+    return table(["Task", "Seed", "Ours", "Stable-Baselines3"], rows)
 
 
 def microseconds(name: str, key: str, unit: str) -> str:
@@ -565,6 +599,7 @@ MAKERS = (
     microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,
     reference,
     crowds, ppo_recipes, start_up, chases, over_time, beside_sb3,
+    cores, updates, to_score,
 )  # fmt: skip
 
 

@@ -215,6 +215,7 @@ def test_evaluate_prints_one_object(cli, tag_run):
     assert "50 episodes, sampled actions" in cli("evaluate", tag_run.path, "--episodes", 50)[1]
 
 
+@pytest.mark.slow
 def test_the_cross_play_matrix(cli, tag_run):
     flags = ["--episodes", 20, "--json"]
     matrix = json.loads(cli("evaluate", tag_run.path, "random", *flags)[1])["matrix"]

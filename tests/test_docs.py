@@ -48,6 +48,7 @@ def test_the_code_that_the_architecture_names_exists():
             assert re.search(rf"(def|class) {name}\b|^{name}\b", source, re.M), (path, name)
 
 
+@pytest.mark.slow
 def test_the_manuals_variant_trains_on_tensors_of_the_shapes_that_it_states(monkeypatch):
     text = (ROOT / "docs" / "writing-a-variant.md").read_text(encoding="utf-8")
     names, seen, asked = {}, {}, []

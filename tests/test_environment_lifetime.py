@@ -46,6 +46,7 @@ def assert_each_closed_once(log, count):
     assert made == closed and len(made) >= count
 
 
+@pytest.mark.slow
 def test_an_exit_in_step_saves_the_run_and_every_environment_is_closed(tmp_path, cli):
     log = tmp_path / "log"
     options = {"log": str(log), "grid": (3, 4), "exit_at": 1150}  # 1,000 steps are the trial

@@ -33,6 +33,7 @@ def near(mean, deviation, *episodes):
     return pytest.approx(mean, abs=4 * deviation * sum(1 / count for count in episodes) ** 0.5)
 
 
+@pytest.mark.slow
 def test_random_play_has_its_known_value_by_every_route(cli):
     env, rng, total = Channels(), np.random.default_rng(0), 0
     for _ in range(200):
@@ -50,6 +51,7 @@ def test_random_play_has_its_known_value_by_every_route(cli):
 
 
 @pytest.mark.filterwarnings("ignore:The run ended before its first update")
+@pytest.mark.slow
 def test_random_play_in_a_scenario_is_the_same_in_check_and_in_evaluate(cli):
     run = maddpg_tf.train("simple_spread", num_episodes=4, num_units=16)
     rewards = run.record(episodes=100, good="random", seed=1)["reward"]

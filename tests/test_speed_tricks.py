@@ -72,6 +72,7 @@ def own_actor(observation_size, action_size):
     ],
     ids=["stock", "own actor and a limit"],
 )
+@pytest.mark.slow
 def test_a_run_is_the_same_on_one_core_and_on_two(given, monkeypatch):
     """The second thread is held up, so that whatever did not wait for it would see old weights."""
     start, threads = background.Background.start, set()

@@ -21,6 +21,7 @@ from maddpg_tf.teams.teams import Teams
 T = TypeVar("T", bound=Teams)
 LAYOUT = "channels_last"  # whatever the user's keras.json says
 LARGEST_GRID = 40  # a picture with a longer side is first cut into patches of 4 × 4
+SMALL_GRID = 150  # cells. Each then matters by itself, so they also pass the convolutions by
 MOST_CELLS = 50  # that go on to the dense layer
 SHARPNESS = (0.25, 64.0)  # of the first channel's and the last one's taste for small rows
 
@@ -91,11 +92,11 @@ def build_encoder(agent: AgentSpec, units: int, name: str) -> keras.Model:
     plain = [obs[:, a:b] for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
     own, features = _joined(plain) if plain else None, []
     for member, (start, end) in zip(agent.members, spans, strict=True):
-        x, width = obs[:, start:end], _width(member, units)
+        x = obs[:, start:end]
         if isinstance(member, Image):
-            features.append(read_picture(x, member, width))
+            features += [read_picture(x, member, units), *[x] * _is_small(member)]
         else:
-            features.append(read_entities(x, member, own, width - member.is_padded))
+            features.append(read_entities(x, member, own, _width(member, units) - member.is_padded))
     return keras.Model(obs, _joined([*plain, *features]), name=name)
 
 
@@ -155,8 +156,12 @@ def _features(agent: int, teams: Teams) -> int:
 
 def _width(member: Member, units: int) -> int:
     if isinstance(member, Image):
-        return units
+        return units + member.size * _is_small(member)
     return max(units // 4, min(2 * member.columns, units)) + member.is_padded
+
+
+def _is_small(image: Image) -> bool:
+    return len(image.places) <= SMALL_GRID
 
 
 def _over_rows(x: keras.KerasTensor) -> keras.KerasTensor:

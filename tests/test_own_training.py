@@ -188,7 +188,7 @@ def test_a_file_from_the_command_line(cli, tmp_path):
     assert 0 < json.loads(cli("evaluate", "a", "--episodes", 2, "--json")[1])["coverage_final"] < 1
     assert cli("render", "a", "--episodes", 1)[0] == 0
     with Image.open("a/play.gif") as gif:
-        assert gif.size == (400, 400) and gif.n_frames > 5
+        assert gif.size == (400, 400) and gif.n_frames > 1  # equal frames are merged
     extended = cli("train", "--restore", "--load-dir", "a", "--num-episodes", 24)
     assert "a new episode begins" in extended[1]
 

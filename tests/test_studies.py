@@ -233,6 +233,7 @@ def test_a_sweep_that_is_stopped_leaves_saved_runs_and_no_process(number):
 def cluster(tmp_path, monkeypatch):
     """Two nodes of one core on loopback."""
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or the other tests would starve its workers
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps it to loopback
     # Without this file Ray asks the clouds' metadata addresses where it is, even with reports off.
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -99,7 +99,9 @@ def test_epsilon_greedy_is_uniform_over_the_legal_choices():
 def test_targets_are_lambda_returns_on_average():
     replay, x, ones = small_replay(1, 9), tf.zeros([3, 1, 1, 1]), tf.ones([3, 1, 1])
     replay.add(Transition(x, x, ones, ones, ones, x), tf.constant([[False], [False], [True]]))
-    batch = n_step_transitions(replay, tf.zeros([4], tf.int32), 3, 1.0, tf.identity, td_lambda=0.5)
+    batch = n_step_transitions(
+        replay, tf.zeros([4], tf.int32), 3, 1.0, {"reward": tf.identity}, td_lambda=0.5
+    )
     assert np.ravel(batch.reward).tolist() == [3, 2, 1, 1]  # 1 + λ + λ² on average
 
 

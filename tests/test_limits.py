@@ -46,15 +46,18 @@ def test_each_steps_cost(limit, expected):
 
 
 def test_costs_add_up_over_the_steps_of_a_target():
-    class Doubling:
-        normaliser = staticmethod(lambda cost: 2 * cost)
-
     shapes = dict.fromkeys(("obs", "action"), (1, 1))
     shapes |= dict.fromkeys(("reward", "discount", "present", "cost"), (1,))
     replay, x, ones = Replay(1, 9, shapes), tf.zeros([3, 1, 1, 1]), tf.ones([3, 1, 1])
     steps = Transition(x, x, ones, ones, ones, x, cost=ones * [[[1.0]], [[2.0]], [[4.0]]])
     replay.add(steps, tf.constant([[False], [False], [True]]))
-    batch = n_step_transitions(replay, tf.constant([0, 1]), 3, 0.5, tf.identity, limits=Doubling)
+    batch = n_step_transitions(
+        replay,
+        tf.constant([0, 1]),
+        3,
+        0.5,
+        {"reward": tf.identity, "cost": lambda cost: 2 * cost[:, None]},
+    )
     assert np.ravel(batch.cost).tolist() == [2 * (1 + 1 + 1), 2 * (2 + 2)]
 
 

@@ -144,7 +144,7 @@ def test_updates_and_saved_agents_recall_what_was_remembered_in_play(monkeypatch
     learner = Maddpg.select_actions.learner
     replay, actors = learner.replay, learner.actors.current()
     rows = tf.range(100)
-    batch = n_step_transitions(replay, rows, 3, 0.9, lambda reward: reward)
+    batch = n_step_transitions(replay, rows, 3, 0.9, {"reward": tf.identity})
     batch = learner.memories(learner.running(batch), rows)
 
     is_step = batch.present.numpy().any(0)
@@ -227,7 +227,7 @@ def windows_over(lengths, window):
     windows = Windows(layout, replay, RunningNormaliser(layout))
     bits = np.random.default_rng(0).integers(2**31 - 1, size=(4, 400 * window), dtype=np.int32)
     rows = windows.draw(tf.constant(bits))
-    batch = windows(n_step_transitions(replay, rows, 3, 0.9, lambda reward: reward), rows)
+    batch = windows(n_step_transitions(replay, rows, 3, 0.9, {"reward": tf.identity}), rows)
     return (x.numpy().reshape(400, window) for x in (rows, batch.present))
 
 

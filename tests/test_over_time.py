@@ -244,7 +244,9 @@ def test_only_a_share_of_the_targets_adds_up_several_rewards():
     replay, ones = small_replay(1, 9), tf.ones([3, 1, 1])
     obs = ones[..., None]
     replay.add(Transition(obs, obs, ones, ones, ones, obs), tf.zeros([3, 1], bool))
-    batch = n_step_transitions(replay, tf.zeros([4], tf.int32), 3, 0.5, tf.identity, 0.5)
+    batch = n_step_transitions(
+        replay, tf.zeros([4], tf.int32), 3, 0.5, {"reward": tf.identity}, 0.5
+    )
     assert np.ravel(batch.reward).tolist() == [1.75, 1.75, 1, 1]
 
 
@@ -260,7 +262,7 @@ def test_n_step_returns_end_for_an_agent_that_leaves_and_go_on_for_the_other():
     replay.add(
         Transition(obs, obs[:, :, :2], reward, discount, present, obs), tf.zeros([3, 1], bool)
     )
-    batch = n_step_transitions(replay, tf.constant([0]), 3, 0.5, tf.identity)
+    batch = n_step_transitions(replay, tf.constant([0]), 3, 0.5, {"reward": tf.identity})
     assert np.ravel(batch.reward).tolist() == [1 + 1, 1 + 1 + 1]
     assert np.ravel(batch.discount).tolist() == [0, 0.25]
 

@@ -223,7 +223,7 @@ def test_n_step_returns_stop_at_an_ending_and_at_a_time_limit():
     reward, discount = np.float32([[1, 2, 4, 8, 16, 32], [1, 1, 1, 0, 1, 1]]).reshape(2, 6, 1, 1)
     ended = tf.constant([[False]] * 3 + [[True], [False], [True]])
     replay.add(Transition(obs, obs, reward, discount, np.ones_like(reward), obs + 1), ended)
-    batch = n_step_transitions(replay, tf.constant([0, 2, 5]), 3, 0.5, tf.identity)
+    batch = n_step_transitions(replay, tf.constant([0, 2, 5]), 3, 0.5, {"reward": tf.identity})
     assert np.ravel(batch.reward).tolist() == [1 + 1 + 1, 4 + 4, 16 + 16]
     assert np.ravel(batch.discount).tolist() == [0.25, 0, 0.5]  # the target applies one more γ
     assert np.ravel(batch.next_obs).tolist() == [3, 4, 12]

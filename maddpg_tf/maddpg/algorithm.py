@@ -9,7 +9,7 @@ critics give a value (`next_value`, `value_of_own_actions`), what the critics ar
 (`new_critics`), or the `losses`. See matd3.py, m3ddpg.py and facmac.py.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import tensorflow as tf
@@ -61,6 +61,7 @@ class Maddpg:
         self.memories = memories_of(layout, replay, self.running)  # the paper's agents have none
         self.networks += self.memories.lstms.values()
         self.reward_normaliser = RewardNormaliser(layout)
+        self.normalised: dict[str, Callable] = {"reward": self.reward_normaliser}  # by field of D
         self.optimism = Optimism(self.critics)
         self.stored = 0  # steps since the replay was empty
         self.update_round = UpdateRound(self.sample_and_update, layout)
@@ -111,9 +112,8 @@ class Maddpg:
             rows,
             settings.n_step,
             settings.gamma,
-            self.reward_normaliser,
+            self.normalised,
             share,
-            self.limits,
             settings.td_lambda,
         )
         batch = self.memories(self.running(batch), rows)

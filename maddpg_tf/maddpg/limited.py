@@ -23,6 +23,7 @@ class Limited(Maddpg):
     def __init__(self, layout: Layout, builders: Builders, replay: Replay) -> None:
         super().__init__(layout, builders, replay)
         self.limits = Limits(layout)
+        self.normalised["cost"] = lambda cost: self.limits.normaliser(cost)[:, None]
         self.cost_critics = [self.new_critics(layout, builders) for _ in self.settings.limits]
         self.networks += [self.limits]
         self.networks += [OfLimit(k, each) for k, each in enumerate(self.cost_critics)]

@@ -8,7 +8,6 @@ import numpy as np
 from maddpg_tf.config.maddpg import MaddpgSettings
 from maddpg_tf.core.protocols import Setup
 from maddpg_tf.core.records import Arrays, Checkpoint
-from maddpg_tf.errors import UserError
 from maddpg_tf.maddpg.algorithm import Maddpg
 from maddpg_tf.maddpg.diagnosis import doubts_about_q, possible_values
 from maddpg_tf.maddpg.facmac import Facmac
@@ -43,11 +42,6 @@ class Loop(TeamLoop):
         config, env = setup.config, setup.env
         settings = cast(MaddpgSettings, config.settings)
         layout = Layout(config.agents, settings, config.state_size)
-        if settings.overlap and not env.is_stepped:
-            raise UserError(
-                f"--overlap is for an environment that is stepped from Python. {settings.task} "
-                "is compiled, so give --no-overlap."
-            )
         builders = or_saved(setup.builders, config.architectures)
         kind = PrioritisedReplay if settings.prioritised_replay else Replay
         replay = kind.of(layout, env.is_stepped, PictureBytes.of(layout, config.normalisers))

@@ -36,6 +36,11 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         traits = traits._replace(has_messages=talks, sets=tuple(env.scenario.sets))
         env.find_members(settings := _resolved(env, traits, given))
         check_factorised(settings, env)
+        if getattr(settings, "overlap", False):
+            raise UserError(
+                f"--overlap is for an environment that is stepped from Python. {settings.task} "
+                "is compiled, so give --no-overlap."
+            )
         if settings.limits:
             raise UserError(
                 "--at-most and --at-least need an info. A scenario on tensors has none."

@@ -20,6 +20,7 @@ METHODS = {
     "MADDPG": {},
     "MADDPG, prioritised": {"prioritised_replay": 0.6},
     "MATD3": {"algorithm": "matd3"},
+    "MASAC": {"algorithm": "masac"},
     "M3DDPG": {"algorithm": "m3ddpg"},
     "DDPG": {"algorithm": "ddpg"},
     "FACMAC": {"algorithm": "facmac"},

@@ -7,14 +7,10 @@ again. Two tasks need `pip install popgym lbforaging`. Foraging takes about an h
 """
 
 import argparse
-import logging
-import tempfile
-import time
+import itertools
 from pathlib import Path
 
-from suite import FIVE, ROOT, Task, over_time, results_of, store, stored
-
-import maddpg_tf
+from suite import ROOT, Task, measure, over_time
 
 POPGYM = {"env": "popgym:popgym-RepeatPreviousEasy-v0", "num_steps": 300_000}
 FORAGING = {"env": "lbforaging:Foraging-2s-8x8-2p-2f-coop-v3", "team_reward": True}
@@ -39,18 +35,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(TASKS)}")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--seeds", type=int, nargs="+", default=FIVE)
+    parser.add_argument("--seeds", type=int, nargs="+", help="unset: each task's own")
     parser.add_argument("--output", type=Path, default=ROOT / "results" / "memory" / "scores.csv")
+    parser.add_argument("--save-dir", type=Path, default=Path("runs/memory"), help="to carry on in")
     flags = parser.parse_args()
-    logging.getLogger("maddpg_tf").setLevel("WARNING")
-    runs = [(a, b, c) for a in flags.tasks or TASKS for b in flags.methods for c in flags.seeds]
-    for name, method, seed in (run for run in runs if run not in stored(flags.output)):
-        (task, history), began = TASKS[name], time.process_time()
-        with tempfile.TemporaryDirectory() as folder:
-            settings = task.settings | settings_of(method, history)
-            run = maddpg_tf.train(save_dir=folder, seed=seed, **settings)
-            seconds, steps = round(time.process_time() - began), int(run.rewards["steps"][-1])
-            store([name, seed, method, steps, *results_of(run, task), seconds], flags.output)
+    for name, method in itertools.product(flags.tasks or TASKS, flags.methods):
+        task, history = TASKS[name]
+        for seed in flags.seeds or task.seeds:
+            given = task.under(settings_of(method, history))
+            measure(name, given, method, seed, flags.output, flags.save_dir)
 
 
 if __name__ == "__main__":

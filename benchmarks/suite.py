@@ -39,6 +39,9 @@ class Task(NamedTuple):
     episodes: int = 100  # of greedy evaluation
     rule: str | None = None  # to compare with, in the place of the best
 
+    def under(self, changes: dict) -> "Task":
+        return self._replace(settings=self.settings | changes)
+
 
 def over_time(file: str, name: str) -> Task:
     """Its class has a naive policy and the best one."""
@@ -56,13 +59,17 @@ CHEETAH = {
     "env": "gymnasium_robotics.mamujoco_v1:parallel_env",
     "options": {"scenario": "HalfCheetah", "agent_conf": "2x3", "agent_obsk": 1},
 }
+OFFLOADING = Task(
+    {"env": f"{ROOT}/examples/offloading.py:Offloading", "num_episodes": 500},
+    episodes=20,
+    rule=f"{ROOT}/examples/offloading.py:rule",
+)
 OVER_TIME = "Platoon Battery Stock Fishery Breaker Gate Climb Kiln".split()
 HELD_OUT = "Savings Queue Orchard Wear".split()
 TASKS = {
     **{name.lower(): over_time("over_time", name) for name in OVER_TIME},
-    "fishery": over_time("over_time", "Fishery")._replace(
-        seeds=(6, 7, 8, 9, 10)
-    ),  # 1 and 2 tuned γ
+    # Seeds 1 and 2 helped to choose γ.
+    "fishery": over_time("over_time", "Fishery")._replace(seeds=(6, 7, 8, 9, 10)),
     **{name.lower(): over_time("held_out", name) for name in HELD_OUT},
     **{name.lower(): one_step(name) for name in ("Dial", "Ratio", "Hybrid", "Late")},
     "opposite": one_step("Opposite", share_parameters=True),
@@ -73,11 +80,8 @@ TASKS = {
     "pendulum": Task({"env": "Pendulum-v1", "num_steps": 30_000}, episodes=50),
     "mountain_car": Task({"env": "MountainCarContinuous-v0", "num_steps": 100_000}, episodes=20),
     "lander": Task({"env": "LunarLanderContinuous-v3", "num_steps": 100_000}, episodes=30),
-    "offloading": Task(
-        {"env": f"{ROOT}/examples/offloading.py:Offloading", "num_episodes": 500},
-        episodes=20,
-        rule=f"{ROOT}/examples/offloading.py:rule",
-    ),
+    "offloading": OFFLOADING,
+    "offloading_far": OFFLOADING.under({"options": {"field": 1000, "flying_cost": 0.2}}),
     "mpe2": Task(MPE2 | {"num_steps": 2_000_000}, (1,), episodes=300),
     "foraging": Task(FORAGING | {"num_steps": 2_000_000}, (1,), "return_total", 200),
     "multiwalker": Task(
@@ -150,6 +154,21 @@ def store(cells: list, path: Path) -> None:
             writer.writerows(rows[key] for key in sorted(rows))
 
 
+def measure(name: str, task: Task, label: str, seed: int, output: Path, save_dir: Path) -> None:
+    """Unless the output has it. A run that was stopped is carried on."""
+    if (name, label, seed) in stored(output):
+        return
+    logging.getLogger("maddpg_tf").setLevel("WARNING")
+    folder, began = save_dir / f"{name} {label} {seed}", time.process_time()
+    run = maddpg_tf.train(save_dir=folder, restore=folder.exists(), seed=seed, **task.settings)
+    seconds, steps = round(time.process_time() - began), int(run.rewards["steps"][-1])
+    store([name, seed, label, steps, *results_of(run, task), seconds], output)
+
+
+def label_of(changes: dict) -> str:
+    return " ".join(f"{key}={value}" for key, value in changes.items())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(TASKS)}")
@@ -158,20 +177,11 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=RESULTS / "scores.csv")
     parser.add_argument("--save-dir", type=Path, default=Path("runs/suite"), help="to carry on in")
     flags = parser.parse_args()
-    logging.getLogger("maddpg_tf").setLevel("WARNING")
     changes = {key: json.loads(value) for key, value in (each.split("=") for each in flags.set)}
-    changed = " ".join(f"{key}={value}" for key, value in changes.items())
     for name in flags.tasks or TASKS:
         for seed in flags.seeds or TASKS[name].seeds:
-            if (name, changed, seed) in stored(flags.output):
-                continue
-            folder, began = flags.save_dir / f"{name} {changed} {seed}", time.process_time()
-            settings = TASKS[name].settings | changes | {"seed": seed}
-            run = maddpg_tf.train(save_dir=folder, restore=folder.exists(), **settings)
-            seconds, steps = round(time.process_time() - began), int(run.rewards["steps"][-1])
-            store(
-                [name, seed, changed, steps, *results_of(run, TASKS[name]), seconds], flags.output
-            )
+            task = TASKS[name].under(changes)
+            measure(name, task, label_of(changes), seed, flags.output, flags.save_dir)
 
 
 if __name__ == "__main__":

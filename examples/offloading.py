@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-FIELD, ALTITUDE, TOP_SPEED, DRIFT = 500.0, 100.0, 20.0, 2.0  # metres, and metres per step
+ALTITUDE, TOP_SPEED, DRIFT = 100.0, 20.0, 2.0  # metres, and metres per step
 DRONE_POWER = 5.0  # megabits that a drone computes per second
 STEPS = 200
 
@@ -20,9 +20,13 @@ STEPS = 200
 class Offloading(ParallelEnv):
     metadata = {"name": "offloading"}
 
-    def __init__(self, drones: int = 3, bandwidth: float = 1.5) -> None:
+    def __init__(
+        self, drones: int = 3, bandwidth: float = 1.5, field: float = 500, flying_cost: float = 0.1
+    ) -> None:
+        """`field` is its side in metres, and `flying_cost` is that of a step at top speed."""
         self.possible_agents = [f"drone_{i}" for i in range(drones)]
         self.count, self.bandwidth = drones, bandwidth
+        self.field, self.flying_cost = field, flying_cost
         self.rng = np.random.default_rng()
 
     def observation_space(self, agent: str) -> spaces.Box:
@@ -37,21 +41,21 @@ class Offloading(ParallelEnv):
         if seed is not None:
             self.rng = np.random.default_rng(seed)
         self.agents, self.time = list(self.possible_agents), 0
-        self.drones, self.groups = self.rng.uniform(0, FIELD, (2, self.count, 2))
+        self.drones, self.groups = self.rng.uniform(0, self.field, (2, self.count, 2))
         self.drift = DRIFT * direction(self.rng.uniform(-np.pi, np.pi, self.count))
         return self.next_task(), {agent: {} for agent in self.agents}
 
     def step(self, actions: dict) -> tuple[dict, dict, dict, dict, dict]:
         heading, speed, ratio = np.array([actions[agent] for agent in self.agents]).T
-        self.drones = np.clip(self.drones + speed[:, None] * direction(heading), 0, FIELD)
-        self.groups = np.clip(self.groups + self.drift, 0, FIELD)
+        self.drones = np.clip(self.drones + speed[:, None] * direction(heading), 0, self.field)
+        self.groups = np.clip(self.groups + self.drift, 0, self.field)
 
         squared_distance = np.sum((self.groups - self.drones) ** 2, 1) + ALTITUDE**2
         crowding = 1 + (ratio.sum() - ratio) / 2
         rate = self.bandwidth * np.log2(1 + 5e4 / squared_distance) / crowding
         in_the_air = ratio * self.size * (1 / rate + 1 / DRONE_POWER)
         delay = np.maximum(in_the_air, (1 - ratio) * self.size / self.power)
-        energy = 0.1 * (speed / TOP_SPEED) ** 2
+        energy = self.flying_cost * (speed / TOP_SPEED) ** 2
 
         self.time += 1
         agents, is_over = self.possible_agents, self.time == STEPS

@@ -22,6 +22,18 @@ def define(flags: Flags) -> None:
     flags.add("ray_address", str, None, "Run on a Ray cluster: [ray://]HOST:PORT, or auto.")
 
 
+def define_with_settings(flags: Flags, kept: str) -> None:
+    """For a command that takes the settings of `train`. `kept` is what its folder holds."""
+    flags.add("save_dir", str, None, f"The folder of the {kept}. Unset: a new one under runs/.")
+    define(flags)
+    flags.add_all_settings(but=["seed"])
+
+
+def parse(flags: Flags, arguments: Sequence[str]) -> None:
+    if rest := flags.parse(arguments):
+        raise UserError(f"Unexpected argument {rest[0]!r}. Write lists with commas and no spaces.")
+
+
 def seeds_in(text: str) -> list[int]:
     seeds: list[int] = []
     for piece in text.replace(" ", "").strip(",").split(","):

@@ -24,16 +24,13 @@ def define() -> Flags:
     flags = Flags(__doc__)
     flags.add("seeds", str, "1-3", "Numbers and ranges, as in 1,2,7-9.")
     flags.add("vary", list, None, "NAME=A,B,... of a setting, or option.NAME=A,B. May be repeated.")
-    flags.add("save_dir", str, None, "The folder of the runs. Unset: a new one under runs/.")
-    jobs.define(flags)
-    flags.add_all_settings(but=["seed"])
+    jobs.define_with_settings(flags, "runs")
     return flags
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    if rest := flags.parse(arguments):
-        raise UserError(f"Unexpected argument {rest[0]!r}. Write lists with commas and no spaces.")
+    jobs.parse(flags, arguments)
     fixed = flags.given(NAMES)
     all_jobs = grid(fixed, varied_in(flags.vary or (), fixed), jobs.seeds_in(flags.seeds))
     where = "the cluster" if flags.ray_address else f"{cores_to_use(flags.jobs)} core(s)"

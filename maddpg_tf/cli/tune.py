@@ -12,7 +12,6 @@ from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags, as_flags, command_line
 from maddpg_tf.cli.sweep import NAMES, varied_in
 from maddpg_tf.config.fields import literal
-from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import as_path
 from maddpg_tf.studies.tuning.search import SEED, SEEDS, TRIALS, Search
 
@@ -29,16 +28,13 @@ def define() -> Flags:
     )
     flags.add("seed", int, SEED, "The seed of every trial.")
     flags.add("seeds", str, f"{SEEDS[0]}-{SEEDS[-1]}", "Those that confirm the winner.")
-    flags.add("save_dir", str, None, "The folder of the search. Unset: a new one under runs/.")
-    jobs.define(flags)
-    flags.add_all_settings(but=["seed"])
+    jobs.define_with_settings(flags, "search")
     return flags
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = define()
-    if rest := flags.parse(arguments):
-        raise UserError(f"Unexpected argument {rest[0]!r}. Write lists with commas and no spaces.")
+    jobs.parse(flags, arguments)
     fixed = flags.given(NAMES)
     vary = {name: _range_or(values) for name, values in varied_in(flags.vary or (), fixed).items()}
     search = Search(

@@ -54,22 +54,18 @@ def _is_long_and_continuous(traits: Traits) -> bool:
     return traits.stepped and traits.continuous and traits.episode_length >= LONG
 
 
-def _n_step(settings: MaddpgSettings, traits: Traits) -> int | None:
-    return 5 if _is_long_and_continuous(traits) else None
-
-
-def _n_step_decay(settings: MaddpgSettings, traits: Traits) -> bool | None:
-    return False if _is_long_and_continuous(traits) else None
-
-
 def _final_entropy(settings: MaddpgSettings, traits: Traits) -> float | None:
     """Noise that reaches past a limit would keep the greedy policy far inside it."""
     return -3.0 if settings.limits and settings.learned_noise and traits.continuous else None
 
 
-def _with_messages(value: Any) -> Callable[[Any, Traits], Any]:
+def _has_messages(traits: Traits) -> bool:
     """A message has a weak effect at first, which is easily lost."""
-    return lambda settings, traits: value if traits.has_messages else None
+    return traits.has_messages
+
+
+def _where(holds: Callable[[Traits], bool], value: Any) -> Callable[[Any, Traits], Any]:
+    return lambda settings, traits: value if holds(traits) else None
 
 
 def _is_crowd(settings: TeamSettings, traits: Traits) -> bool:
@@ -158,10 +154,10 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
     MaddpgSettings: {
         "gamma": _gamma,
         "warmup_steps": _warmup_steps,
-        "n_step": _n_step,
-        "n_step_decay": _n_step_decay,
+        "n_step": _where(_is_long_and_continuous, 5),
+        "n_step_decay": _where(_is_long_and_continuous, False),
         "final_entropy": _final_entropy,
-        "actor_norm": _with_messages(True),
+        "actor_norm": _where(_has_messages, True),
         "share_parameters": _share_parameters,
         "critic_attention": _critic_attention,
         "entities": _entities,
@@ -173,9 +169,9 @@ RULES: dict[type[Settings], dict[str, Callable[[Any, Traits], Any]]] = {
     },
     PpoSettings: {
         "gamma": _gamma,
-        "actor_norm": _with_messages(True),
-        "gae_lambda": _with_messages(0.3),
-        "epochs": _with_messages(8),
+        "actor_norm": _where(_has_messages, True),
+        "gae_lambda": _where(_has_messages, 0.3),
+        "epochs": _where(_has_messages, 8),
         "share_parameters": _share_in_ppo,
         "update_every": _round_of_ppo,
         "lstm_steps": _lstm_steps,

@@ -26,7 +26,7 @@ from maddpg_tf.teams.stacked.adam import Adam
 from maddpg_tf.teams.stacked.forms import Joint, flat
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.stacked.network import Function
-from maddpg_tf.teams.transitions import Transition
+from maddpg_tf.teams.transitions import Transition, are_paid_alike
 
 WIDTH = 32  # of g's hidden layer
 
@@ -128,8 +128,7 @@ class Factorised(Maddpg):
         if not self.settings.team_reward:
             members = tf.maximum(tf.reduce_sum(steps.present, 1, keepdims=True), 1)
             mean = tf.reduce_sum(steps.reward * steps.present, 1, keepdims=True) / members
-            differs = steps.present * tf.abs(steps.reward - mean) > 1e-4 * tf.abs(mean)
-            self.are_paid_alike.assign(self.are_paid_alike & ~tf.reduce_any(differs))
+            self.are_paid_alike.assign(self.are_paid_alike & are_paid_alike(steps))
             steps = steps._replace(reward=tf.broadcast_to(mean, steps.reward.shape))
         discount, present = of_team(steps.present * steps.discount), of_team(steps.present)
         super().store(steps._replace(discount=discount, present=present), ended)

@@ -5,13 +5,11 @@ only if both make it. A central critic can tell the two apart (after Christianos
 2209.14344). This is sound only where all agents have one reward, and it fades over the run.
 """
 
-import math
-
 import tensorflow as tf
 
 from maddpg_tf.maddpg.critics import Critics
 from maddpg_tf.teams.stacked.forms import Joint
-from maddpg_tf.teams.transitions import Transition
+from maddpg_tf.teams.transitions import Transition, are_paid_alike
 
 
 class Optimism:
@@ -26,9 +24,7 @@ class Optimism:
     def add(self, steps: Transition) -> None:
         """Takes in steps with a leading time axis."""
         if self.applies:
-            most = tf.reduce_max(tf.where(steps.present > 0, steps.reward, -math.inf), 1)
-            least = tf.reduce_min(tf.where(steps.present > 0, steps.reward, math.inf), 1)
-            self.is_shared.assign(tf.where(tf.reduce_any(most > least), 0.0, self.is_shared))
+            self.is_shared.assign(tf.where(are_paid_alike(steps), self.is_shared, 0.0))
 
     def gain(self, obs: tf.Tensor, draws: list[tf.Tensor]) -> tf.Tensor:
         """What each alternative gains from the best of the draws of all choices, over the first."""

@@ -25,6 +25,8 @@ OF_SETTING = {  # where it applied
     "learned_noise": ("haarnoja2018",),
     "squash_values": ("pohlen2018",),
     "optimism": ("christianos2023",),
+    "critic_clock": ("pardo2018",),
+    "reward_changes": ("ng1999",),
     "critic_pooling": ("liu2019",),
     "critic_attention": ("iqbal2019",),
     **dict.fromkeys(("at_most", "at_least"), ("gu2021", "stooke2020")),
@@ -45,5 +47,7 @@ def bibtex(runs: Sequence[Mapping[str, Any]]) -> str:
 def _keys(run: Mapping[str, Any]) -> Iterator[str]:
     yield from OF_ALGORITHM[run["algorithm"]]
     yield from (key for name, keys in OF_SETTING.items() if run.get(name) for key in keys)
+    if run.get("lstm") and "workers" not in run:  # the asynchronous methods have a plain one
+        yield from ("greff2017", "tallec2018")
     if run.get("scenario") in BUILT_IN:
         yield from ("lowe2017", "mordatch2017")

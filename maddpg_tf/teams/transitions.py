@@ -1,5 +1,6 @@
 """A step as the learners keep it."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import tensorflow as tf
 from maddpg_tf.teams.stacked.layout import Layout
 
 TICK = 0.01  # of the critics' clock, at each step
+SAME_REWARD = 1e-4  # two that differ by a smaller share of themselves are one
 
 
 class Transition(NamedTuple):
@@ -53,3 +55,10 @@ def fields_of(layout: Layout, is_stepped: bool) -> dict[str, tuple[int, ...]]:
 def mean_where_present(values: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
     """Each learner's mean over the samples that it took part in: [learners]."""
     return tf.reduce_sum(values * present, 1) / tf.maximum(tf.reduce_sum(present, 1), 1.0)
+
+
+def are_paid_alike(steps: Transition) -> tf.Tensor:
+    """At each of these steps, but for rounding. Their fields have a leading time axis."""
+    most = tf.reduce_max(tf.where(steps.present > 0, steps.reward, -math.inf), 1)
+    least = tf.reduce_min(tf.where(steps.present > 0, steps.reward, math.inf), 1)
+    return ~tf.reduce_any(most - least > SAME_REWARD * tf.abs(most))

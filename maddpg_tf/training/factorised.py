@@ -12,6 +12,7 @@ from maddpg_tf.envs.probing.trial import Trial
 from maddpg_tf.envs.tensor import TensorEnv
 from maddpg_tf.errors import UserError
 from maddpg_tf.teams.teams import Teams
+from maddpg_tf.teams.transitions import SAME_REWARD
 
 
 def check_factorised(given: Settings, env: Env, trial: Trial | None = None) -> None:
@@ -36,7 +37,7 @@ def check_factorised(given: Settings, env: Env, trial: Trial | None = None) -> N
         return
     if trial:
         paid = np.ma.array(trial.step_rewards, mask=~trial.in_game)[:, teams.learners]
-        is_shared = np.ma.allclose(paid.min(1), paid.max(1), atol=0)
+        is_shared = np.ma.allclose(paid.min(1), paid.max(1), rtol=SAME_REWARD, atol=0)
     else:
         is_shared = cast(TensorEnv, env).scenario.shared_reward and settings.summed_reward
     if not is_shared:

@@ -33,6 +33,7 @@ PURSUIT |= {"gamma": 0.95, "warmup_steps": 1500, "batch_size": 48, "optimism": 1
 RUNS = {
     "crowd": spread(30, 6000),
     "crowd_ddpg": spread(30, 6000, algorithm="ddpg"),
+    "crowd_facmac": spread(30, 6000, algorithm="facmac"),
     "six": spread(6, 4000),
     "pursuit": PURSUIT,
     "pursuit_flat": PURSUIT

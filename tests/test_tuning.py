@@ -144,6 +144,16 @@ def test_a_search_finds_the_best_stops_poor_trials_and_carries_on(by_formula, cl
     assert "has batch_size 256, not 8" in cli(*line, "--batch-size", 8)[2]
 
 
+def test_a_search_is_not_carried_on_in_an_edited_environment(by_formula, cli):
+    source = (ROOT / "tests" / "cases" / "known_best.py").read_text()
+    Path("own.py").write_text(source)
+    line = "tune --env own.py:Dial --num-episodes 100 --vary tau=0.001..1 --jobs 1 --save-dir s"
+    assert cli(*line.split())[0] == 130
+    Path("own.py").write_text(f"{source}PRICE = 2\n")
+    status, _, error = cli(*line.split())
+    assert status == 2 and "version of the file of --env" in error and len(by_formula) == 12
+
+
 @pytest.mark.parametrize(
     ("flags", "said"),
     [

@@ -49,6 +49,8 @@ class Plan:
     def conditions(self) -> dict[str, Any]:
         """They must be the same when the search is carried on."""
         settings = {name: without_folder(value) for name, value in applied(self._config).items()}
+        for name, known in (self._config.files or {}).items():
+            settings[f"version of the file of {flag(name)}"] = known["digests"][-1]
         return settings | {"the space": described(self.space)}
 
     def job(self, name: str, values: Values, seed: int, **more: Any) -> Job:

@@ -114,8 +114,8 @@ class Record:
             if before.get(name) != search.get(name):
                 raise UserError(
                     f"The search in {root} has {name} {before.get(name)!s:.200}, not "
-                    f"{search.get(name)!s:.200}. Give the same flags as before, or another "
-                    "--save-dir."
+                    f"{search.get(name)!s:.200}. Give the same flags and files as before, or "
+                    "another --save-dir."
                 )
 
     def rows(self) -> list[dict[str, Any]]:

@@ -213,7 +213,7 @@ def test_masac_adds_the_entropy_to_matd3s_target():
 def rewards_after(rounds, length_of, **given):
     """What 0 and 1 become after some episodes that pay two rewards in turn."""
     layout = users_layout(CHOOSER, reward_deviation=1.0, **given)
-    replay, normalise = Replay(1, 999, fields_of(layout, False)), RewardNormaliser(layout)
+    replay, normalise = Replay(1, 9999, fields_of(layout, False)), RewardNormaliser(layout)
     for k, rewards in enumerate(rounds):
         reward = np.float32(rewards * (length_of(k) // 2)).reshape(-1, 1, 1)
         ones, time = np.ones_like(reward), np.arange(len(reward))
@@ -228,11 +228,18 @@ def rewards_after(rounds, length_of, **given):
 
 
 def test_rewards_are_scaled_by_the_latest_and_centred_until_an_episode_ends_early():
-    rounds = [[-900, 0], [1, 7], [1, 7]]  # the latest have a mean of 4 ± 3, and an rms of 5
+    rounds = [[-900, 0], [1, 7], [1, 7], [1, 7]]  # the latest have a mean of 4 ± 3, and an rms of 5
     assert rewards_after(rounds, lambda k: 100, reward_window=101) == pytest.approx([-4 / 3, -1])
     assert rewards_after(rounds, lambda k: 100 if k else 50, reward_window=101) == pytest.approx(
         [0, 1 / 5]
     )
+
+
+def test_a_rare_crash_does_not_make_the_scale_jump_late_in_a_run():
+    calm, crash = [-1, 1], [-100, 0]
+    given = {"length_of": lambda k: 100, "reward_window": 101}
+    before, during = (np.diff(rewards_after([calm] * 59 + [x], **given)) for x in (calm, crash))
+    assert before == pytest.approx(1) and 0.9 < during < 1
 
 
 def test_a_prize_that_is_no_longer_won_keeps_the_scale_from_growing():

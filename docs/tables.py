@@ -507,7 +507,7 @@ def side_by_side(chosen: dict[str, Settings], *differences: dict) -> str:
 def recipes() -> str:
     chosen = {f"`{name}`": resolve(recipe=name) for name in RECIPES}
     chosen["`fast`, stepped"] = resolve(Traits(stepped=True), recipe="fast")
-    return side_by_side(chosen, *RECIPES.values(), *WHEN_STEPPED.values())
+    return side_by_side(chosen, *RECIPES.values(), WHEN_STEPPED["fast"])
 
 
 def ppo_recipes() -> str:

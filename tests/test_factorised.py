@@ -67,7 +67,17 @@ def test_qmixs_target_is_the_target_networks_value_of_the_greedy_actions():
     greedy = tf.one_hot(tf.argmax(learner.actors.current()(batch.next_obs), 1), 5, axis=1)
     values = learner.critics.target()(batch.next_obs, Joint(greedy * batch.next_acting[:, None]))
     expected = batch.reward + 0.95 * batch.discount * values
+    target = learner.critics.target()
+    best = tf.one_hot(tf.argmax(learner.actors.target()(batch.obs), 1), 5, axis=1)
+    batch = batch._replace(action=best * batch.acting[:, None])
     np.testing.assert_allclose(learner.td_target(batch, uniform[0]), expected, atol=1e-5)
+
+    # Any other action's target falls by a share of what it loses.
+    worse = batch._replace(action=tf.roll(batch.action, 1, 1))
+    loss = target(batch.obs, Joint(batch.action)) - target(batch.obs, Joint(worse.action))
+    assert np.min(loss) > 0.01
+    y = learner.td_target(worse, uniform[0])
+    np.testing.assert_allclose(y, expected - 0.8 * loss, atol=1e-4)
 
     # The mixer is monotonic, so no other joint action is worth more than the greedy one.
     q_tot = learner.critics.current()

@@ -28,7 +28,7 @@ from maddpg_tf.teams.running import RunningNormaliser, key_of, saved_normaliser
 from maddpg_tf.teams.stacked.forms import Joint
 from maddpg_tf.teams.stacked.layout import Layout
 from maddpg_tf.teams.transitions import Transition, fields_of
-from maddpg_tf.training.verdict import FELL, NO_BETTER, UNDER_A_CONSTANT, symptoms
+from maddpg_tf.training.verdict import FELL, NO_BETTER, STUCK, UNDER_A_CONSTANT, symptoms
 
 CHOOSER = AgentSpec("a", 1, (Part("choice", 3, (0,)),))
 
@@ -293,6 +293,8 @@ def test_the_closing_check_names_each_symptom():
     assert symptoms(noise, 0 * noise, noise, []) == [NO_BETTER]
     assert symptoms(50 + noise, 0 * noise, 60 + noise, []) == [UNDER_A_CONSTANT]
     assert symptoms(50 + noise, 0 * noise, 0 * noise, [fell]) == [FELL.format("90.00", 3000)]
+    rose = fell | {"return_total": np.sort(fell["return_total"])}
+    assert symptoms(50 + noise, 0 * noise, 0 * noise, [rose]) == [STUCK.format("90.00")]
 
 
 @pytest.mark.parametrize(

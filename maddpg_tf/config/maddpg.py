@@ -16,7 +16,7 @@ from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, REQUIRED, WHEN_GIVEN
 from maddpg_tf.config.teams import CriticDesign, TeamSettings
 from maddpg_tf.errors import UserError, flag
 
-EPSILON_FALLS_FOR = 0.2  # of a run
+EPSILON_FALLS_FOR = 0.8  # of a run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -161,6 +161,14 @@ class Updates:
         applies=lambda run: run.n_step > 1,
         neutral=True,
     )
+    action_gap: float = setting(
+        0.0,
+        "qmix lowers a target by this share of what its action loses against the best one.",
+        0,
+        0.95,
+        applies=lambda run: run.algorithm == "qmix",
+        neutral=True,
+    )
     minimax_step: float = setting(
         1e-3,
         "How far m3ddpg moves an opponent's action.",
@@ -280,7 +288,7 @@ class MaddpgSettings(OwnCode, Updates, Exploration, Critics, Extensions, TeamSet
         return 1.0 if self.final_noise == 1 else self.final_noise + (1 - self.final_noise) * left
 
     def epsilon(self, left: Any) -> Any:
-        """QMIX's. It falls from 1 to --final-noise, early in the run."""
+        """QMIX's. It falls from 1 to --final-noise, and stays there for the end of the run."""
         to_come = 1 - (1 - left) / EPSILON_FALLS_FOR
         return self.final_noise + (1 - self.final_noise) * (to_come + abs(to_come)) / 2
 

@@ -71,6 +71,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
 }
 # A user's environment may have any scale and any horizon, and its steps cost more than updates do.
+# By recipe, and by algorithm.
 WHEN_STEPPED: dict[str, dict[str, Any]] = {
     "fast": {
         "num_steps": 200_000,
@@ -92,7 +93,9 @@ WHEN_STEPPED: dict[str, dict[str, Any]] = {
         "update_every": 50,
         "updates_per_round": 12,
         "overlap": True,
-    }
+    },
+    # With the recipe's pace, QMIX's values can run away.
+    "qmix": {"lr": 1e-3, "batch_size": 512, "updates_per_round": 4},
 }
 # By (setting, switch). These settings ask for noise on a schedule, in place of learned noise.
 _SCHEDULED = {"learned_noise": False, "logit_penalty": 1e-2}
@@ -114,7 +117,8 @@ BY_ALGORITHM: dict[str, dict[str, Any]] = {
         "share_parameters": True,
         "final_noise": 0.05,
         "noise_persistence": 0.0,
-        "tau": 0.03,
+        "tau": 0.02,
+        "action_gap": 0.8,
         "n_step": 8,
         "td_lambda": 0.8,
         "n_step_decay": False,

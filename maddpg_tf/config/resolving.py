@@ -55,6 +55,7 @@ def resolve_and_fit(
     defaults = table_of(family, recipe, known.stepped)
     for (name, switch), instead in family.when_given.items():
         defaults |= instead if name in given and defaults.get(switch) else {}
+    defaults |= _spelled_out(family.when_stepped.get(algorithm, {})) if known.stepped else {}
     defaults |= (its_own := family.by_algorithm.get(algorithm, {}))
     if "num_steps" in family.when_stepped.get(recipe, ()) and known.stepped:
         defaults |= _usual_length(defaults["num_steps"], given, known)

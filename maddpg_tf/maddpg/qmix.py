@@ -31,6 +31,22 @@ class Qmix(Factorised):
         self.critics.move_target()
         return {"critic_loss": loss, "mean_q": mean_q}
 
+    def td_target(self, batch: Transition, uniform: tf.Tensor) -> tf.Tensor:
+        """--action-gap is advantage learning (Bellemare et al. 2016, arXiv 1512.04860).
+
+        A wasted step costs so little that noise decides between it and a useful one, and a greedy
+        agent then gets stuck. This widens the gap between them, and the best action stays the best.
+        """
+        y = super().td_target(batch, uniform)
+        if not self.settings.action_gap:
+            return y
+        best = self.policy(self.actors.target()(batch.obs)).mode() * batch.acting[:, None]
+        played, at_best = (
+            self.critics.q(self.critics.target()(batch.obs, Joint(each)))
+            for each in (batch.action, best)
+        )
+        return tf.stop_gradient(y - self.settings.action_gap * (at_best - played))
+
     def next_actions(self, batch: Transition, uniform: tf.Tensor) -> Joint:
         """a'_i = argmax Q_i(o'_i, ·). As in double Q-learning, the target networks value them."""
         greedy = self.policy(self.actors.current()(batch.next_obs)).mode()

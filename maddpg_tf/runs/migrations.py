@@ -79,6 +79,7 @@ ADDED: dict[str, Any] = {
     "at_most": {},
     "at_least": {},
     "overlap": False,
+    "action_gap": 0.0,
 }
 
 

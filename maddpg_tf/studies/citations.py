@@ -27,6 +27,7 @@ OF_SETTING = {  # where it applied
     "optimism": ("christianos2023",),
     "critic_clock": ("pardo2018",),
     "reward_changes": ("ng1999",),
+    "action_gap": ("bellemare2016",),
     "critic_pooling": ("liu2019",),
     "critic_attention": ("iqbal2019",),
     **dict.fromkeys(("at_most", "at_least"), ("gu2021", "stooke2020")),

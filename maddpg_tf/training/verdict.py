@@ -43,6 +43,10 @@ FELL = (
     "The run did clearly better earlier, with a return of {} at step {:,.0f}. Give a lower --lr, "
     "or train with --eval-every and use --checkpoint best."
 )
+STUCK = (
+    "The run ended with a return of {} with its noise, and does clearly worse without it. Greedy "
+    "agents may be stuck in a loop. Train for longer, or evaluate with --no-greedy."
+)
 BROKEN = (
     "The policy does not keep a limit. Train for longer. If its multiplier in learning.csv ends "
     "near 50, the limit may be out of reach."
@@ -153,14 +157,19 @@ def about_limit(limit: Limit, scores: Arrays) -> str:
 def symptoms(
     learned: np.ndarray, random: np.ndarray, constant: np.ndarray, logs: Sequence[Arrays]
 ) -> list[str]:
-    """From each episode's return. Against an opponent that learns too, give no `logs`."""
+    """From each episode's return. The first of the `logs` is that of training.
+
+    Against an opponent that learns too, give none.
+    """
     found, slack = [], SLACK * abs(learned.mean() - random.mean())
     if _bounds(learned - random)[0] <= 0:
         found.append(NO_BETTER)
     if _bounds(constant - learned)[0] > slack:
         found.append(UNDER_A_CONSTANT)
-    earlier = [stretch for log in logs if log for stretch in _stretches(log)]
-    if earlier and (best := max(earlier))[0] > _bounds(learned)[1] + slack:
+    stretches, bar = [_stretches(log) for log in logs if log], _bounds(learned)[1] + slack
+    if stretches and stretches[0] and (last := stretches[0][-1][0]) > bar:
+        found.append(STUCK.format(significant(last)))
+    elif (best := max((each for log in stretches for each in log), default=(bar, 0)))[0] > bar:
         found.append(FELL.format(significant(best[0]), best[1]))
     return found
 

@@ -10,10 +10,9 @@ import argparse
 import itertools
 from pathlib import Path
 
-from suite import ROOT, Task, measure, over_time
+from suite import ROOT, Task, foraging, label_of, measure, over_time
 
 POPGYM = {"env": "popgym:popgym-RepeatPreviousEasy-v0", "num_steps": 300_000}
-FORAGING = {"env": "lbforaging:Foraging-2s-8x8-2p-2f-coop-v3", "team_reward": True}
 # Each with the steps that --history shows.
 TASKS = {
     "Recall": (over_time("over_time", "Recall"), 9),
@@ -21,7 +20,7 @@ TASKS = {
     "LongRecall": (over_time("remembering", "LongRecall"), 39),
     "Signposts": (over_time("remembering", "Signposts"), 39),
     "RepeatPreviousEasy": (Task(POPGYM), 4),
-    "Foraging": (Task(FORAGING | {"num_steps": 2_000_000}, (1,), "return_total", 200), 9),
+    "Foraging": (foraging("Foraging-2s-8x8-2p-2f-coop-v3"), 9),
 }
 METHODS = ("lstm", "history", "none", "mappo_lstm")
 
@@ -36,14 +35,17 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", help=f"any of: {', '.join(TASKS)}")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--seeds", type=int, nargs="+", help="unset: each task's own")
+    parser.add_argument("--steps", type=int, help="for a shorter run than the task's own")
     parser.add_argument("--output", type=Path, default=ROOT / "results" / "memory" / "scores.csv")
     parser.add_argument("--save-dir", type=Path, default=Path("runs/memory"), help="to carry on in")
     flags = parser.parse_args()
+    shorter = {"num_steps": flags.steps} if flags.steps else {}
     for name, method in itertools.product(flags.tasks or TASKS, flags.methods):
         task, history = TASKS[name]
         for seed in flags.seeds or task.seeds:
-            given = task.under(settings_of(method, history))
-            measure(name, given, method, seed, flags.output, flags.save_dir)
+            given = task.under(settings_of(method, history) | shorter)
+            label = f"{method} {label_of(shorter)}".strip()
+            measure(name, given, label, seed, flags.output, flags.save_dir)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ class Task(NamedTuple):
     metric: str = "return"  # of one agent, unless it is a name that `evaluate` gives
     episodes: int = 100  # of greedy evaluation
     rule: str | None = None  # to compare with, in the place of the best
+    also_sampled: bool = False  # a second row has the same policy with its noise
 
     def under(self, changes: dict) -> "Task":
         return self._replace(settings=self.settings | changes)
@@ -53,8 +54,12 @@ def one_step(name: str, metric: str = "return", episodes: int = 100, **settings:
     return Task({"env": env, "num_episodes": 1000, **settings}, FIVE, metric, episodes)
 
 
+def foraging(name: str) -> Task:
+    settings = {"env": f"lbforaging:{name}", "team_reward": True, "num_steps": 2_000_000}
+    return Task(settings, (1,), "return_total", 200, also_sampled=True)
+
+
 MPE2 = {"env": "mpe2.simple_spread_v4:parallel_env", "options": {"continuous_actions": True}}
-FORAGING = {"env": "lbforaging:Foraging-8x8-2p-2f-coop-v3", "team_reward": True}
 CHEETAH = {
     "env": "gymnasium_robotics.mamujoco_v1:parallel_env",
     "options": {"scenario": "HalfCheetah", "agent_conf": "2x3", "agent_obsk": 1},
@@ -83,7 +88,7 @@ TASKS = {
     "offloading": OFFLOADING,
     "offloading_far": OFFLOADING.under({"options": {"field": 1000, "flying_cost": 0.2}}),
     "mpe2": Task(MPE2 | {"num_steps": 2_000_000}, (1,), episodes=300),
-    "foraging": Task(FORAGING | {"num_steps": 2_000_000}, (1,), "return_total", 200),
+    "foraging": foraging("Foraging-8x8-2p-2f-coop-v3"),
     "multiwalker": Task(
         {"env": "pettingzoo.sisl.multiwalker_v10:parallel_env", "num_steps": 1_000_000},
         (1,),
@@ -121,13 +126,13 @@ def known_returns(
     return totals
 
 
-def results_of(run: maddpg_tf.Run, task: Task) -> list[float | str]:
+def results_of(run: maddpg_tf.Run, task: Task, greedy: bool = True) -> list[float | str]:
     """Ours, the naive policy's and the best's. Where none is known, the naive one is random."""
     if task.metric == "known":
         return [*known_returns(class_of(task), run.act, begin=lambda: run.act({}, first=True))]
 
     def played(**team: str) -> float:
-        scores = run.evaluate(task.episodes, greedy=True, **team)
+        scores = run.evaluate(task.episodes, greedy=greedy, **team)
         is_return = task.metric == "return"
         return scores["return_total"] / len(run.agents) if is_return else scores[task.metric]
 
@@ -163,6 +168,9 @@ def measure(name: str, task: Task, label: str, seed: int, output: Path, save_dir
     run = maddpg_tf.train(save_dir=folder, restore=folder.exists(), seed=seed, **task.settings)
     seconds, steps = round(time.process_time() - began), int(run.rewards["steps"][-1])
     store([name, seed, label, steps, *results_of(run, task), seconds], output)
+    if task.also_sampled:
+        sampled = results_of(run, task, greedy=False)
+        store([name, seed, f"{label} greedy=False".strip(), steps, *sampled, seconds], output)
 
 
 def label_of(changes: dict) -> str:

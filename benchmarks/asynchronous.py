@@ -9,13 +9,14 @@ import os
 
 from timing import HERE, ROOT, Program, parser, ready, store, train, turns
 
-# The id, and the steps of each worker in a turn.
-TASKS = {"CartPole": ("CartPole-v1", 10_000), "Pong": ("ALE/Pong-v5", 1000)}
+# The id, the recipe that matches the peer's settings, and the steps of each worker in a turn.
+TASKS = {"CartPole": ("CartPole-v1", "vectors", 10_000), "Pong": ("ALE/Pong-v5", "mnih", 1000)}
 
 
 def a3c(task: str, workers: int) -> Program:
-    env, turn = TASKS[task][0], workers * TASKS[task][1]
-    flags = ["--algorithm", "a3c", "--env", env, "--workers", workers]
+    env, recipe, steps = TASKS[task]
+    turn = workers * steps
+    flags = ["--algorithm", "a3c", "--env", env, "--recipe", recipe, "--workers", workers]
     flags += ["--num-steps", 100 * turn, "--save-rate", turn]
     return Program(train(*flags), 2 * turn, "step", cores=workers, reports=2, imports=[ROOT])
 

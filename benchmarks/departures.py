@@ -1,4 +1,4 @@
-"""Undoes each of the departures of `fast` on its own, on tasks where it should matter.
+"""Undoes each of the departures of `fast` on its own, on a task where it should matter.
 
 python benchmarks/departures.py [--seeds 1]
 
@@ -11,17 +11,17 @@ from pathlib import Path
 from suite import RESULTS, TASKS, label_of, measure
 
 UNDONE = (
-    ({"critic_clock": False}, ("battery", "gate")),
-    ({"running_observations": False}, ("platoon",)),
-    ({"reward_deviation": 0}, ("platoon", "battery")),
-    ({"squash_values": False}, ("platoon",)),
-    ({"choice_values": False}, ("stock", "gate")),
-    ({"optimism": 1}, ("climb",)),
-    ({"learned_noise": False, "logit_penalty": 0.01}, ("platoon", "breaker")),
-    ({"noise_persistence": 0}, ("kiln", "mountain_car")),
-    ({"n_step_decay": False}, ("battery",)),
-    ({"n_step": 1}, ("lander",)),
-    ({"overlap": False}, ("platoon", "battery")),
+    ({"critic_clock": False}, "battery"),
+    ({"running_observations": False}, "platoon"),
+    ({"reward_deviation": 0}, "platoon"),
+    ({"squash_values": False}, "platoon"),
+    ({"choice_values": False}, "stock"),
+    ({"optimism": 1}, "climb"),
+    ({"learned_noise": False, "logit_penalty": 0.01}, "breaker"),
+    ({"noise_persistence": 0}, "kiln"),
+    ({"n_step_decay": False}, "battery"),
+    ({"n_step": 1}, "lander"),
+    ({"overlap": False}, "battery"),
 )
 
 if __name__ == "__main__":
@@ -30,8 +30,7 @@ if __name__ == "__main__":
     parser.add_argument("--output", type=Path, default=RESULTS / "scores.csv")
     parser.add_argument("--save-dir", type=Path, default=Path("runs/suite"), help="to carry on in")
     flags = parser.parse_args()
-    for changes, names in UNDONE:
-        for name in names:
-            for seed in flags.seeds:
-                task = TASKS[name].under(changes)
-                measure(name, task, label_of(changes), seed, flags.output, flags.save_dir)
+    for changes, name in UNDONE:
+        task = TASKS[name].under(changes)
+        for seed in flags.seeds:
+            measure(name, task, label_of(changes), seed, flags.output, flags.save_dir)

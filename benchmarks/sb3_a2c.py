@@ -14,7 +14,7 @@ from torch import nn
 
 
 class OfMnih(torch_layers.BaseFeaturesExtractor):
-    """The network of the `pixels` recipe, which is smaller than the peer's own."""
+    """The network of the `mnih` recipe, which is smaller than the peer's own."""
 
     def __init__(self, space: gymnasium.Space) -> None:
         super().__init__(space, 256)

@@ -39,17 +39,23 @@ def draw_overestimation() -> None:
     figure.savefig(PICTURES / "overestimation.png")
 
 
-def draw_pong() -> None:
-    figure = Figure((6, 3), dpi=100, layout="constrained")
-    axes = figure.subplots()
-    for name, label in (("pong_standardised_a3c", "standardised"), ("pong_a3c", "defaults")):
+def draw_atari() -> None:
+    figure = Figure((9, 3), dpi=100, layout="constrained")
+    pong, kung_fu = figure.subplots(1, 2)
+    for name, recipe in (("pong_standardised_a3c", "pixels"), ("pong_a3c", "mnih")):
         [log] = [run.rewards for run in runs("asynchronous", name)]
-        axes.plot(4 * log["steps"] / 1e6, log["return_total"], label=f"our A3C, {label}")
-    axes.plot(48, 18, "k*", markersize=10, label="the A3C of Mnih et al.")
-    axes.set(xlabel="millions of frames", ylabel="score in Pong", xlim=(0, 50), ylim=(-22, 22))
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    figure.savefig(PICTURES / "pong.png")
+        pong.plot(4 * log["steps"] / 1e6, log["return_total"], label=f"our A3C, {recipe}")
+    pong.plot(48, 18, "k*", markersize=10, label="the A3C of Mnih et al.")
+    pong.set(title="Pong", ylabel="score in training", xlim=(0, 50), ylim=(-22, 22))
+    pong.legend(loc="lower right")
+    [rows] = measured("kung_fu_master").values()
+    frames = [4 * int(row["steps"]) / 1e6 for row in rows]
+    kung_fu.plot(frames, [float(row["return_total"]) for row in rows])
+    kung_fu.set(title="Kung-Fu Master", ylim=(0, None))
+    for axes in (pong, kung_fu):
+        axes.set(xlabel="millions of frames")
+        axes.grid(alpha=0.3)
+    figure.savefig(PICTURES / "atari.png")
 
 
 if __name__ == "__main__":
@@ -57,7 +63,7 @@ if __name__ == "__main__":
         chosen = [run for task in tasks for group in groups for run in runs(group, task)]
         maddpg_tf.plot(chosen, PICTURES / f"{name}.png")
     draw_overestimation()
-    draw_pong()
+    draw_atari()
     for name, experiment in EXPERIMENTS.items():
         if experiment.drawn:
             draw_figure(name, ROOT / "results" / "paper", PICTURES / f"{name}.png")

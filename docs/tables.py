@@ -17,8 +17,10 @@ import numpy as np
 import maddpg_tf
 from maddpg_tf.analysis.published import released_code
 from maddpg_tf.cli import train
+from maddpg_tf.cli.flags import as_flags
 from maddpg_tf.config import ppo
 from maddpg_tf.config.asynchronous import RECIPES as ASYNCHRONOUS_RECIPES
+from maddpg_tf.config.fields import literal
 from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.recipes import RECIPES, WHEN_STEPPED
 from maddpg_tf.config.resolving import FIELDS, expand, resolve
@@ -43,7 +45,6 @@ SUITE = {
     "mountain_car": ("MountainCarContinuous", "94.7 (tuned SAC)"),
     "lander": ("LunarLanderContinuous", "260 (tuned SAC)"),
     "cheetah": ("HalfCheetah 2x3", "3,900 (MADDPG)"),
-    "offloading": ("Offloading", ""),
 }
 REASONS = {
     "table1": "Some seeds of MADDPG stall. Our baselines stay put, where the paper's wander off.",
@@ -180,23 +181,40 @@ def score_of(row: dict[str, str]) -> float:
     return (ours - naive) / (best - naive)
 
 
-def by_default(task: str) -> tuple[str, list[dict[str, str]]]:
-    """A task's seeds under the default learner, and a mark if their updates did not overlap."""
-    results = measured("suite/scores", "task", "set")
-    for name, changed in results:
-        settings = {each for each in changed.split() if not each.startswith("num_steps=")}
-        if name == task and settings <= {"overlap=False"}:
-            return " †" * len(settings), results[name, changed]
-    raise KeyError(task)
+def longest(name: str, task: str, label: str = "") -> list[dict[str, str]]:
+    """The seeds of a task's longest runs under one label. No label means the default learner."""
+    found = [
+        seeds
+        for (each, changed), seeds in measured(f"{name}/scores", "task", "set").items()
+        if each == task and re.sub(r"num_steps=\d+", "", changed).split() == label.split()
+    ]
+    return max(found, key=lambda seeds: int(seeds[0]["steps"]), default=[])
+
+
+def by_default(task: str) -> list[dict[str, str]]:
+    return longest("suite", task)
+
+
+def core_seconds(seeds: list[dict[str, str]]) -> str:
+    return f"{np.median([int(row['cpu_seconds']) for row in seeds]):,.0f}"
+
+
+def result_of(row: dict[str, str]) -> str:
+    """A score where the best is known, and otherwise the return."""
+    has_best = row["best"] and not row["task"].startswith("offloading")
+    return f"{score_of(row):.2f}" if has_best else number(float(row["ours"]))
+
+
+def by_seed(seeds: list[dict[str, str]]) -> str:
+    return ", ".join(f"{row['seed']}: {result_of(row)}" for row in seeds)
 
 
 def over_time(*names: str) -> str:
     rows = []
     for name in names:
-        mark, seeds = by_default(name.lower())
+        seeds = by_default(name.lower())
         known = [number(float(seeds[0][column])) for column in ("naive", "best")]
-        ours = ", ".join(f"{seed['seed']}: {score_of(seed):.2f}" for seed in seeds)
-        rows.append([name + mark, *known, ours])
+        rows.append([name, *known, by_seed(seeds)])
     return table(["Task", "Naive return", "Best return", "Our score, by seed"], rows)
 
 
@@ -205,9 +223,8 @@ def beside_sb3() -> str:
     for (name, peer), theirs in results.items():
         if peer.startswith("peer="):
             cells = [
-                f"{np.mean([*map(score_of, seeds)]):.2f} in "
-                f"{np.median([int(seed['cpu_seconds']) for seed in seeds]):.0f} s"
-                for seeds in (by_default(name)[1], theirs)
+                f"{np.mean([*map(score_of, seeds)]):.2f} in {core_seconds(seeds)} s"
+                for seeds in (by_default(name), theirs)
             ]
             rows.append([name.title(), cells[0], f"{peer.removeprefix('peer=')}: {cells[1]}"])
     return table(["Task", "Ours", "Stable-Baselines3"], rows)
@@ -216,12 +233,31 @@ def beside_sb3() -> str:
 def suite() -> str:
     rows = []
     for name, (title, best) in SUITE.items():
-        mark, seeds = by_default(name)
+        seeds = by_default(name)
         steps, random = f"{int(seeds[0]['steps']):,}", number(float(seeds[0]["naive"]))
-        known = best or f"{number(float(seeds[0]['best']))} (a rule)"
-        ours = ", ".join(f"{x['seed']}: {number(float(x['ours']))}" for x in seeds)
-        rows.append([title + mark, steps, known, random, ours])
+        rows.append([title, steps, best, random, by_seed(seeds)])
     return table(["Task", "Steps", "To compare with", "Random play", "Ours, by seed"], rows)
+
+
+def offloading() -> str:
+    results, rows = measured("suite/scores", "task", "set"), []
+    for name, title in (("offloading", "As it is"), ("offloading_far", "Larger and dearer")):
+        ours, ddpg = results[name, ""], results[name, "algorithm=ddpg"]
+        known = [number(float(ours[0][column])) for column in ("naive", "best")]
+        rows.append([title, *known, by_seed(ours), by_seed(ddpg)])
+    return table(["Offloading", "Random play", "The rule", "MADDPG, by seed", "DDPG"], rows)
+
+
+def departures() -> str:
+    rows = []
+    for (name, changed), seeds in measured("suite/scores", "task", "set").items():
+        undone = dict(each.split("=") for each in changed.split())
+        if undone and not undone.keys() & {"peer", "algorithm", "num_steps", "greedy"}:
+            typed = " ".join(as_flags({key: literal(value) for key, value in undone.items()}))
+            usual = [x for x in by_default(name) if x["seed"] in {y["seed"] for y in seeds}]
+            title = SUITE.get(name, [name.title()])[0]
+            rows.append([f"`{typed}`", title, by_seed(usual), by_seed(seeds)])
+    return table(["Flags", "Task", "Without them, by seed", "With them"], sorted(rows))
 
 
 def memory() -> str:
@@ -229,16 +265,14 @@ def memory() -> str:
         "none": "MADDPG",
         "history": "MADDPG, `--history`",
         "lstm": "MADDPG, `--lstm`",
+        "lstm greedy=False": "MADDPG, `--lstm`, with its noise",
         "mappo_lstm": "MAPPO, `--lstm`",
     }
-    results, rows = measured("memory/scores", "task", "set"), []
-    for task, method in itertools.product(dict.fromkeys(task for task, _ in results), methods):
-        if seeds := results.get((task, method)):
-            scores = [score_of(x) if x["best"] else float(x["ours"]) for x in seeds]
-            by_seed = (f"{x['seed']}: {y:.2f}" for x, y in zip(seeds, scores, strict=True))
-            seconds = f"{np.median([int(x['cpu_seconds']) for x in seeds]):.0f}"
+    tasks, rows = [task for [task] in measured("memory/scores", "task")], []
+    for task, method in itertools.product(tasks, methods):
+        if seeds := longest("memory", task, method):
             steps = f"{round(int(seeds[0]['steps']), -3):,}"
-            rows.append([task, steps, methods[method], ", ".join(by_seed), seconds])
+            rows.append([task, steps, methods[method], by_seed(seeds), core_seconds(seeds)])
     return table(["Task", "Steps", "Method", "Score, by seed", "Core-seconds"], rows)
 
 
@@ -269,24 +303,57 @@ def baselines() -> str:
     }
     tasks = {task: measured(f"baselines/{task}", "method") for task, _ in columns.values()}
 
-    def values(task: str, method: tuple[str, ...], column: str) -> np.ndarray:
-        return np.array([float(row[column]) for row in tasks[task][method]])
+    def values(task: str, method: tuple[str], column: str) -> np.ndarray:
+        return np.array([float(row[column]) for row in tasks[task].get(method, ())])
 
+    rows = []
+    for method, [first, *_] in tasks["spread"].items():
+        results = [values(task, method, name) for task, name in columns.values()]
+        cells = [mean_and_interval(each) if each.size else "" for each in results]
+        seconds = [values(task, method, "seconds") for task in tasks]
+        medians = ", ".join(f"{np.median(each):.0f}" for each in seconds if each.size)
+        rows.append([*method, *cells, f"{medians} ({first['processor'].split()[0]})"])
+    return table(["Method", *columns, "Seconds for each task"], rows)
+
+
+def additions() -> str:
+    """Each on a task where it should matter, beside the same task without it. All are seed 1."""
+
+    def scored(name: str, task: str, label: str) -> str:
+        first = longest(name, task, label)[:1]
+        return f"{result_of(first[0])} in {core_seconds(first)} s"
+
+    def seen(name: str) -> str:
+        run = measured("baselines/seeing", "run")[name,][0]
+        return f"{float(run['ours']):.1f} in {run['seconds']} s"
+
+    forgetful = ["MADDPG", scored("memory", "Coasting", "none")]
+    crowd, alone = "Spread with 30 agents", ["DDPG", seen("crowd_ddpg")]
+    [qmix, *_] = longest("suite", "foraging", "algorithm=qmix")
     rows = [
+        ["`--history 2`", "Coasting", scored("memory", "Coasting", "history"), *forgetful],
+        ["`--lstm`", "Coasting", scored("memory", "Coasting", "lstm"), *forgetful],
+        ["Convolutions", "Pursuit", seen("pursuit"), "Flat networks", seen("pursuit_flat")],
+        ["A critic that attends", crowd, seen("crowd"), *alone],
+        ["FACMAC", crowd, seen("crowd_facmac"), *alone],
         [
-            *method,
-            *(mean_and_interval(values(task, method, name)) for task, name in columns.values()),
-            ", ".join(f"{np.median(values(task, method, 'seconds')):.0f}" for task in tasks),
-        ]
-        for method in tasks["spread"]
+            "QMIX",
+            "Foraging",
+            scored("suite", "foraging", qmix["set"]),
+            "Random play",
+            qmix["naive"],
+        ],
     ]
-    return table(["Method", *columns, "Seconds for the three tasks"], rows)
+    return table(
+        ["Method", "Task", "Result and cost", "Compared with", "Its result and cost"], rows
+    )
 
 
 def seeing() -> str:
     names = {
         "crowd": ("Spread, 30 agents that see everything", "MADDPG with sets and attention"),
         "crowd_ddpg": ("", "Independent DDPG with sets"),
+        "crowd_facmac": ("", "FACMAC with sets"),
         "six": ("Spread, 6 agents", "MADDPG with sets and attention"),
         "six_as_15": ("Spread, 15 agents", "that policy, with no more training"),
         "pursuit": ("Pursuit", "MADDPG with convolutions"),
@@ -308,23 +375,11 @@ def pistonball() -> str:
     return f"The process needed at most {run['gb']} GB of memory in a run of {run['steps']} steps."
 
 
-def factorised() -> str:
-    spread = measured("baselines/spread", "method") | measured("factorised/spread", "method")
-    rows = []
-    for method in ("MADDPG", "DDPG", "FACMAC", "QMIX"):
-        runs = spread[method,]
-        returns = mean_and_interval(np.array([float(run["return"]) for run in runs]))
-        seconds = np.median([float(run["seconds"]) for run in runs])
-        rows.append([method, f"1 to {len(runs)}", returns, f"{seconds:.0f}"])
-    return table(["Method", "Seeds", "Return on spread", "Core-seconds"], rows)
-
-
 def qmix_foraging() -> str:
-    [[run]] = measured("factorised/foraging", "task").values()
-    return (
-        f"After {int(run['steps']):,} steps and {run['cpu_seconds']} core-seconds, seed "
-        f"{run['seed']} has a greedy return of {run['ours']}. Random play has {run['naive']}."
-    )
+    ways = ("algorithm=qmix", "algorithm=qmix greedy=False")
+    greedy, noisy = (longest("suite", "foraging", way) for way in ways)
+    cells = [f"{round(int(greedy[0]['steps']), -3):,}", by_seed(greedy), by_seed(noisy)]
+    return table(["Steps", "Greedy return, by seed", "With ε = 0.05"], [cells])
 
 
 def limits() -> str:
@@ -398,18 +453,22 @@ def peers(name: str = "peers") -> str:
     return table(header, rows)
 
 
-def to_return(name: str = "peers") -> str:
-    """`name` has the released code's speed on the same day."""
-    turns = measured(f"performance/{name}", "scenario", "program")["simple_spread", "openai/maddpg"]
+def to_return() -> str:
+    turns = measured("performance/peers", "scenario", "program")["simple_spread", "openai/maddpg"]
     episodes = released_code("simple_spread", "return_total").episode[-1]
-    whole, rows = episodes * np.median(paces(turns)), []
-    for [seed], [run] in measured("performance/to_return", "seed").items():
-        first, seconds = float(run["seconds_to_first_row"]), float(run["seconds"])
-        cells = [f"{int(run['episodes']):,}", f"{first:.1f}", f"{seconds:.1f}"]
-        rows.append([f"`fast`, seed {seed}", *cells, f"{whole / seconds:.0f}"])
-    rows.append(["The released code", f"{episodes:,.0f}", "", f"{whole:,.0f}", ""])
-    header = ["Run", "Episodes", "Seconds to the first report", "Seconds in all", "Times sooner"]
-    return table(header, rows)
+    whole = episodes * np.median(paces(turns))
+    rows = [["The released code", f"{episodes:,.0f}", "", f"{whole:,.0f}", "1"]]
+    labels = {"PQN-VDN": "JaxMARL's PQN-VDN", "fast": "maddpg-tf, `fast`"}
+    for name, label in labels.items():
+        runs = measured("performance/to_return", "program")[name,]
+        played, first, seconds = (
+            np.array([float(run[column]) for run in runs])
+            for column in ("episodes", "seconds_to_first_row", "seconds")
+        )
+        cells = [median_and_range(x, ",.0f") for x in (played, first, seconds)]
+        rows.append([label, *cells, f"{whole / np.median(seconds):.0f}"])
+    header = ["Program", "Episodes", "Seconds to the first report", "Seconds in all"]
+    return table([*header, "Times sooner"], rows)
 
 
 def scaling() -> str:
@@ -589,7 +648,7 @@ def microgrid(minus: str, *methods: str) -> str:
 
 
 MAKERS = (
-    limits, factorised, qmix_foraging,
+    limits, qmix_foraging,
     microgrid,
     seeing, pistonball,
     memory, memory_cost,
@@ -597,7 +656,7 @@ MAKERS = (
     beside_released, speaker_listener, asynchronous_results, paper, recipes,
     asynchronous_recipes, flags, scenario, example, cross_play, timed_on, peers, to_return, scaling,
     microseconds, steps_per_second, workers, environments, suite, checkpoints, glance, baselines,
-    reference,
+    reference, offloading, departures, additions,
     crowds, ppo_recipes, start_up, chases, over_time, beside_sb3,
     cores, updates, to_score,
 )  # fmt: skip

@@ -113,7 +113,7 @@ def paths_of(runs: Sequence["Run | PathLike"]) -> list[Path]:
 class Play(TypedDict, total=False):
     """How a run's episodes are played."""
 
-    greedy: bool | None  # unset: without noise in the user's task, and sampled in a built-in one
+    greedy: bool | None  # unset: as `Settings.plays_greedily` says
     seed: int
     adversaries: Team  # from another run, or "random" or a rule
     good: Team  # the same. Where there is one team, it is all agents
@@ -249,8 +249,7 @@ class Run:
         return Run(self._folder.path, self._task, self._source, self._builders, checkpoint)
 
     def _is_greedy(self, asked: bool | None) -> bool:
-        """The released code samples. In another task, noise would only blur a comparison."""
-        return self.settings.is_the_users_task if asked is None else asked
+        return self.settings.plays_greedily if asked is None else asked
 
     @contextlib.contextmanager
     def _play(

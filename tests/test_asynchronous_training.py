@@ -19,6 +19,8 @@ from helpers import ROOT, assert_same, weights
 
 import maddpg_tf
 from maddpg_tf import UserError
+from maddpg_tf.config.fitting import Traits
+from maddpg_tf.config.resolving import resolve
 
 CARTPOLE = {"env": "CartPole-v1", "workers": 1, "num_steps": 30_000, "save_rate": 1000}
 
@@ -34,6 +36,10 @@ def test_a3c_learns(a3c):
     )
     assert 0.1 < a3c.log("learning")["entropy_agent_0"][-1] < np.log(2) - 0.02
     assert maddpg_tf.plot(a3c).axes[0].get_ylabel().startswith("return")
+
+
+def test_a3c_is_evaluated_by_sampling_as_in_its_paper(a3c):
+    assert a3c.evaluate(1)["actions"] == "sampled"
 
 
 @pytest.mark.parametrize("algorithm", ["n_step_q", "one_step_q", "one_step_sarsa"])
@@ -189,6 +195,15 @@ def test_the_lstm_remembers():
             obs, reward, *ended, _ = env.step(int(action[0]))
         turns.add((int(action[0]), reward))
     assert turns == {(0, 1), (1, 1)}
+
+
+def test_pictures_get_the_settings_that_learned_pong_and_the_papers_keep_a_name():
+    atari = Traits(stepped=True, image_side=84)
+    changed = ("standardize_observations", "actor_lr", "rollout_steps", "rmsprop_epsilon")
+    for name, given in (("pong_standardised_a3c-1", {}), ("pong_a3c-1", {"recipe": "mnih"})):
+        stored = maddpg_tf.load(ROOT / "results" / "asynchronous" / name)
+        ours = resolve(atari, algorithm="a3c", **given)
+        assert all(getattr(ours, key) == getattr(stored.settings, key) for key in changed)
 
 
 @pytest.mark.slow

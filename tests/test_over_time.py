@@ -295,6 +295,10 @@ def test_the_closing_check_names_each_symptom():
     assert symptoms(50 + noise, 0 * noise, 0 * noise, [fell]) == [FELL.format("90.00", 3000)]
     rose = fell | {"return_total": np.sort(fell["return_total"])}
     assert symptoms(50 + noise, 0 * noise, 0 * noise, [rose]) == [STUCK.format("90.00")]
+    assert symptoms(noise, 0 * noise, noise, [rose]) == [STUCK.format("90.00")]
+    assert symptoms(noise, 100 + noise, noise, [rose]) == [NO_BETTER, STUCK.format("90.00")]
+    sampled = symptoms(50 + noise, 0 * noise, 0 * noise, [rose], greedy=False)
+    assert sampled == [FELL.format("90.00", 5000)]
 
 
 @pytest.mark.parametrize(

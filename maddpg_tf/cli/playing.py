@@ -17,7 +17,7 @@ from maddpg_tf.runs.folder import RunFolder
 
 
 def define_greedy(flags: Flags) -> None:
-    unset = "Unset: on in your own task, and off in a built-in scenario."
+    unset = "Unset: on in your own task, but off in a built-in scenario or an asynchronous method."
     flags.add("greedy", bool, None, f"Act without noise. --no-greedy samples. {unset}")
 
 

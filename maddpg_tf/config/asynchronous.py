@@ -38,7 +38,17 @@ _IMAGES = _MNIH | {
     "activation": "relu",
     "reward_scale": 1.0,
 }
-# `pixels` has the settings of Mnih et al.
+_ATARI = _IMAGES | {
+    "num_steps": 12_000_000,  # a step is four frames
+    "lr": 7e-4,
+    "num_units": 256,
+    "lstm_cells": 256,
+    "rollout_steps": 5,
+    "rmsprop_epsilon": 0.1,
+    "clip_rewards": True,
+    "target_every": 10_000,
+    "epsilon_steps": 1_000_000,
+}
 RECIPES: dict[str, dict[str, Any]] = {
     "vectors": _MNIH | {"num_steps": 200_000, "lr": 1e-3},
     "continuous": {
@@ -60,17 +70,13 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epsilon_steps": 100_000,
     },
     "pixels": {
-        **_IMAGES,
-        "num_steps": 12_000_000,  # a step is four frames of Atari
-        "lr": 7e-4,
-        "num_units": 256,
-        "lstm_cells": 256,
-        "rollout_steps": 5,
-        "rmsprop_epsilon": 0.1,
-        "clip_rewards": True,
-        "target_every": 10_000,
-        "epsilon_steps": 1_000_000,
+        **_ATARI,
+        "standardize_observations": True,  # which takes the background away
+        "lr": 3e-4,
+        "rollout_steps": 20,
+        "rmsprop_epsilon": 1e-3,
     },
+    "mnih": _ATARI,
     "particles": {
         **_MNIH,
         "lr": 3e-3,

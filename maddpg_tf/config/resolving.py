@@ -110,7 +110,8 @@ def _completed(
         following["update_every"] = every + -every % given["num_envs"]
     # It is the greedy policy that keeps limits, and that an --env's test set will be played by.
     validates = chosen.get("env") and (chosen.get("eval_cases") or chosen.get("eval_options"))
-    if chosen.get("eval_every") and (validates or chosen.get("at_most") or chosen.get("at_least")):
+    has_limits = chosen.get("at_most") or chosen.get("at_least")
+    if chosen.get("eval_every") and (validates or has_limits) and not is_asynchronous:
         following["eval_greedy"] = True
     return defaults | following | given
 

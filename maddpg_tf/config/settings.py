@@ -153,6 +153,14 @@ class Settings(Recording, Remembering, Optimisation, Run, Task):
         return self.family == "asynchronous"
 
     @property
+    def plays_greedily(self) -> bool:
+        """Unless asked otherwise, since noise would only blur a comparison.
+
+        The released code samples, and so do Mnih et al.: a greedy A3C may do nothing at all.
+        """
+        return self.is_the_users_task and not self.asynchronous
+
+    @property
     def cores(self) -> int:
         return 1
 

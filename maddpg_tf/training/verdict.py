@@ -1,8 +1,8 @@
 """The closing check of a run on a user's own task: did the agents learn anything worth having?
 
-Beating random play proves little. So the greedy policy also meets the best of some constant
-actions, on the same episodes, and the run's own earlier returns. Whatever breaks one of the run's
-limits is no yardstick.
+Beating random play proves little. So the policy, played as `evaluate` would play it, also meets the
+best of some constant actions, on the same episodes, and the run's own earlier returns. Whatever
+breaks one of the run's limits is no yardstick.
 """
 
 import dataclasses
@@ -77,8 +77,8 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
 
     Where there are two teams, one at a time is replaced. `logs` have the run's earlier returns.
     """
-    agents, greedy = trained.config.agents, trained.policies()
-    limits = trained.config.settings.limits
+    agents, settings, own = trained.config.agents, trained.config.settings, trained.policies()
+    limits, greedy = settings.limits, settings.plays_greedily
     count = int(np.clip(SHARE * log.episodes, FEWEST, MOST))
     if isinstance(env, SteppedEnv) and not env.episode_limit:  # a greedy policy may never end one
         usual = log.steps / max(log.episodes, 1)
@@ -86,8 +86,8 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
 
     def played(who: Sequence[int], make: Callable[[AgentSpec], Policy], count: int) -> Arrays:
         """On a stream of seeds that `evaluate` does not use."""
-        policies = [make(agents[i]) if i in who else each for i, each in enumerate(greedy)]
-        return play(env, policies, count, OWN_SEEDS + trained.config.settings.seed, True).scores()
+        policies = [make(agents[i]) if i in who else each for i, each in enumerate(own)]
+        return play(env, policies, count, OWN_SEEDS + settings.seed, greedy).scores()
 
     def returns(scores: Arrays) -> np.ndarray:
         """[agents, episodes]"""
@@ -125,11 +125,13 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
         if limits and np.isnan(constant).any():
             of_constants = f"none of {LEVELS} constant actions keeps the limits"
         lines.append(
-            f"Greedy return of {name}: {significant(learned.mean())}. Random play gets "
-            f"{significant(random.mean())} in the same {count} episodes"
+            f"{'Greedy' if greedy else 'Sampled'} return of {name}: {significant(learned.mean())}. "
+            f"Random play gets {significant(random.mean())} in the same {count} episodes"
             f"{'' if is_fair else ' but breaks a limit'}, and {of_constants}."
         )
-        for symptom in symptoms(learned, random, constant, () if groups or limits else logs):
+        for symptom in symptoms(
+            learned, random, constant, () if groups or limits else logs, greedy
+        ):
             if is_fair or symptom != NO_BETTER:
                 warn(f"{symptom} {lines[-1]}")
     return lines + [about_limit(limit, scores) for limit in limits]
@@ -155,7 +157,11 @@ def about_limit(limit: Limit, scores: Arrays) -> str:
 
 
 def symptoms(
-    learned: np.ndarray, random: np.ndarray, constant: np.ndarray, logs: Sequence[Arrays]
+    learned: np.ndarray,
+    random: np.ndarray,
+    constant: np.ndarray,
+    logs: Sequence[Arrays],
+    greedy: bool = True,
 ) -> list[str]:
     """From each episode's return. The first of the `logs` is that of training.
 
@@ -167,7 +173,9 @@ def symptoms(
     if _bounds(constant - learned)[0] > slack:
         found.append(UNDER_A_CONSTANT)
     stretches, bar = [_stretches(log) for log in logs if log], _bounds(learned)[1] + slack
-    if stretches and stretches[0] and (last := stretches[0][-1][0]) > bar:
+    if greedy and stretches and stretches[0] and (last := stretches[0][-1][0]) > bar:
+        if last > _bounds(random)[1]:  # it has learned, so the usual remedy would mislead
+            found = [symptom for symptom in found if symptom != NO_BETTER]
         found.append(STUCK.format(significant(last)))
     elif (best := max((each for log in stretches for each in log), default=(bar, 0)))[0] > bar:
         found.append(FELL.format(significant(best[0]), best[1]))

@@ -92,7 +92,8 @@ def _evaluations(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]
     added["save_rate"] = min(settings.save_rate, every)  # as `on_row` comes with the rows
     if settings.is_the_users_task:
         has_cases = given.get("eval_cases", settings.eval_cases)  # --init-from may bring them
-        usual = {"eval_greedy": True} | ({} if has_cases else {"eval_episodes": EPISODES})
+        usual: dict[str, Any] = {"eval_greedy": settings.plays_greedily}
+        usual |= {} if has_cases else {"eval_episodes": EPISODES}
         added |= {name: value for name, value in usual.items() if name not in given}
     return added
 

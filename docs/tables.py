@@ -233,7 +233,7 @@ def beside_sb3() -> str:
 def suite() -> str:
     rows = []
     for name, (title, best) in SUITE.items():
-        seeds = by_default(name)
+        seeds = longest("suite", name, "overlap=False" * (name == "cheetah"))
         steps, random = f"{int(seeds[0]['steps']):,}", number(float(seeds[0]["naive"]))
         rows.append([title, steps, best, random, by_seed(seeds)])
     return table(["Task", "Steps", "To compare with", "Random play", "Ours, by seed"], rows)
@@ -312,7 +312,9 @@ def baselines() -> str:
         cells = [mean_and_interval(each) if each.size else "" for each in results]
         seconds = [values(task, method, "seconds") for task in tasks]
         medians = ", ".join(f"{np.median(each):.0f}" for each in seconds if each.size)
-        rows.append([*method, *cells, f"{medians} ({first['processor'].split()[0]})"])
+        rows.append(
+            [*method, *cells, f"{medians} ({first['processor'].split()[0].removesuffix('(R)')})"]
+        )
     return table(["Method", *columns, "Seconds for each task"], rows)
 
 
@@ -424,9 +426,11 @@ def median_and_range(values: np.ndarray, form: str = ".2f") -> str:
 
 
 def timed_on() -> str:
-    files = sorted((ROOT / "results" / "performance").glob("*.csv"))
-    names = {name for path in files for [name] in measured(f"performance/{path.stem}", "processor")}
-    return f"The processor was an {' and an '.join(sorted(names))}."
+    scripts = {}
+    for path in sorted((ROOT / "results" / "performance").glob("*.csv")):
+        for [name] in measured(f"performance/{path.stem}", "processor"):
+            scripts.setdefault(name, []).append(f"`{path.name}`")
+    return table(["Processor", "Timings"], [[k, ", ".join(v)] for k, v in scripts.items()])
 
 
 def peers(name: str = "peers") -> str:
@@ -454,21 +458,13 @@ def peers(name: str = "peers") -> str:
 
 
 def to_return() -> str:
-    turns = measured("performance/peers", "scenario", "program")["simple_spread", "openai/maddpg"]
-    episodes = released_code("simple_spread", "return_total").episode[-1]
-    whole = episodes * np.median(paces(turns))
-    rows = [["The released code", f"{episodes:,.0f}", "", f"{whole:,.0f}", "1"]]
-    labels = {"PQN-VDN": "JaxMARL's PQN-VDN", "fast": "maddpg-tf, `fast`"}
-    for name, label in labels.items():
-        runs = measured("performance/to_return", "program")[name,]
-        played, first, seconds = (
-            np.array([float(run[column]) for run in runs])
-            for column in ("episodes", "seconds_to_first_row", "seconds")
-        )
-        cells = [median_and_range(x, ",.0f") for x in (played, first, seconds)]
-        rows.append([label, *cells, f"{whole / np.median(seconds):.0f}"])
-    header = ["Program", "Episodes", "Seconds to the first report", "Seconds in all"]
-    return table([*header, "Times sooner"], rows)
+    runs, rows = measured("performance/to_return", "program"), []
+    for name, label in {"fast": "maddpg-tf, `fast`", "PQN-VDN": "JaxMARL's PQN-VDN"}.items():
+        columns = ("episodes", "seconds_to_first_row", "seconds")
+        values = (np.array([float(run[column]) for run in runs[name,]]) for column in columns)
+        rows.append([label, len(runs[name,]), *(median_and_range(x, ",.0f") for x in values)])
+    header = ["Program", "Seeds", "Episodes", "Seconds to the first report", "Seconds in all"]
+    return table(header, rows)
 
 
 def scaling() -> str:

@@ -64,7 +64,9 @@ def test_every_reference_is_called_for_by_something_that_exists():
     assert citations.OF_SETTING.keys() <= FIELDS.keys()
     assert citations.OF_ALGORITHM.keys() == ALGORITHMS.keys()
     used = set().union(*citations.OF_SETTING.values(), *citations.OF_ALGORITHM.values())
-    assert citations.entries().keys() == used | {"mordatch2017", "maddpgtf"}
+    remembering = citations.bibtex([{"algorithm": "maddpg", "lstm": True, "scenario": "simple"}])
+    used |= {key for key, entry in citations.entries().items() if entry in remembering}
+    assert citations.entries().keys() == used
     assert f"version: {maddpg_tf.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 

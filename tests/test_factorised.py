@@ -98,6 +98,19 @@ def test_facmac_has_one_value_and_no_gradient_for_an_agent_that_does_not_act():
     assert tape.gradient(q, batch.action).numpy().any((1, 2)).tolist() == [True, True, False]
 
 
+def test_the_mixers_weights_do_not_grow_with_its_first_layer():
+    mixer = learner_and_batch("simple_spread", algorithm="facmac")[0].critics.model
+    rng = np.random.default_rng(0)
+    x, utilities = (rng.normal(size=(8, each.shape[1])) for each in mixer.inputs)
+    np.testing.assert_allclose(mixer([1000 * x, utilities]), mixer([x, utilities]), atol=1e-4)
+
+
+def test_epsilon_falls_over_the_first_tenth_of_a_run():
+    settings = learner_and_batch("simple", algorithm="qmix")[0].settings
+    found = [settings.epsilon(left) for left in (1, 0.95, 0.9, 0)]
+    assert found == pytest.approx([1, 0.525, 0.05, 0.05])
+
+
 def test_epsilon_greedy_is_uniform_over_the_legal_choices():
     heads, count = learner_and_batch("simple", algorithm="qmix")[0].heads, 40_000
     logits = np.float32([0, 30, -30, ILLEGAL, 1])[None, :, None]

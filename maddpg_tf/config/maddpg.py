@@ -16,7 +16,7 @@ from maddpg_tf.config.recipes import BY_ALGORITHM, RECIPES, REQUIRED, WHEN_GIVEN
 from maddpg_tf.config.teams import CriticDesign, TeamSettings
 from maddpg_tf.errors import UserError, flag
 
-EPSILON_FALLS_FOR = 0.8  # of a run
+EPSILON_FALLS_FOR = 0.1  # of a run, as Papoudakis et al. (2021) have it for foraging
 
 
 @dataclasses.dataclass(frozen=True)

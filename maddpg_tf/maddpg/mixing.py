@@ -36,8 +36,10 @@ def build_mixer(layout: Layout) -> keras.Model:
     settings, count, ops = layout.settings, len(layout.learners), keras.ops
     x = keras.Input((layout.observed * layout.observation_size,), name="observations")
     utilities = keras.Input((count,), name="utilities")
-    hyper = hidden_layer(x, settings.num_units, settings.layer_norm)
-    hyper = hidden_layer(hyper, settings.num_units, settings.layer_norm)
+    # Each of Adam's steps moves a layer in proportion to its number of inputs, and in a crowd x
+    # has thousands. Layer norm keeps that from inflating g's weights.
+    hyper = hidden_layer(x, settings.num_units, norm=True)
+    hyper = hidden_layer(hyper, settings.num_units, norm=True)
     first, bias, second = (keras.layers.Dense(WIDTH * n)(hyper) for n in (count, 1, 1))
     first = ops.abs(ops.reshape(first, (-1, count, WIDTH)))
     hidden = ops.elu(ops.sum(utilities[:, :, None] * first, 1) + bias)

@@ -155,7 +155,7 @@ def test_rewards_that_first_differ_in_training_are_refused_then():
 @pytest.mark.parametrize("algorithm", ["facmac", "qmix"])
 def test_an_agent_learns_from_what_its_team_earns_after_it_has_left(algorithm, cli):
     env = f"{__file__}:Errand"
-    run = maddpg_tf.train(env=env, algorithm=algorithm, num_steps=4000, batch_size=64)
+    run = maddpg_tf.train(env=env, algorithm=algorithm, num_steps=4000)
     assert run.evaluate(50)["return_total"] == 2
     assert run.evaluate(50, good=run.path, greedy=False)["return_total"] < 2
     obs, _ = Errand().reset(0)

@@ -94,8 +94,8 @@ WHEN_STEPPED: dict[str, dict[str, Any]] = {
         "updates_per_round": 12,
         "overlap": True,
     },
-    # With the recipe's pace, QMIX's values can run away.
-    "qmix": {"lr": 1e-3, "batch_size": 512, "updates_per_round": 4},
+    # With the recipe's many small updates, QMIX's values can run away.
+    "qmix": {"lr": 3e-3, "num_units": 128, "batch_size": 512, "updates_per_round": 4},
 }
 # By (setting, switch). These settings ask for noise on a schedule, in place of learned noise.
 _SCHEDULED = {"learned_noise": False, "logit_penalty": 1e-2}

@@ -64,9 +64,11 @@ def test_every_reference_is_called_for_by_something_that_exists():
     assert citations.OF_SETTING.keys() <= FIELDS.keys()
     assert citations.OF_ALGORITHM.keys() == ALGORITHMS.keys()
     used = set().union(*citations.OF_SETTING.values(), *citations.OF_ALGORITHM.values())
+    others = {"mordatch2017", "maddpgtf", "greff2017", "tallec2018"}
+    entries = citations.entries()
+    assert entries.keys() == used | others
     remembering = citations.bibtex([{"algorithm": "maddpg", "lstm": True, "scenario": "simple"}])
-    used |= {key for key, entry in citations.entries().items() if entry in remembering}
-    assert citations.entries().keys() == used
+    assert all(entries[key] in remembering for key in others)
     assert f"version: {maddpg_tf.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 

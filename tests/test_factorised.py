@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from gymnasium import spaces
-from helpers import ROOT, assert_same, small_replay, weights
+from helpers import ROOT, assert_same, layout_of, small_replay, weights
 from pettingzoo import ParallelEnv
 from test_variants import learner_and_batch
 
@@ -106,7 +106,7 @@ def test_the_mixers_weights_do_not_grow_with_its_first_layer():
 
 
 def test_epsilon_falls_over_the_first_tenth_of_a_run():
-    settings = learner_and_batch("simple", algorithm="qmix")[0].settings
+    settings = layout_of("simple", algorithm="qmix").settings
     found = [settings.epsilon(left) for left in (1, 0.95, 0.9, 0)]
     assert found == pytest.approx([1, 0.525, 0.05, 0.05])
 

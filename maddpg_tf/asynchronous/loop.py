@@ -2,27 +2,26 @@
 
 import contextlib
 from collections.abc import Generator, Iterator, Sequence
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from typing import Any, cast
 
 import cloudpickle
 import numpy as np
-import psutil
-from loky.backend.process import LokyProcess
 
 from maddpg_tf.asynchronous.memory import Shared
 from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import flattened, split
-from maddpg_tf.asynchronous.worker import Report, Task, work
+from maddpg_tf.asynchronous.worker import Report, work
 from maddpg_tf.config.asynchronous import ONE_COPY, AsynchronousSettings
 from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.episode_log import EpisodeLog
 from maddpg_tf.core.models import weights_in
 from maddpg_tf.core.protocols import Setup
-from maddpg_tf.core.records import Arrays, Checkpoint, Progress
+from maddpg_tf.core.records import Arrays, Checkpoint, Config, Progress
+from maddpg_tf.envs.child import Child
 from maddpg_tf.envs.loading.opening import for_another_process, is_instance
 from maddpg_tf.errors import Diverged, UserError
-from maddpg_tf.system.processes import ending_of, spawn
+from maddpg_tf.system.processes import ending_of
 from maddpg_tf.system.resources import check_memory, free_memory
 
 VECTORS = ("network", "target_network", "network_mean_square")  # as in `Shared.vectors`
@@ -48,8 +47,7 @@ class Loop:
             raise UserError(ONE_COPY)
         _check_size(env.agents, settings)
         self.settings, self.agents = settings, env.agents
-        source = for_another_process(settings, setup.source)
-        self._task = _pickled((settings, source, self.config))
+        self._task = _pickled(self.config, setup.source)
         self.models = [build_network(env.agents, i, settings) for i in range(len(env.agents))]
         first = [flattened([w.numpy() for w in model.trainable_weights]) for model in self.models]
         self.shared = Shared([len(each) for each in first], settings.workers)
@@ -85,20 +83,19 @@ class Loop:
                 yield log.progress(self.updates, rows)
 
     @contextlib.contextmanager
-    def _workers(self) -> Iterator[list[tuple[LokyProcess, Connection]]]:
+    def _workers(self) -> Iterator[list[Child]]:
         workers = []
         try:
-            for index in range(self.settings.workers):
-                workers.append(spawn(work, index, self._task, self.shared, self.log.steps))
+            for k in range(self.settings.workers):
+                workers.append(
+                    Child(f"Worker {k}", work, k, self._task, self.shared, self.log.steps)
+                )
             yield workers
         finally:
-            for _, connection in workers:
-                connection.close()
-            for process, _ in workers:
-                process.join(1 / len(workers))  # one that is starting, or is stuck, does not see it
-                if process.is_alive():
-                    psutil.Process(process.pid).kill()
-                process.join()
+            for worker in workers:
+                worker.connection.close()
+            for worker in workers:
+                worker.close(1 / len(workers))  # one that is starting, or is stuck, does not see it
 
     def weights(self) -> Arrays:
         """Named as in `agent_0/target_network/2`. The workers go on while they are copied."""
@@ -138,50 +135,41 @@ def _check_size(agents: Sequence[AgentSpec], settings: AsynchronousSettings) -> 
     check_memory(needed, "The networks", "Give fewer --num-units or --workers.")
 
 
-def _messages(workers: list[tuple[LokyProcess, Connection]]) -> Iterator[tuple[int, list[Report]]]:
+def _messages(workers: list[Child]) -> Iterator[tuple[int, list[Report]]]:
     """Each worker's reports as they come, until all have finished.
 
     None is asked again until all have answered once, so that all take part in a short run too.
     """
-    running: dict[Any, int] = {connection: k for k, (_, connection) in enumerate(workers)}
-    starting, to_ask = set(running), []
-    _ask(list(running))
+    running: dict[Any, int] = {worker.connection: k for k, worker in enumerate(workers)}
+    starting, to_ask = set(running), list[Child]()
+    for worker in workers:
+        worker.ask()
     while running:
+        while to_ask and not starting:
+            to_ask.pop(0).ask()
         ready: list[Any] = wait(list(running), PATIENCE)
         starting.difference_update(ready)
         for connection in ready:
-            index = running[connection]
+            worker = workers[index := running[connection]]
             try:
-                message = connection.recv()
+                reports = worker.answer()
             except (EOFError, OSError):
-                raise RuntimeError(f"Worker {index} {ending_of(workers[index][0])}.") from None
-            if isinstance(message, Exception):
-                raise message
-            if message is None:
+                raise RuntimeError(f"Worker {index} {ending_of(worker.process)}.") from None
+            if reports is None:
                 del running[connection]
             else:
-                to_ask.append(connection)
-                yield index, message
+                to_ask.append(worker)
+                yield index, reports
         if not ready:
             yield 0, []
-        if not starting:
-            _ask(to_ask)
-            to_ask = []
 
 
-def _ask(connections: list[Connection]) -> None:
-    for connection in connections:
-        with contextlib.suppress(OSError):  # that it has died shows when it is read
-            connection.send(None)
-
-
-def _pickled(task: Task) -> bytes:
+def _pickled(config: Config, source: Any) -> bytes:
+    sent = for_another_process(config.settings, source)
     try:
-        return cloudpickle.dumps(task)
+        return cloudpickle.dumps((config, sent))
     except Exception as error:  # whatever the user's object raises
-        remedy = (
-            " Give env a class or function that makes one." if is_instance(task[1].source) else ""
-        )
+        remedy = " Give env a class or function that makes one." if is_instance(source) else ""
         raise UserError(
             f"The environment cannot be sent to the workers: {error}.{remedy}"
         ) from None

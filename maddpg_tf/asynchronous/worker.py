@@ -2,15 +2,12 @@
 
 import contextlib
 import time
-import traceback
-from collections.abc import Iterator
-from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterator
+from typing import Any, NamedTuple, cast
 
 import cloudpickle
 import numpy as np
 import tensorflow as tf
-from threadpoolctl import threadpool_limits
 
 from maddpg_tf.acting.act import Draws
 from maddpg_tf.acting.distributions import standard_noise
@@ -25,12 +22,11 @@ from maddpg_tf.core.episode_log import Played
 from maddpg_tf.core.protocols import Step, played_in
 from maddpg_tf.core.records import Config
 from maddpg_tf.envs.batches import batch_of
-from maddpg_tf.envs.loading.opening import open_env
-from maddpg_tf.errors import Diverged, UserError
+from maddpg_tf.envs.loading.opening import Env, open_env
+from maddpg_tf.errors import Diverged
 
 FINAL_EPSILONS, THEIR_PROBABILITIES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)  # section 8
 REPORT_STEPS, REPORT_SECONDS = 100, 0.1  # a report ends by steps, and those so far are sent by time
-Task = tuple[AsynchronousSettings, Any, Config]  # Any: the env's source
 
 
 class Report(NamedTuple):
@@ -40,17 +36,11 @@ class Report(NamedTuple):
 
 
 class Worker:
-    def __init__(self, index: int, task: Task, shared: Shared, start: int) -> None:
-        settings, source, config = task
-        self.index, self.settings, self.counts = index, settings, shared.counts()
+    def __init__(self, index: int, env: Env, config: Config, shared: Shared, start: int) -> None:
+        self.settings = settings = cast(AsynchronousSettings, config.settings)
+        self.index, self.agents, self.counts = index, env.agents, shared.counts()
         self.rng = np.random.default_rng([settings.seed, 5, index, start])
-        env, seed = open_env(settings, source), int(self.rng.integers(2**31))
-        self.env, self.agents = env, env.agents
-        try:
-            self.envs = batch_of(env, settings.num_envs, config, seed)
-        except BaseException:  # in its first reset
-            env.close()
-            raise
+        self.envs = batch_of(env, settings.num_envs, config, int(self.rng.integers(2**31)))
         self.learners = [
             Learner(
                 build_network(env.agents, i, settings),
@@ -168,33 +158,22 @@ class Worker:
                 learner.target[:] = learner.weights
 
 
-def work(connection: Connection, index: int, task: bytes, shared: Shared, start: int) -> None:
-    """A worker's process. It sends lists of reports, and is never two lists ahead of the logs."""
-    try:
-        tf.config.set_visible_devices([], "GPU")
-        threadpool_limits(1)
-        reports, due = [], 0.0
-        worker = Worker(index, cloudpickle.loads(task), shared, start)
-        with contextlib.closing(worker.env):
-            for report in worker.run():
-                reports.append(report)
-                if time.monotonic() >= due:
-                    if not _sent(connection, reports):
-                        return
-                    reports, due = [], time.monotonic() + REPORT_SECONDS
-        if _sent(connection, reports):
-            _sent(connection, None)
-    except UserError as error:
-        _sent(connection, error)
-    except Exception:
-        _sent(connection, RuntimeError(f"Worker {index} failed:\n{traceback.format_exc()}"))
+def work(requests: Iterator, index: int, task: bytes, shared: Shared, start: int) -> Generator:
+    """A `Child`'s answers: lists of reports, and then None. It is never two lists ahead."""
+    tf.config.set_visible_devices([], "GPU")
+    config, source = cloudpickle.loads(task)
+    with contextlib.closing(open_env(config.settings, source)) as env:
+        lists = _in_lists(Worker(index, env, config, shared, start).run())
+        yield from (reports for reports, _ in zip(lists, requests, strict=False))
+    yield None
 
 
-def _sent(connection: Connection, message: list[Report] | Exception | None) -> bool:
-    """Waits to be asked. The other end closes when training stops."""
-    try:
-        connection.recv()
-        connection.send(message)
-    except (EOFError, OSError):
-        return False
-    return True
+def _in_lists(reports: Iterator[Report]) -> Iterator[list[Report]]:
+    """The first at once, and then those of each REPORT_SECONDS."""
+    unsent, due = [], 0.0
+    for report in reports:
+        unsent.append(report)
+        if time.monotonic() >= due:
+            yield unsent
+            unsent, due = [], time.monotonic() + REPORT_SECONDS
+    yield unsent

@@ -2,21 +2,18 @@
 
 import contextlib
 import signal
-import traceback
-from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, cast
 
 import cloudpickle
 import numpy as np
-import psutil
-from threadpoolctl import threadpool_limits
 
+from maddpg_tf.envs.child import Child
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.envs.python import Outcome, PythonEnv
 from maddpg_tf.errors import UserError
 from maddpg_tf.system import stopping
-from maddpg_tf.system.processes import ending_of, spawn
+from maddpg_tf.system.processes import ending_of
 
 PROCESS_BYTES = 80_000_000  # about, before the environment's own
 MIRRORED = ("obs", "present", "in_game", "state", "state_size")
@@ -35,69 +32,41 @@ class RemoteEnv:
 
     def __init__(self, task: bytes) -> None:
         """`task` is the arguments of `open_env`, pickled."""
-        self._process, self._connection = spawn(_serve, task)
+        self._child = Child("A copy of the environment", _answers, task)
 
     def begin(self, method: str, *arguments: Any) -> Callable[[], Any]:
         """Starts a call. What it returns waits for the result."""
-        _send(self._connection, (method, arguments))  # if it has ended, its last answer says why
+        self._child.ask((method, arguments))
         return self._result
 
     def follow_state(self) -> None:
         self.begin("follow_state")()
 
     def close(self) -> None:
-        self._connection.close()
-        self._process.join(PATIENCE)
-        if self._process.is_alive():
-            self._kill()
-
-    def _kill(self) -> None:
-        psutil.Process(self._process.pid).kill()
-        self._process.join()
+        self._child.close(PATIENCE)
 
     def _result(self) -> Any:
+        child = self._child
         try:
-            while not self._connection.poll(0.5):
-                if stopping.requested() and not self._connection.poll(PATIENCE):
-                    self._kill()
+            while not child.connection.poll(0.5):
+                if stopping.requested() and not child.connection.poll(PATIENCE):
+                    child.close(0)
                     raise UserError("A copy of the environment hung, and was ended.")
-            answer = self._connection.recv()
+            result, mirrored = child.answer()
         except (EOFError, OSError):
             raise UserError(
-                f"The process of a copy of the environment {ending_of(self._process)}. "
+                f"The process of a copy of the environment {ending_of(child.process)}. "
                 "--no-env-processes plays all copies in this process."
             ) from None
-        if isinstance(answer, Exception):
-            raise answer
-        vars(self).update(zip(MIRRORED, answer[1], strict=True))
-        return answer[0]
+        vars(self).update(zip(MIRRORED, mirrored, strict=True))
+        return result
 
 
-def _serve(connection: Connection, task: bytes) -> None:
-    threadpool_limits(1)
+def _answers(requests: Iterator[tuple[str, tuple]], task: bytes) -> Generator:
     signal.signal(signal.SIGTERM, lambda *_: None)  # the parent saves, and then closes this copy
-    try:
-        with contextlib.closing(cast(PythonEnv, open_env(*cloudpickle.loads(task)))) as env:
-            while request := _next_request(connection):
-                result = getattr(env, request[0])(*request[1])
-                if isinstance(result, Outcome):
-                    result = result._replace(info=None)  # it may hold anything
-                _send(connection, (result, [getattr(env, name) for name in MIRRORED]))
-    except UserError as error:
-        _send(connection, error)
-    except Exception:
-        failure = f"A copy of the environment failed in its process:\n{traceback.format_exc()}"
-        _send(connection, RuntimeError(failure))
-
-
-def _next_request(connection: Connection) -> tuple[str, Sequence[Any]] | None:
-    """The other end closes when training stops."""
-    try:
-        return connection.recv()
-    except (EOFError, OSError):
-        return None
-
-
-def _send(connection: Connection, message: object) -> None:
-    with contextlib.suppress(OSError):
-        connection.send(message)
+    with contextlib.closing(cast(PythonEnv, open_env(*cloudpickle.loads(task)))) as env:
+        for method, arguments in requests:
+            result = getattr(env, method)(*arguments)
+            if isinstance(result, Outcome):
+                result = result._replace(info=None)  # it may hold anything
+            yield result, [getattr(env, name) for name in MIRRORED]

@@ -213,7 +213,7 @@ def workers(env, count=1, **given):
     opened = open_env(settings, env)
     config = Config(settings, opened.agents, seen=random_play(opened).seen)
     shared = Loop(Setup(config, opened, env, Builders())).shared
-    return [Worker(k, (settings, env, config), shared, 0) for k in range(count)]
+    return [Worker(k, open_env(settings, env), config, shared, 0) for k in range(count)]
 
 
 @pytest.mark.parametrize("ends", [False, True])

@@ -84,12 +84,12 @@ def test_a_copy_outlasts_sigterm_and_a_hung_one_is_ended(monkeypatch):
 
     monkeypatch.setattr(remote, "PATIENCE", 0.2)
     with copy_of(make) as copy, stop_requests():
-        os.kill(copy._process.pid, signal.SIGTERM)
+        os.kill(copy._child.process.pid, signal.SIGTERM)
         signal.raise_signal(signal.SIGTERM)
         assert not copy.begin("step", np.zeros((2, 1)))().ended
         with pytest.raises(UserError, match="hung"):
             copy.begin("step", np.zeros((2, 1)))()
-        assert not copy._process.is_alive()
+        assert not copy._child.process.is_alive()
 
 
 @pytest.mark.parametrize(

@@ -24,18 +24,6 @@ NAMES = (
 UNSURE = ("available_actions", "legal_actions", "valid_actions", "legal_moves")
 
 
-class Mask(NamedTuple):
-    """Where one agent's mask is in its flat observation."""
-
-    start: int
-    size: int
-    key: str | None = None  # in the observation. Without one, it is appended from a `Source`
-
-    @property
-    def entries(self) -> slice:
-        return slice(self.start, self.start + self.size)
-
-
 def slots(parts: Sequence[Part]) -> int:
     return sum(part.size for part in parts if part.is_discrete)
 
@@ -55,14 +43,6 @@ def key_in(obs: Any, size: int) -> str | None:
     found = [key for key in (KEY, *NAMES) if key in obs]
     found += [key for key in UNSURE if key in obs and is_plainly_a_mask(obs[key], size)]
     return found[0] if found else None
-
-
-def in_observation(obs: Any, space: Any, size: int, who: str, packing: Packing) -> Mask | None:
-    if not (name := key_in(obs, size)):
-        return None
-    earlier = {key: value for key, value in obs.items() if str(key) < name}  # as `flatten` sorts
-    checked(obs[name], size, who, packing)
-    return Mask(len(flatten(earlier, space)), size, name)
 
 
 def sources(env: Any, keys: Sequence[Any], single: bool, beside: Mapping) -> Iterator[Source]:

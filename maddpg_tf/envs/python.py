@@ -13,7 +13,7 @@ import numpy as np
 
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.config.task import MAX_EPISODE_LEN
-from maddpg_tf.core.agents import AgentSpec, with_sides
+from maddpg_tf.core.agents import with_sides
 from maddpg_tf.core.packing import Packer, packer
 from maddpg_tf.core.records import Row
 from maddpg_tf.envs.actions import Action, read_actions
@@ -22,7 +22,7 @@ from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.envs.interfaces.choosing import interface_of
 from maddpg_tf.envs.loading.calling import attribute, reset_with
 from maddpg_tf.envs.members import notes_on, refuse_unknown_sets
-from maddpg_tf.envs.observations import flatten, one_hots
+from maddpg_tf.envs.observations import flatten
 from maddpg_tf.envs.observer import Observer
 from maddpg_tf.envs.probing.random_actions import SEED
 from maddpg_tf.errors import Diverged, UserError, warn
@@ -64,10 +64,9 @@ class PythonEnv:
         self._seeds = np.random.default_rng(settings.seed)  # for `remake`, where none is given
         spaces = interface.shape.action_spaces
         actions = read_actions(spaces, self.names, interface.vectors, settings)
-        self._actions = [(interface.with_messages(i, x), how) for i, (x, how) in enumerate(actions)]
-        self._packers = list(_packers(self._actions))
+        self._packers = list(_packers(actions))
         first, info = interface.begin(self._reset(settings.seed))
-        self.observer = Observer(interface, self._actions, first)
+        self.observer = Observer(interface, actions, first)
         self.metrics = InfoMetrics(interface.keys, interface.note, settings.shared_names)
         self.expect([constraint.metric for constraint in settings.constraints])
         self._costs = Costs(settings.constraints, self.metrics)
@@ -92,8 +91,7 @@ class PythonEnv:
     def find_masks(self, info: Any) -> bool:
         """Settles `agents`, and returns whether it found new masks beside the observations."""
         found = self.settings.action_masks and self.observer.find_masks(info)
-        agents = [self._spec(i) for i in range(len(self.names))]
-        self.agents = with_sides(agents, self.settings.num_adversaries)
+        self.agents = with_sides(self.observer.agents, self.settings.num_adversaries)
         return found
 
     def reset(self, seed: int | None = None, case: dict[str, Any] | None = None) -> None:
@@ -169,7 +167,7 @@ class PythonEnv:
 
     def observation_of(self, agent: int) -> np.ndarray:
         """As a policy takes it: [1, size]."""
-        return self.obs[None, agent, : self.observer.sizes[agent]]
+        return self.obs[None, agent, : self.agents[agent].observation_size]
 
     def read_state(self) -> np.ndarray | None:
         return None if self.interface.state is None else flatten(self.interface.state)
@@ -208,21 +206,6 @@ class PythonEnv:
             return reset_with(self.env, seed, case)
         except SystemExit as request:
             raise exited("reset()", request) from None
-
-    def _spec(self, i: int) -> AgentSpec:
-        space, mask = self.interface.shape.observation_spaces[i], self.observer.masks.get(i)
-        parts, packing = self._actions[i]
-        return AgentSpec(
-            self.names[i],
-            self.observer.sizes[i],
-            parts,
-            bool(getattr(self.interface.member(i), "adversary", "adversary" in self.names[i])),
-            members=self.observer.members[i],
-            mask=mask.start if mask else None,
-            packing=packing,
-            one_hots=one_hots(self.observer.examples[i], space),
-            hidden=self.interface.hidden,
-        )
 
     def _update_players(self, obs: list[Any], goes_on: np.ndarray) -> None:
         seen = goes_on & [own is not None for own in obs]

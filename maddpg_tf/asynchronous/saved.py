@@ -54,22 +54,19 @@ class SavedAgents:
         policy = self.policy(agent, target)
         if in_units:
             return greedy_actor(policy, self.agents[agent], in_units)
-        inputs, outputs, memory = self._applied(agent, target)
-        y = outputs[:, : policy.heads.size]
-        return keras.Model(inputs, [y, *memory] if memory else y, name="actor")
+        return self._applied(agent, target, slice(policy.heads.size), "actor")
 
     def critic(self, agent: int, target: bool, with_state: bool = False) -> keras.Model:
         """To V, or to each action's Q."""
-        inputs, outputs, memory = self._applied(agent, target)
-        y = outputs[:, -1:] if self.settings.algorithm == "a3c" else outputs
-        return keras.Model(inputs, [y, *memory] if memory else y, name="critic")
+        first = -1 if self.settings.algorithm == "a3c" else 0
+        return self._applied(agent, target, slice(first, None), "critic")
 
-    def _applied(self, agent: int, target: bool) -> tuple:
-        """The network on a raw observation: inputs, outputs, and the next memory if it has any."""
+    def _applied(self, agent: int, target: bool, which: slice, name: str) -> keras.Model:
+        """From a raw observation to some of the outputs, with the memory beside both if any."""
         model, size = self.network(agent, target), self.agents[agent].observation_size
         obs, scaled = raw_input(size, self.normalisers.get(agent), "observation")
         if not self.settings.lstm:
-            return obs, model([scaled, scaled[:, :0]])[0], []
+            return keras.Model(obs, model([scaled, scaled[:, :0]])[0][:, which], name=name)
         memory = keras.Input(model.inputs[1].shape[1:], name="memory")
         outputs, following = model([scaled, memory])
-        return [obs, memory], outputs, [following]
+        return keras.Model([obs, memory], [outputs[:, which], following], name=name)

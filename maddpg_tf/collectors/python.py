@@ -134,7 +134,6 @@ class PythonCollector:
         """With constraints, some of the episodes are `greedy`."""
         envs, carry = self.envs, self.carry
         before, obs = (envs.obs, envs.in_game, envs.present), envs.obs.transpose(1, 2, 0)
-        is_greedy = False if greedy is None else greedy
         if greedy is not None and np.count_nonzero(greedy):
             draws = draws.without_noise(greedy)
         acted = self.learner.select_actions(self.actors, carry, obs[: self.agents], draws)
@@ -154,7 +153,7 @@ class PythonCollector:
         after = step.reward, step.terminated, step.ended, envs.obs, envs.in_game, envs.present
         group = [each.step() for each in self.seeds]
         self.round.steps.append(
-            StepRecord(*before, action, *after, carry.sub_policy, step.cost, group, is_greedy)
+            StepRecord(*before, action, *after, carry.sub_policy, step.cost, group, greedy)
         )
         return step
 

@@ -25,7 +25,7 @@ class StepRecord(NamedTuple):
     sub_policy: np.ndarray  # [agents, envs]
     cost: Sequence[Sequence[float]]
     group: Sequence[tuple[int, int]]  # see `SharedSeeds.step`
-    is_greedy: np.ndarray | bool  # [envs], as some episodes are where there are limits
+    is_greedy: np.ndarray | None  # [envs], as some episodes are where there are constraints
 
 
 class StepBuffer:

@@ -14,7 +14,7 @@ def refuse_vectorised(env: Any, obs: Any) -> None:
     """`obs` is from a reset. Some single games keep a trainer's `num_envs` among their settings."""
     counts = {name: n for name in COUNTS if (n := attribute(env, name)) is not None}
     is_named = any(base.__name__ in CLASSES for base in type(env).__mro__)
-    is_vec_env = hasattr(env, "step_wait")  # as in Baselines and all that apply_gradients from it
+    is_vec_env = hasattr(env, "step_wait")  # as in Baselines and all that derive from it
     if is_named or is_vec_env or any(n != 1 and _has_rows(obs, n) for n in counts.values()):
         count = "".join(f", with {name} = {n}" for name, n in counts.items())
         raise UserError(

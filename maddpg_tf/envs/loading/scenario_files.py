@@ -7,7 +7,7 @@ import inspect
 import re
 import sys
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,14 @@ def environment_of(kind: Any, notes: list[str], options: dict[str, Any]) -> Any:
     if hasattr(scenario, "episode_limit"):
         env.episode_limit = scenario.episode_limit
     if post_step:
-        env.step = _followed_by(env.step, lambda: post_step(world))
+        own_step = env.step
+
+        def step(*arguments: Any) -> Any:
+            result = copy.deepcopy(own_step(*arguments))  # it may hold the world's own arrays
+            post_step(world)
+            return result
+
+        env.step = step
     return env
 
 
@@ -152,12 +159,3 @@ def not_called(kind: type) -> list[str]:
         f"Nothing calls the scenario's {', '.join(names)}. If the game needs that, write a "
         "function that builds the environment, and give --env file.py:FUNCTION."
     ]
-
-
-def _followed_by(first: Callable[..., Any], then: Callable[[], None]) -> Callable[..., Any]:
-    def both(*arguments: Any) -> Any:
-        result = copy.deepcopy(first(*arguments))  # it may hold the world's own arrays
-        then()
-        return result
-
-    return both

@@ -57,9 +57,7 @@ def _miniworld(name: str, options: Options) -> gymnasium.Env:
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         importlib.import_module("pyglet").options["headless"] = True
     try:
-        importlib.import_module("miniworld")
-    except ModuleNotFoundError:
-        raise missing_extra(f"--env {name}", "miniworld", "miniworld") from None
+        _import_for(name, "miniworld", "miniworld")
     except ImportError as error:
         raise UserError(
             f"--env {name} needs OpenGL: {error} On Debian: apt install libegl1 libgl1 "

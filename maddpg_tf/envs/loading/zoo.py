@@ -46,18 +46,12 @@ def refuse_another_name(name: str) -> None:
         if not (package := importlib.util.find_spec("mpe2")):
             raise missing_extra(f"--env {name}", "mpe2", "mpe2")
         modules = pkgutil.iter_modules(package.submodule_search_locations)
-        today = [
-            f"mpe2.{each.name}:parallel_env" for each in modules if _stem(each.name) == match[1]
-        ]
+        found = [each.name for each in modules if each.name.rpartition("_v")[0] == match[1]]
+        today = [f"mpe2.{module}:parallel_env" for module in found]
     else:
         today = [spec.id for spec in _specs() if spec.name == match[1]]
     if today:
         raise UserError(f"There is no environment {name} here. Give --env {max(today)}.")
-
-
-def _stem(name: str) -> str | None:
-    match = NAME.fullmatch(name)
-    return match[1] if match else None
 
 
 def _specs() -> list[Any]:

@@ -26,17 +26,14 @@ def without_effect(env: PythonEnv, episode_length: int) -> list[int]:
     Agents with the same kind of action are tried together.
     """
     kinds = dict.fromkeys(agent.parts for agent in env.agents)
-    groups = [[i for i, agent in enumerate(env.agents) if agent.parts == kind] for kind in kinds]
-    changes: list[int] = []
+    groups = [tuple(i for i, x in enumerate(env.agents) if x.parts == kind) for kind in kinds]
+    changes = dict.fromkeys(groups, 0)  # of the groups that have shown no effect so far
     for steps in (*HORIZONS[:-1], max(HORIZONS[-1], episode_length)):  # a reward may come last
-        first = list(itertools.islice(_play(env, ()), steps))
-        found = [(group, _changes_without_effect(env, first, group)) for group in groups]
-        groups = [group for group, count in found if count is not None]
-        changes = [count for _, count in found if count is not None]
-        if not groups:
-            break
-    pairs = zip(groups, changes, strict=True)
-    return sorted(i for group, count in pairs if count >= LEAST_CHANGES for i in group)
+        if changes:
+            first = list(itertools.islice(_play(env, ()), steps))
+            found = {group: _changes_without_effect(env, first, group) for group in changes}
+            changes = {group: count for group, count in found.items() if count is not None}
+    return sorted(i for group, count in changes.items() if count >= LEAST_CHANGES for i in group)
 
 
 def doubt_about(env: PythonEnv, agents: list[int]) -> str:
@@ -60,7 +57,7 @@ def doubt_about(env: PythonEnv, agents: list[int]) -> str:
     return f"Different actions of {who} gave the same observations and rewards. {remedy}"
 
 
-def _changes_without_effect(env: PythonEnv, first: list[Step], group: list[int]) -> int | None:
+def _changes_without_effect(env: PythonEnv, first: list[Step], group: tuple) -> int | None:
     """How many of the group's actions differed in a second play, or None if that had an effect."""
     changes = 0
     for was, now in zip(first, _play(env, group), strict=False):

@@ -13,7 +13,7 @@ from maddpg_tf.particles.scenarios.simple_crypto import Crypto
 from maddpg_tf.particles.scenarios.simple_push import KeepAway
 from maddpg_tf.particles.scenarios.simple_reference import Reference
 from maddpg_tf.particles.scenarios.simple_speaker_listener import SpeakerListener
-from maddpg_tf.particles.scenarios.simple_spread import Exploration
+from maddpg_tf.particles.scenarios.simple_spread import Navigation
 from maddpg_tf.particles.scenarios.simple_tag import Tag
 from maddpg_tf.particles.scenarios.simple_world_comm import WorldComm
 
@@ -24,7 +24,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
     "simple_push": KeepAway,
     "simple_reference": Reference,
     "simple_speaker_listener": SpeakerListener,
-    "simple_spread": Exploration,
+    "simple_spread": Navigation,
     "simple_tag": Tag,
     "simple_world_comm": WorldComm,
     "ensemble_adversary": EnsembleAdversary,

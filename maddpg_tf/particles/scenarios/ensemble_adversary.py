@@ -2,17 +2,16 @@
 
 import tensorflow as tf
 
-from maddpg_tf.particles.scenario import Metric, Observation, Scenario, group, indicator, of_others
+from maddpg_tf.particles.scenario import Metric, Observation, group, indicator, of_others
+from maddpg_tf.particles.scenarios.simple_adversary import Deception
 from maddpg_tf.particles.world import Agent, Landmark, World, first_allowed, length
 
 AT_GOAL_WITHIN, LANDMARKS_APART = 0.1, 0.5
 TRIES = 8  # to place the landmarks
 
 
-class EnsembleAdversary(Scenario):
+class EnsembleAdversary(Deception):
     """Where `shuffled`, the adversary sees the two good agents in a new order at each step."""
-
-    num_goals = 1
 
     def __init__(self, shuffled: bool = True) -> None:
         self.shuffled = shuffled
@@ -37,11 +36,6 @@ class EnsembleAdversary(Scenario):
             group(slice(1), velocity=velocity, landmarks=landmarks, others=seen),
             group(slice(1, None), **good, **{"others from the goal": -of_others(goal)}),
         ]
-
-    def goal_distances(self, world: World) -> tuple[tf.Tensor, tf.Tensor]:
-        """The adversary's and the nearest good agent's, each [batch]."""
-        distance = length(self.to_goal(world))
-        return distance[:, 0], tf.reduce_min(distance[:, 1:], 1)
 
     def reward(self, world: World) -> tf.Tensor:
         adversary, good = self.goal_distances(world)

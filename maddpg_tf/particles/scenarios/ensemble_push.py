@@ -3,19 +3,19 @@
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.particles.scenario import Metric, Observation, Scenario, group, indicator, of_others
-from maddpg_tf.particles.world import Agent, Landmark, World, length
+from maddpg_tf.particles.scenario import Metric, Observation, group, indicator, of_others
+from maddpg_tf.particles.scenarios.simple_push import KeepAway
+from maddpg_tf.particles.world import World, length
 
 AT_GOAL_WITHIN = 0.05
 
 
-class EnsemblePush(Scenario):
+class EnsemblePush(KeepAway):
     num_goals = 2  # the goal, and the landmark that has the first of the two colours
     goal_names = ("goal", "")
 
     def __init__(self) -> None:
-        self.agents = [Agent(collides=True, adversary=True), Agent(collides=True)]
-        self.landmarks = [Landmark()] * 2
+        super().__init__(num_landmarks=2)
 
     def observe(self, world: World) -> list[Observation]:
         velocity, landmarks = self.own(world.velocity), self.to_landmarks(world)
@@ -39,8 +39,7 @@ class EnsemblePush(Scenario):
         return indicator(length(self.to_goal(world)) < AT_GOAL_WITHIN)
 
     def reward(self, world: World) -> tf.Tensor:
-        adversary, good = tf.unstack(length(self.to_goal(world)), axis=1)
-        return tf.stack([good - adversary, -good], 1) + self.at_goal(world)
+        return super().reward(world) + self.at_goal(world)
 
     def metrics(self, world: World) -> dict[str, Metric]:
         adversary, good = tf.unstack(self.at_goal(world), axis=1)

@@ -8,7 +8,7 @@ from maddpg_tf.particles.world import Agent, Landmark, World, length
 COVERED_WITHIN = 0.1
 
 
-class Exploration(Scenario):
+class Navigation(Scenario):
     shared_reward = True
     sets = ("landmarks", "others", "zeros=0")  # the last is not read, but grows with the agents
 

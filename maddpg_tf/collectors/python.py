@@ -133,7 +133,8 @@ class PythonCollector:
     def _step(self, draws: Draws, greedy: np.ndarray | None, rng: np.random.Generator) -> Step:
         """With constraints, some of the episodes are `greedy`."""
         envs, carry = self.envs, self.carry
-        before, obs = (envs.obs, envs.in_game, envs.present), envs.obs.transpose(1, 2, 0)
+        before = envs.obs, envs.in_game, envs.present, envs.ages
+        obs = envs.obs.transpose(1, 2, 0)
         if greedy is not None and np.count_nonzero(greedy):
             draws = draws.without_noise(greedy)
         acted = self.learner.select_actions(self.actors, carry, obs[: self.agents], draws)

@@ -15,6 +15,7 @@ class StepRecord(NamedTuple):
     obs: np.ndarray
     in_game: np.ndarray
     acting: np.ndarray
+    age: Sequence[int]
     action: np.ndarray  # [learners, slots, envs]
     reward: np.ndarray
     terminated: np.ndarray
@@ -33,7 +34,6 @@ class StepBuffer:
         self.layout = layout
         self.names = [*fields_of(layout, is_python=True), "next_obs"]  # of a `Transition`
         self.steps: list[StepRecord] = []
-        self._age = np.zeros(layout.settings.num_envs)  # of the episodes, when the round began
 
     def take(self) -> list[np.ndarray]:
         """`ended`, and then the fields in `names`, as a learner stores them. It is then empty."""
@@ -52,18 +52,19 @@ class StepBuffer:
             "present": in_game,
             # An agent that has only run out of time would have acted again.
             "next_acting": next_acting | (acting & ~terminated & ~next_in_game),
+            "sub_policy": np.array(steps.sub_policy)[:, layout.learners],
+            "group": np.array(steps.group).mT,
+            "cost": np.array(steps.cost).mT,
         }
-        if layout.has_ensembles:
-            fields["sub_policy"] = np.array(steps.sub_policy)[:, layout.learners]
-        if layout.settings.group_size > 1:
-            fields["group"] = np.array(steps.group).mT
-        if layout.settings.constraints:
-            fields["cost"] = np.array(steps.cost).mT
-            if layout.settings.is_on_policy:  # its actors learn only from their own samples
-                acting = acting & ~np.array(steps.is_greedy)[:, None]
+        if layout.settings.constraints and layout.settings.is_on_policy:
+            acting = acting & ~np.array(steps.is_greedy)[:, None]  # it learns only from its samples
         fields |= {"acting": acting, "action": np.array(steps.action) * acting[:, :, None]}
         if layout.settings.has_time_step:
-            self._set_time_steps(fields, ended)
+            row, place = layout.time_step_place
+            fields["obs"][:, row, place] = TICK * np.array(steps.age)
+            fields["next_obs"][:, row, place] = fields["obs"][:, row, place] + TICK
+            # A critic that knows the time needs no value for what comes after a time limit.
+            fields["discount"] &= ~ended[:, None]
         return [ended, *(np.ascontiguousarray(fields[name], np.float32) for name in self.names)]
 
     def _observations(self, each: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -72,13 +73,3 @@ class StepBuffer:
         obs = np.zeros((len(each), self.layout.observed, size, envs), np.float32)
         obs[:, :rows] = np.array(each).transpose(0, 2, 3, 1)
         return obs
-
-    def _set_time_steps(self, fields: dict[str, np.ndarray], ended: np.ndarray) -> None:
-        """A critic that knows the time needs no value for what comes after a time limit."""
-        played = np.arange(1, len(ended) + 1)[:, None]
-        began = np.maximum.accumulate(np.where(ended, played, -self._age))
-        ages = np.vstack([self._age, played - began])
-        (row, place), self._age = self.layout.time_step_place, ages[-1]
-        fields["obs"][:, row, place] = TICK * ages[:-1]
-        fields["next_obs"][:, row, place] = fields["obs"][:, row, place] + TICK
-        fields["discount"] &= ~ended[:, None]

@@ -23,16 +23,13 @@ class PythonBatch:
 
     present: np.ndarray
     in_game: np.ndarray
+    ages: list[int]  # the steps that each episode has had
 
     def __init__(self, envs: Sequence[PythonEnv | RemoteEnv], config: Config) -> None:
         assert config.seen
         self.envs, self.count, self.state = envs, len(envs), config.state
         self._first = cast(PythonEnv, envs[0])
         self.outliers, normalisers = Outliers(config.seen, config.agents), config.normalisers
-        # A constant may be taken off the rewards only while all episodes last equally long.
-        lengths, self._ages = config.seen["lengths"], np.zeros(self.count, int)
-        self._offset, self._length = self.outliers.reward_offset(), lengths[0]
-        self._has_offset = bool(self._offset.any() and not np.ptp(lengths))
         self._raw: dict[str, np.ndarray] = {}  # the observations and the state, without outliers
         self._players: tuple[list, list] = [], []  # `present` and `in_game`, as the envs have them
         self.normaliser = None
@@ -57,17 +54,11 @@ class PythonBatch:
         of_ended = [each for each in metrics if each is not None]
         own, is_terminated, has_ended = _stacked(reward), _stacked(terminated), np.array(ended)
         learned = self.outliers("reward", own)
-        if self._has_offset:
-            learned = self._centred(learned, is_terminated.any(1) | has_ended)
+        if self.outliers.has_offset:
+            learned = self.outliers.centred(learned, is_terminated.any(1) | has_ended, self.ages)
         costs = self.outliers("cost", np.array(cost)) if cost[0] else ()
         found, self.outliers.found = self.outliers.found, []
         return Step(learned, is_terminated, has_ended, of_ended, costs, own, found)
-
-    def _centred(self, reward: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        self._ages += 1
-        self._has_offset = not np.any(ends & (self._ages != self._length))
-        self._ages[ends] = 0
-        return reward - self._offset * self._has_offset
 
     def reset(self, which: np.ndarray, seeds: Sequence[int] = ()) -> None:
         """Any `seeds` are for those copies alone."""
@@ -84,6 +75,7 @@ class PythonBatch:
 
         If only some copies have something `new` to show, the others' is not looked at twice.
         """
+        self.ages = [env.age for env in self.envs]
         players = [env.present for env in self.envs], [env.in_game for env in self.envs]
         if players != self._players:  # which is rare in most games
             self.present, self.in_game = np.array(players)

@@ -129,6 +129,8 @@ class Outliers:
             self.ranges["cost"] = UsualRange(seen["cost"], margin, margin, plausible=PLAUSIBLE)
         if "state" in seen:
             self.ranges["state"] = UsualRange(seen["state"], MARGIN, OF_A_CONSTANT)
+        self._offset, self._length = _offset(self.ranges["reward"]), seen["lengths"][0]
+        self.has_offset = bool(self._offset.any() and not np.ptp(seen["lengths"]))
 
     def __call__(self, kind: str, values: np.ndarray) -> np.ndarray:
         """`values` are [envs, ...], and must not change afterwards."""
@@ -143,11 +145,10 @@ class Outliers:
             return np.clip(values, usual.floor, usual.ceiling)
         return np.where(outside, np.clip(values, usual.low, usual.high), values)
 
-    def reward_offset(self) -> np.ndarray:
-        """For each agent, what must be taken off its rewards before they are rounded to float32."""
-        usual = self.ranges["reward"]
-        middle = (usual.low + usual.high) / 2
-        return np.where(np.abs(middle) > FAR_FROM_ZERO * usual.width, middle, 0.0)
+    def centred(self, reward: np.ndarray, ends: np.ndarray, ages: Sequence[int]) -> np.ndarray:
+        """A constant may be taken off the rewards only while all episodes last equally long."""
+        self.has_offset = not np.any(ends & (ages != self._length))
+        return reward - self._offset * self.has_offset
 
     def state(self) -> Arrays:
         arrays = {f"outliers/{kind}": each.extremes for kind, each in self.ranges.items()}
@@ -166,6 +167,12 @@ class Outliers:
         if kind == "state":
             return f"entry {place[0]} of the state"
         return f"{self.names[place[0]]}'s reward" if kind == "reward" else "a constraint's cost"
+
+
+def _offset(usual: UsualRange) -> np.ndarray:
+    """For each agent, what must be taken off its rewards before they are rounded to float32."""
+    middle = (usual.low + usual.high) / 2
+    return np.where(np.abs(middle) > FAR_FROM_ZERO * usual.width, middle, 0.0)
 
 
 def _starts(agents: Sequence[AgentSpec], size: int) -> np.ndarray:

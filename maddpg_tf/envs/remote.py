@@ -16,17 +16,17 @@ from maddpg_tf.system import stopping
 from maddpg_tf.system.processes import ending_of
 
 PROCESS_BYTES = 80_000_000  # about, before the environment's own
-MIRRORED = ("obs", "present", "in_game", "state", "state_size")
+MIRRORED = ("obs", "present", "in_game", "age", "state", "state_size")
 PATIENCE = 5.0  # seconds that a copy has to close, or to answer once training is asked to stop
 
 
 class RemoteEnv:
     """What a `PythonBatch` needs of a `PythonEnv`."""
 
-    is_python = True
     obs: np.ndarray
     present: list[bool]
     in_game: list[bool]
+    age: int
     state: np.ndarray
     state_size: int
 

@@ -1,20 +1,24 @@
 """One agent's part of an actor-learner: it acts, and applies gradients to the shared weights."""
 
-import keras
+from collections.abc import Iterator
+
 import numpy as np
 import tensorflow as tf
 
 from maddpg_tf.acting.act import Carry, Draws, act
-from maddpg_tf.acting.distributions import Distribution
+from maddpg_tf.acting.distributions import Distribution, standard_noise
 from maddpg_tf.asynchronous.heads import Policy
 from maddpg_tf.asynchronous.losses import Rollout, actor_critic_terms, q_terms
 from maddpg_tf.asynchronous.memory import as_tensor, zeros
+from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.asynchronous.replica import Replica, unrolled
 from maddpg_tf.config.asynchronous import AsynchronousSettings
+from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.system.compiling import Compiled
 
 DECAY = 0.99  # α in eq. S2
 BLOCK = 2**15  # weights that stay in the processor's cache through a whole update
+AHEAD = 100  # steps whose noise is drawn at once, which is quicker
 
 
 def rmsprop(
@@ -40,13 +44,17 @@ def rmsprop(
 class Learner:
     def __init__(
         self,
-        model: keras.Model,
-        policy: Policy,
+        agents: tuple[AgentSpec, ...],
+        i: int,
+        settings: AsynchronousSettings,
         shared: list[np.ndarray],
         envs: int,
-        settings: AsynchronousSettings,
+        rng: np.random.Generator,
     ) -> None:
-        self.model, self.policy, self.settings = model, policy, settings
+        self.model = model = build_network(agents, i, settings)
+        self.policy, self.settings = Policy(agents[i], settings), settings
+        self.sees = np.s_[:, i, : agents[i].observation_size]  # of all agents' observations
+        self._draws = self._drawn(envs, rng)
         self.weights, self.target, self.mean_square = shared
         # The one-step methods act with θ itself, and the others with a copy of it, θ′.
         is_one_step = settings.algorithm.startswith("one_step")
@@ -55,7 +63,7 @@ class Learner:
         time, (obs, memory) = settings.rollout_steps, (each.shape[1] for each in model.inputs)
         self.rollout = Rollout(
             zeros(time + 1, envs, obs),
-            zeros(time + 1, policy.heads.size, envs),
+            zeros(time + 1, self.policy.heads.size, envs),
             reward=zeros(time, envs),
             discount=zeros(time, envs),
             present=zeros(time, envs),
@@ -74,15 +82,21 @@ class Learner:
         self.rollout.present[:] = 0
         self.rollout.memory[:] = self.carry.memory
 
-    def choose(self, obs: np.ndarray, draws: Draws, epsilon: float) -> np.ndarray:
-        """From [envs, size] to [envs, slots, 1]."""
+    def choose(self, obs: np.ndarray, epsilon: float) -> np.ndarray:
+        """From [envs, agents, size] to [envs, slots, 1]."""
 
         def networks(obs: np.ndarray, carry: Carry) -> tuple[Distribution, Carry]:
             outputs, memory = self.replica(obs, carry.memory)
             return self.policy(outputs[..., None], obs[..., None], epsilon), Carry(memory=memory)
 
-        action, self.carry, _ = act(networks, self.carry, obs, draws)
+        action, self.carry, _ = act(networks, self.carry, obs[self.sees], next(self._draws))
         return action
+
+    def _drawn(self, envs: int, rng: np.random.Generator) -> Iterator[Draws]:
+        heads = self.policy.heads
+        while True:
+            uniform = rng.random((2, AHEAD, envs, heads.size, 1), np.float32)
+            yield from map(Draws, *standard_noise(heads, uniform))
 
     def gradient(self, own: tf.Tensor, target: tf.Tensor, rollout: Rollout) -> tf.Tensor:
         """dθ, summed over the steps and clipped; then the means of the `Terms`."""

@@ -9,14 +9,9 @@ import cloudpickle
 import numpy as np
 import tensorflow as tf
 
-from maddpg_tf.acting.act import Draws
-from maddpg_tf.acting.distributions import standard_noise
-from maddpg_tf.acting.heads import Heads
-from maddpg_tf.asynchronous.heads import Policy
 from maddpg_tf.asynchronous.learner import Learner
 from maddpg_tf.asynchronous.losses import Terms
 from maddpg_tf.asynchronous.memory import Shared
-from maddpg_tf.asynchronous.networks import build_network
 from maddpg_tf.config.asynchronous import AsynchronousSettings
 from maddpg_tf.core.episode_log import Played
 from maddpg_tf.core.protocols import Step, played_in
@@ -42,16 +37,9 @@ class Worker:
         self.rng = np.random.default_rng([settings.seed, 5, index, start])
         self.envs = batch_of(env, settings.num_envs, config, int(self.rng.integers(2**31)))
         self.learners = [
-            Learner(
-                build_network(env.agents, i, settings),
-                Policy(agent, settings),
-                shared.vectors(i),
-                self.envs.count,
-                settings,
-            )
-            for i, agent in enumerate(env.agents)
+            Learner(env.agents, i, settings, shared.vectors(i), self.envs.count, self.rng)
+            for i in range(len(env.agents))
         ]
-        self.draws = [self._draws(learner.policy.heads) for learner in self.learners]
         self.chosen: list[np.ndarray] = []  # Sarsa's a′, which it is then bound to take
         self.final_epsilon = self.rng.choice(FINAL_EPSILONS, p=THEIR_PROBABILITIES)
         self.steps = self.episodes = 0  # of all workers, as last seen: the paper's T
@@ -121,22 +109,11 @@ class Worker:
 
     def _choose(self) -> list[np.ndarray]:
         obs, epsilon = self.envs.obs, self.epsilon
-        return [
-            learner.choose(
-                obs[:, i, : self.agents[i].observation_size], next(self.draws[i]), epsilon
-            )
-            for i, learner in enumerate(self.learners)
-        ]
-
-    def _draws(self, heads: Heads) -> Iterator[Draws]:
-        """They are made for many steps at once, which is quicker."""
-        while True:
-            shape = (2, REPORT_STEPS, self.envs.count, heads.size, 1)
-            yield from map(Draws, *standard_noise(heads, self.rng.random(shape, np.float32)))
+        return [learner.choose(obs, epsilon) for learner in self.learners]
 
     def _record(self, t: int, actions: list[np.ndarray]) -> None:
         for i, learner in enumerate(self.learners):
-            learner.rollout.obs[t] = self.envs.obs[:, i, : self.agents[i].observation_size]
+            learner.rollout.obs[t] = self.envs.obs[learner.sees]
             if actions:
                 learner.rollout.action[t] = actions[i][..., 0].T
 

@@ -18,6 +18,7 @@ from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.keys import Key
 from maddpg_tf.core.metrics import totals
 from maddpg_tf.core.protocols import Family, Policy, SavedAgents
+from maddpg_tf.core.ranking import Ranking
 from maddpg_tf.core.records import Arrays, Builders, Checkpoint, Config
 from maddpg_tf.envs.loading.opening import Env, open_env
 from maddpg_tf.envs.python import PythonEnv
@@ -67,6 +68,10 @@ class Trained:
     def saved(self) -> SavedAgents:
         family = family_of(self.config.settings)
         return family.SavedAgents(self.name, self.config, self.arrays, self.builders)
+
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.config, self.saved.sub_policies)
 
     def index(self, agent: str | int) -> int:
         names = [each.name for each in self.config.agents]

@@ -4,15 +4,19 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.records import Checkpoint
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.runs.files import discard, replacing
 from maddpg_tf.runs.migrations import FORMAT, todays_checkpoint
 
 DAMAGE = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile)
+RESERVE = "reserve/"  # begins the names of earlier policies, among which a run chooses at its end
+TO_RESUME = ("replay/", RESERVE)  # the large arrays that only training reads
 
 
 class Checkpoints:
@@ -40,7 +44,7 @@ class Checkpoints:
         for path in reversed(self._paths()):
             try:
                 with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-                    wanted = [k for k in archive if with_replay or not k.startswith("replay/")]
+                    wanted = [k for k in archive if with_replay or not k.startswith(TO_RESUME)]
                     arrays = {name: archive[name] for name in wanted}
                 counters = json.loads(str(arrays.pop("counters")))
             except DAMAGE as error:
@@ -53,3 +57,9 @@ class Checkpoints:
 
     def _paths(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]" * 13 + "*.npz"))
+
+
+def is_finished(settings: Settings, counters: dict[str, Any]) -> bool:
+    """Whether a checkpoint is at the run's end, with nothing left to play."""
+    is_at_end = "log" in counters and counters["log"][settings.unit] >= settings.length
+    return is_at_end and not (counters.get("evaluation_due") or counters.get("handover_due"))

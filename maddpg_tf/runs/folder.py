@@ -15,7 +15,7 @@ import filelock
 from maddpg_tf.config.task import RELEASED
 from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError, check_known
-from maddpg_tf.runs.checkpoints import Checkpoints
+from maddpg_tf.runs.checkpoints import Checkpoints, is_finished
 from maddpg_tf.runs.config import read_config, read_versions, write_config
 from maddpg_tf.runs.exact_json import tagged, untagged
 from maddpg_tf.runs.files import as_path, check_writable, discard, replacing, writing
@@ -145,13 +145,9 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        """Whether its last checkpoint is at its end."""
-        if not self.holds_run:
-            return False
-        settings = self.read_config().settings
-        counters = self.checkpoints.load(with_replay=False).counters
-        is_at_end = "log" in counters and counters["log"][settings.unit] >= settings.length
-        return is_at_end and not counters.get("evaluation_due")
+        return self.holds_run and is_finished(
+            self.read_config().settings, self.checkpoints.load(with_replay=False).counters
+        )
 
     def check_unused(self) -> None:
         check_output(self.path, is_folder=True)

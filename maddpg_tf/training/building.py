@@ -63,7 +63,7 @@ class Built(NamedTuple):
     env: Env
     opponent: Trained | RuleTeam | None
     notes: list[str]  # what the user should know before it starts
-    counters: dict[str, Any]  # of the checkpoint that is resumed
+    resumed: Checkpoint  # empty for a new run
 
 
 def build(request: Request, source: Any, builders: Builders, held: contextlib.ExitStack) -> Built:
@@ -125,11 +125,13 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     with placed(request.device):
         loop = family_of(settings).Loop(setup)
 
+    resumed, notes = Checkpoint({}, {}), list[str]()
     if before and is_restored:
-        return Built(loop, env, opponent, env.notes + _restore(loop, before), before.counters)
-    return Built(
-        loop, env, opponent, env.notes + (take_networks(loop, before) if before else []), {}
-    )
+        resumed = Checkpoint(before.arrays, before.counters)
+        notes = _restore(loop, before, resumed)
+    elif before:
+        notes = take_networks(loop, before)
+    return Built(loop, env, opponent, env.notes + notes, resumed)
 
 
 def _with_shared_info(config: Config, env: Env) -> Config:
@@ -206,10 +208,9 @@ def _check_belongs(checkpoint: Checkpoint, loop: Loop, source: RunFolder) -> Non
         )
 
 
-def _restore(loop: Loop, trained: Trained) -> list[str]:
+def _restore(loop: Loop, trained: Trained, checkpoint: Checkpoint) -> list[str]:
     """Returns notes."""
     source, before = RunFolder(Path(trained.name)), trained.config.settings
-    checkpoint = Checkpoint(trained.arrays, trained.counters)
     _check_belongs(checkpoint, loop, source)
     loop.load(checkpoint)
     settings, log = loop.config.settings, loop.log

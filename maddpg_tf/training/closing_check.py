@@ -12,19 +12,18 @@ import numpy as np
 from maddpg_tf.acting.policies import RandomPolicy
 from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.core.episode_log import EpisodeLog
-from maddpg_tf.core.metrics import excess_in, nans_in
+from maddpg_tf.core.metrics import nans_in
 from maddpg_tf.core.numbers import significant, to_digits_of
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, teams
 from maddpg_tf.envs.loading.opening import Env
-from maddpg_tf.envs.python import PythonEnv
 from maddpg_tf.errors import Diverged, warn
-from maddpg_tf.evaluation.episodes import Episodes, means, play
+from maddpg_tf.evaluation.episodes import means
 from maddpg_tf.evaluation.intervals import interval
 from maddpg_tf.evaluation.progress import counting
 from maddpg_tf.evaluation.trained import Trained
 from maddpg_tf.training.constants import Constant, constant_actions
-from maddpg_tf.training.evaluating import OWN_SEEDS
+from maddpg_tf.training.scoring import OWN_SEEDS, Scorer
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
 MOST_FOR_CONSTRAINTS = 200  # episodes, since a limit may be broken rarely
@@ -65,15 +64,13 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
     everyone = list(range(len(agents)))
     count = int(np.clip(SHARE * log.episodes, FEWEST, MOST))
     more = int(np.clip(SHARE * log.episodes, count, MOST_FOR_CONSTRAINTS)) if constraints else count
-    cut = env.episode_limit if isinstance(env, PythonEnv) and not env.own_limit else None
+    play = Scorer(env, log, OWN_SEEDS, greedy)
 
-    def episodes(others: Mapping[int, Policy], count: int) -> Episodes:
-        """On a stream of seeds that `evaluate` does not use."""
-        policies = [others.get(i, each) for i, each in enumerate(own)]
-        return play(env, policies, count, OWN_SEEDS + settings.seed, greedy)
+    def with_others(others: Mapping[int, Policy], count: int) -> Arrays:
+        return play([others.get(i, each) for i, each in enumerate(own)], count)
 
     def at_random(who: list[int], count: int) -> Arrays:
-        return episodes({i: RandomPolicy(agents[i]) for i in who}, count).scores()
+        return with_others({i: RandomPolicy(agents[i]) for i in who}, count)
 
     def returns(scores: Arrays) -> np.ndarray:
         """[agents, episodes]"""
@@ -81,12 +78,12 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
 
     def of_constant(who: list[int], actions: Sequence[Sequence[float]], count: int) -> np.ndarray:
         try:
-            scores = episodes(dict(zip(who, map(Constant, actions), strict=True)), count).scores()
+            scores = with_others(dict(zip(who, map(Constant, actions), strict=True)), count)
         except (Diverged, ArithmeticError):  # as a reward of log(power) has at a bound
             return np.full(count, np.nan)
-        return (
-            returns(scores)[who].sum(0) if _keeps(constraints, scores) else np.full(count, np.nan)
-        )
+        if trained.ranking.excess(means(scores)):
+            return np.full(count, np.nan)
+        return returns(scores)[who].sum(0)
 
     def constants_for(who: list[int]) -> tuple[Sequence[Sequence[Sequence[float]]], int]:
         """With the number of episodes in which each is tried."""
@@ -96,7 +93,7 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
     def about_team(name: str, who: list[int]) -> str:
         of_random, (actions, each) = at_random(who, count), constants_for(who)
         learned, random = returns(scores)[who, :count].sum(0), returns(of_random)[who].sum(0)
-        is_fair = _keeps(constraints, of_random)
+        is_fair = not trained.ranking.excess(means(of_random))
         tried = [of_constant(who, action, each).mean() for action in actions]
         constant = of_constant(who, actions[int(np.nan_to_num(tried, nan=-np.inf).argmax())], count)
         constants = f"{len(actions)} constant actions"
@@ -124,11 +121,11 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
     tries = [len(actions) * each for actions, each in map(constants_for, learning.values())]
     total = more + FEWEST * may_be_zero_sum + sum(tries) + 2 * count * len(learning)
     with counting("The run is saved. Its closing check, which Ctrl-C skips,", total):
-        scores = (played := episodes({}, more)).scores()
+        scores, cut = play(own, more), play.cut
         if may_be_zero_sum and _is_zero_sum(returns(at_random(everyone, FEWEST))):
             learning = groups = {agents[0].name: [0]}
         lines = [about_team(name, who) for name, who in learning.items()]
-    if cut and played.cut:
+    if cut:
         lines.append(f"Episodes that had not ended after {cut:,} steps were cut there.")
     return lines + [about_constraint(constraint, scores) for constraint in constraints]
 
@@ -189,11 +186,6 @@ def symptoms(
     elif (best := max((each for log in stretches for each in log), default=(bar, 0)))[0] > bar:
         found.append(FELL.format(significant(best[0]), best[1]))
     return found
-
-
-def _keeps(constraints: Sequence[Constraint], scores: Arrays) -> bool:
-    row = means(scores)
-    return all(excess_in(row, constraint) <= 0 for constraint in constraints)
 
 
 def _is_zero_sum(returns: np.ndarray) -> bool:

@@ -1,7 +1,6 @@
 """--eval-every: evaluations during training, and the best checkpoint among them."""
 
 import dataclasses
-import functools
 import shutil
 from collections.abc import Callable
 from typing import Any
@@ -9,47 +8,41 @@ from typing import Any
 from maddpg_tf.acting.policies import RandomPolicy
 from maddpg_tf.config.cases import read_cases
 from maddpg_tf.config.names import Rule
-from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.metrics import with_empty_sums
 from maddpg_tf.core.protocols import Loop, Policy
-from maddpg_tf.core.ranking import WORTHLESS, Ranking
+from maddpg_tf.core.ranking import WORTHLESS
 from maddpg_tf.core.records import Arrays, Checkpoint, Row
-from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.envs.python import PythonEnv, globals_kept
 from maddpg_tf.errors import UserError, unknown, warn
 from maddpg_tf.evaluation.cross_play import in_place_of_learners, line_up
-from maddpg_tf.evaluation.episodes import Episodes, means, play
+from maddpg_tf.evaluation.episodes import means
 from maddpg_tf.evaluation.trained import Trained, open_task
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.system.stopping import at_once
-from maddpg_tf.training.pacing import cutting
-
-OWN_SEEDS = 2**31  # is added to the run's seed, so that `evaluate --seed` never plays its episodes
+from maddpg_tf.training.scoring import OWN_SEEDS, Scorer
 
 
-@dataclasses.dataclass
 class Evaluations:
     """They are played in an environment of their own, on seeds that training does not use."""
 
-    loop: Loop
-    source: Any
-    now: Callable[[], Trained]
-
-    def __post_init__(self) -> None:
-        self.settings: Settings = self.loop.config.settings
-        self.cases = read_cases(self.settings.eval_cases)
-        self.episodes = len(self.cases) or self.settings.eval_episodes
-        self.ranking = Ranking.of(self.loop.config, self.now().saved.sub_policies)
+    def __init__(self, loop: Loop, source: Any, now: Callable[[], Trained]) -> None:
+        settings, self.log, self.now = loop.config.settings, loop.log, now
+        self.settings, self.cases = settings, read_cases(settings.eval_cases)
+        self.episodes = len(self.cases) or settings.eval_episodes
+        self.ranking = now().ranking
         self._reported: set[str] = set()  # the metrics that any episode here has had
-        self._longest = 0  # of random play's episodes here, which may outlast those of training
+        options = settings.options | settings.eval_options
+        with globals_kept():
+            self._env = open_task(dataclasses.replace(settings, options=options), source)
+        self._play = Scorer(self._env, self.log, OWN_SEEDS, settings.eval_greedy, cases=self.cases)
 
     def check(self) -> str:
         """Refuses a wrong option, case or metric before training, and says what will be done."""
         if self.settings.validation_set or isinstance(self._env, PythonEnv):
+            episodes = self._play.episodes(self._at_random(), len(self.cases) or 1)
             with globals_kept():
-                episodes = self._play(self._at_random(), len(self.cases) or 1)
                 self._reported |= episodes.scores().keys()
-            self._longest = max(episodes.lengths, default=0)
+            self._play.longest = max(episodes.lengths, default=0)  # they may outlast training's
         if self.settings.best_by:
             self._check_metric()
         actions = "greedy" if self.settings.eval_greedy else "sampled"
@@ -61,7 +54,7 @@ class Evaluations:
 
     def evaluate(self, folder: RunFolder, signals: list[int]) -> Row | None:
         """Returns the row for evaluation.csv, unless a request to stop comes while it plays."""
-        now, log, scores = self.now(), self.loop.log, None
+        now, log, scores = self.now(), self.log, None
         if not signals:
             with at_once(signals):
                 scores = self._scores(self._line_up(now), self.episodes)
@@ -87,17 +80,7 @@ class Evaluations:
         return means(self._scores(policies, self.episodes, seed))
 
     def close(self) -> None:
-        if "_env" in vars(self):
-            self._env.close()
-
-    def doubts(self, rows: list[Row]) -> list[str]:
-        """`rows` are those of evaluation.csv."""
-        if not rows or not all(map(self.ranking.excess, rows)):
-            return []
-        return [
-            "No evaluation in training kept all the limits. The best checkpoint is the one that "
-            "came nearest."
-        ]
+        self._env.close()
 
     def _beats_the_best(self, best: RunFolder, row: Row) -> bool:
         """A best that was chosen in another way is then copied aside."""
@@ -120,7 +103,7 @@ class Evaluations:
 
     def _check_metric(self) -> None:
         """A number that is only sometimes in `info`, such as a fine, may take a search."""
-        self._reported |= self.loop.log.totals.keys()
+        self._reported |= self.log.totals.keys()
         for count in (1, self.episodes):
             for policies in (self._line_up(self.now()), self._at_random()):
                 if self.ranking.metric not in self._reported:
@@ -129,27 +112,16 @@ class Evaluations:
             raise unknown("metric for --best-by", self.ranking.metric, sorted(self._reported))
 
     def _scores(self, policies: list[Policy], count: int, seed: int | None = None) -> Arrays:
-        with globals_kept(), cutting(self._env, self.loop.log, self._longest) as cut:
-            scores = (episodes := self._play(policies, count, seed)).scores()
-        if cut and episodes.cut:
+        scores = self._play(policies, count, seed)
+        if cut := self._play.cut:
             warn(
                 f"Some episodes of an evaluation had not ended after {cut:,} steps, so they were "
                 "cut there. Their returns and metrics are those of that many steps."
             )
-        return with_empty_sums(scores, [*self.loop.log.totals, *sorted(self._reported)])
-
-    def _play(self, policies: list[Policy], count: int, seed: int | None = None) -> Episodes:
-        seed = OWN_SEEDS + (self.settings.seed if seed is None else seed)
-        return play(self._env, policies, count, seed, self.settings.eval_greedy, self.cases)
+        return with_empty_sums(scores, [*self.log.totals, *sorted(self._reported)])
 
     def _line_up(self, now: Trained) -> list[Policy]:
         return line_up(now, None, None, self._env.agents)
 
     def _at_random(self) -> list[Policy]:
         return [RandomPolicy(agent) for agent in self._env.agents]
-
-    @functools.cached_property
-    def _env(self) -> Env:
-        options = self.settings.options | self.settings.eval_options
-        with globals_kept():
-            return open_task(dataclasses.replace(self.settings, options=options), self.source)

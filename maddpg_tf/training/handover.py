@@ -7,21 +7,19 @@ training nor the closing check uses.
 
 import dataclasses
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from maddpg_tf.core.keys import CORRECTION, Key
 from maddpg_tf.core.protocols import Loop
-from maddpg_tf.core.ranking import Merit, Ranking
-from maddpg_tf.core.records import Arrays, Row
+from maddpg_tf.core.ranking import WORTHLESS
+from maddpg_tf.core.records import Arrays, Checkpoint, Row
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.errors import warn
-from maddpg_tf.evaluation.episodes import means, play
-from maddpg_tf.evaluation.progress import counting
+from maddpg_tf.evaluation.episodes import means
 from maddpg_tf.evaluation.trained import Trained
-from maddpg_tf.training.evaluating import OWN_SEEDS
-from maddpg_tf.training.pacing import cutting
+from maddpg_tf.runs.checkpoints import RESERVE, is_finished
+from maddpg_tf.training.scoring import OWN_SEEDS, Scorer
 
 KEPT_AT = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95)  # of a run with limits, a policy is kept in reserve
 SHARE, FEWEST, MOST = 0.1, 20, 300  # episodes to play, as a share of those that were trained on
@@ -29,69 +27,82 @@ CORRECTION_SHARES = (0.7, 0.4)  # to try, where the whole correction is worse th
 MARGIN = 1.0  # standard errors by which a policy must be inside a limit
 
 
-@dataclasses.dataclass
 class Handover:
-    loop: Loop
-    env: Env
-    now: Callable[[], Trained]
-
-    def __post_init__(self) -> None:
-        self.settings, log = self.loop.config.settings, self.loop.log
-        self.due = [x for x in KEPT_AT if x > log.fraction] if self.settings.constraints else []
+    def __init__(self, loop: Loop, env: Env, resumed: Checkpoint) -> None:
+        """`resumed` is empty for a new run."""
+        self.loop, self.settings, log = loop, loop.config.settings, loop.log
+        self._play = Scorer(env, log, 2 * OWN_SEEDS, True, "The choice of the policy to hand over")
+        self._to_keep = [x for x in KEPT_AT if x > log.fraction and self.settings.constraints]
+        self.is_due = bool(self.settings.constraints or vars(self.settings).get("base_policy"))
+        self.chosen: Arrays = {}  # in the place of the loop's weights
+        if is_finished(self.settings, resumed.counters):
+            self.is_due = False
+            self.chosen = {k: x for k, x in resumed.arrays.items() if k == CORRECTION}
         self.reserve: dict[int, Arrays] = {}  # by step
+        for name, array in resumed.arrays.items():
+            if name.startswith(RESERVE):
+                _, step, own = name.split("/", 2)
+                self.reserve.setdefault(int(step), {})[own] = array
+
+    def state(self) -> Arrays:
+        """What a checkpoint holds beside the loop's arrays, or in their place."""
+        return self.chosen | {
+            f"{RESERVE}{step}/{name}": array
+            for step, arrays in self.reserve.items()
+            for name, array in arrays.items()
+        }
 
     def watch(self) -> None:
         """Is called as training goes on."""
         log = self.loop.log
-        if self.due and self.due[0] <= log.fraction < 1:
-            self.due = [x for x in self.due if x > log.fraction]
+        if self._to_keep and self._to_keep[0] <= log.fraction < 1:
+            self._to_keep = [x for x in self._to_keep if x > log.fraction]
             self.reserve[log.steps] = self.loop.weights()
 
-    def choose(self) -> tuple[Arrays, list[str]]:
-        """Returns the weights, and a line on why they are not the last."""
-        last, steps = self.now(), self.loop.log.steps
-        ranking = Ranking.of(last.config, last.saved.sub_policies)
+    def choose(self, last: Trained) -> list[str]:
+        """Sets `chosen`, and returns a line on why those weights are not the last."""
+        self.chosen, lines = self._best(last)
+        self.is_due, self.reserve = False, {}
+        return lines
+
+    def _best(self, last: Trained) -> tuple[Arrays, list[str]]:
+        ranking, steps = last.ranking, self.loop.log.steps
         count = int(np.clip(SHARE * self.loop.log.episodes, FEWEST, MOST))
+
+        def row_of(arrays: Arrays) -> Row:
+            policies = dataclasses.replace(last, arrays=arrays).policies()
+            return self._with_margins(self._play(policies, count))
+
         policies, rows = self.reserve | {steps: last.arrays}, dict[int, Row]()
         for step in sorted(policies, reverse=True):  # the latest that keeps the limits will do
-            rows[step] = self._row(dataclasses.replace(last, arrays=policies[step]), count)
+            rows[step] = row_of(policies[step])
             if not ranking.excess(rows[step]):
                 break
         names = {step: f"its policy of step {step:,}" for step in rows}
         if step < steps and not ranking.excess(rows[step]):
             # It may be far inside, and the last is outside. Half way, the limit costs less.
             policies[0] = _halfway(policies[step], last.arrays)
-            rows[0] = self._row(dataclasses.replace(last, arrays=policies[0]), count)
+            rows[0] = row_of(policies[0])
             names[0] = f"the mean of its last weights and those of step {step:,}"
         best = max(rows, key=lambda step: ranking.merit(rows[step]))
-        if CORRECTION in last.arrays:
-            of_rule = ranking.merit(self._row(_with_share(last, 0.0), count))
-            if of_rule > ranking.merit(rows[best]):
-                return self._nearer_the_rule(last, of_rule, ranking, count)
-        why = f"The run hands over {names[best]}, which did best under the limits."
-        return policies[best], [why] * (best != steps)
-
-    def _nearer_the_rule(
-        self, last: Trained, of_rule: Merit, ranking: Ranking, count: int
-    ) -> tuple[Arrays, list[str]]:
+        rule = last.arrays | {CORRECTION: np.array(0.0)}
+        of_rule = ranking.merit(row_of(rule)) if CORRECTION in last.arrays else WORTHLESS
+        if of_rule <= ranking.merit(rows[best]):
+            why = f"The run hands over {names[best]}, which did best under the limits."
+            return policies[best], [why] * (best != steps)
         for share in CORRECTION_SHARES:
-            if ranking.merit(self._row(trained := _with_share(last, share), count)) > of_rule:
+            if ranking.merit(row_of(arrays := rule | {CORRECTION: np.array(share)})) > of_rule:
                 line = f"The run hands over {share:.0%} of its corrections, which beat the rule."
-                return trained.arrays, [f"{line} All of them did worse, or came too near a limit."]
+                return arrays, [f"{line} All of them did worse, or came too near a limit."]
         warn(
             f"The rule did better without the agents' corrections in {count} episodes, so the run "
             "hands over the rule itself. Train for longer, or give a smaller --residual-scale."
         )
-        return _with_share(last, 0.0).arrays, []
+        return rule, []
 
-    def _scores(self, trained: Trained, count: int) -> Arrays:
-        what, seed = "The choice of the policy to hand over", 2 * OWN_SEEDS + self.settings.seed
-        with cutting(self.env, self.loop.log), counting(what, count):
-            return play(self.env, trained.policies(), count, seed, True).scores()
-
-    def _row(self, trained: Trained, count: int) -> Row:
+    def _with_margins(self, scores: Arrays) -> Row:
         """The means, with each limited metric moved towards its limit by the margin."""
-        row = means(scores := self._scores(trained, count))
+        row = means(scores)
         for constraint in self.settings.constraints:
             values = scores.get(constraint.metric, np.zeros(0))
             if len(values := values[np.isfinite(values)]) > 1:
@@ -105,7 +116,3 @@ def _halfway(earlier: Arrays, later: Arrays) -> Arrays:
     """Between the networks' weights. The multipliers and the counts stay the later ones."""
     moved = (name for name, array in earlier.items() if Key.of(name) and array.dtype.kind == "f")
     return later | {name: (earlier[name] + later[name]) / 2 for name in moved}
-
-
-def _with_share(trained: Trained, share: float) -> Trained:
-    return dataclasses.replace(trained, arrays=trained.arrays | {CORRECTION: np.array(share)})

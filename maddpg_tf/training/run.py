@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-from maddpg_tf.core.records import Arrays, Builders, Progress, Row
+from maddpg_tf.core.records import Builders, Progress, Row
 from maddpg_tf.errors import Diverged, UserError, warn
 from maddpg_tf.evaluation.frames import can_draw
 from maddpg_tf.evaluation.trained import Trained
@@ -22,7 +22,6 @@ from maddpg_tf.training.closing_check import closing_check
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.handover import Handover
 from maddpg_tf.training.own_code import with_named_code
-from maddpg_tf.training.pacing import cutting
 from maddpg_tf.training.request import Request, Start
 from maddpg_tf.training.tracking import Tracking
 
@@ -40,23 +39,20 @@ class Training:
             if request.in_place and request.folder:
                 stack.enter_context(request.folder.lock())
             built = build(request, source, builders, stack)
-            self.loop, self.env, self.opponent, self.notes, counters = built
+            self.loop, self.env, self.opponent, self.notes, resumed = built
+            counters = resumed.counters
             self.seconds: float = counters.get("seconds", 0.0)
             self.can_draw = can_draw(self.env)
             self.conclusions: list[str] = []  # once it has finished
             self.is_to_stop = False  # whoever follows `run` may set it, and the run is then saved
             self.settings = self.loop.config.settings
-            self._handed_over: Arrays = {}  # in the place of the last weights
+            self._handover = Handover(self.loop, self.env, resumed)
             # A run that was stopped in an evaluation begins with it.
             self._evaluation_due = bool(self.settings.eval_every and counters.get("evaluation_due"))
             if self.settings.eval_every:
                 self.evaluations = Evaluations(self.loop, source, self._trained)
                 stack.callback(self.evaluations.close)
                 self.notes.append(self.evaluations.check())
-            self._handover = None
-            if self.settings.constraints or builders.base_policy:
-                self._handover = Handover(self.loop, self.env, self._trained)
-            self._handover_due = bool(counters.get("handover_due"))
             self.baseline = None
             if rule := builders.baseline or builders.base_policy:
                 self.baseline = Baseline(rule, self._trained(), self.env, self.loop.log)
@@ -92,7 +88,8 @@ class Training:
             for file in self.folder.logs.values():
                 file.cut_after(log.steps)
             self._tracking.catch_up()
-            if trains := log.fraction < 1 or self._evaluation_due:
+            is_unfinished = log.fraction < 1 or self._evaluation_due or self._handover.is_due
+            if log.fraction < 1 or self._evaluation_due:
                 try:
                     with contextlib.closing(self.loop.run()) as rounds:
                         yield from self._rounds(rounds, signals)
@@ -100,9 +97,7 @@ class Training:
                     raise type(error)(
                         f"{error} The last good checkpoint is kept in {self.folder.path}."
                     ) from None
-                self._handover_due = bool(self._handover) and log.fraction == 1
                 self._save(finished=log.fraction == 1)
-            trains |= self._handover_due
             for file in self.folder.logs.values():
                 file.mend()
             if self.folder.logs["rewards"].read():
@@ -111,9 +106,11 @@ class Training:
                     draw([curve_of(self.folder)], self.folder.curve, levels=levels)
                 except UserError as error:  # on Windows, a viewer may hold the picture
                     warn(f"{error} The run is saved, and `plot` draws its curve.")
-            if trains and log.fraction == 1 and not signals:
-                self._hand_over(signals)
-            if trains and log.fraction == 1 and not signals:
+            if log.fraction == 1 and self._handover.is_due and not signals:
+                with at_once(signals):  # a run that is stopped meanwhile does this when restored
+                    self.conclusions = self._handover.choose(self._trained())
+                self._save(finished=True)
+            if is_unfinished and log.fraction == 1 and not signals:
                 with at_once(signals):
                     self._judge()
             if signals:
@@ -149,10 +146,9 @@ class Training:
             for rows in progress.rows:
                 for name, row in rows.items():
                     self._log(name, row)
+            self._handover.watch()
             if self._evaluation_due:
                 self._evaluate(progress, signals)
-            if self._handover:
-                self._handover.watch()
             yield progress
             if self.seconds >= next_save:
                 began = time.monotonic()
@@ -171,14 +167,6 @@ class Training:
             progress.rows.append({"evaluation": row})
             self._evaluation_due = False
 
-    def _hand_over(self, signals: list[int]) -> None:
-        """A run that is stopped meanwhile does this when it is restored."""
-        if self._handover and self._handover_due:
-            with at_once(signals):
-                self._handed_over, self.conclusions = self._handover.choose()
-            self._handover_due = not self._handed_over
-            self._save(finished=True)
-
     def _judge(self) -> None:
         if count := self.loop.log.outliers:
             warn(
@@ -189,34 +177,31 @@ class Training:
         for doubt in self.loop.doubts():
             warn(doubt)
         if self.settings.eval_every:
-            for doubt in self.evaluations.doubts(self.folder.logs["evaluation"].rows()):
+            for doubt in self.evaluations.ranking.doubts(self.folder.logs["evaluation"].rows()):
                 warn(doubt)
         if self.settings.is_the_users_task and self.loop.updates:
             # Returns on a validation set do not compare with those on the task of training.
             names = ["rewards"] if self.settings.validation_set else ["rewards", "evaluation"]
             logs = [self.folder.logs[name].read() for name in names]
             try:
-                with cutting(self.env, self.loop.log):
-                    self.conclusions += closing_check(
-                        self._trained(), self.env, self.loop.log, logs
-                    )
+                self.conclusions += closing_check(self._trained(), self.env, self.loop.log, logs)
             except Exception as error:  # its constant actions go where training may never have
                 warn(f"The run is saved, but its closing check failed with {error!r:.300}.")
         if self.baseline:
             self.conclusions.append(self.baseline.closing_line(self._trained()))
 
     def _trained(self) -> Trained:
-        config, arrays = self.loop.config, self._handed_over or self.loop.weights()
+        config, arrays = self.loop.config, self.loop.weights() | self._handover.chosen
         return Trained("this run", config, arrays, self.builders, self.opponent)
 
     def _save(self, finished: bool = False) -> None:
         checkpoint = self.loop.state(finished)
-        checkpoint.arrays.update(self._handed_over)
+        checkpoint.arrays.update(self._handover.state())
         checkpoint.counters.update(
             seconds=self.seconds,
             seed=self.settings.seed,
             evaluation_due=self._evaluation_due,
-            handover_due=self._handover_due,
+            handover_due=self._handover.is_due,
         )
         self.folder.checkpoints.save(checkpoint, self.loop.log.steps, finished)
 

@@ -1,6 +1,9 @@
 """--at-most and --at-least."""
 
+import itertools
 import re
+import signal
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,9 +28,12 @@ from maddpg_tf.envs.costs import Costs
 from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.evaluation.trained import Trained
 from maddpg_tf.networks.stacked.layout import Layout
+from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.migrations import todays_checkpoint
+from maddpg_tf.system.stopping import Stopped
 from maddpg_tf.training.closing_check import about_constraint
 from maddpg_tf.training.handover import Handover
+from maddpg_tf.training.scoring import Scorer
 
 BUDGET = f"{ROOT}/tests/cases/over_time.py:Budget"
 SERVERS = f"{ROOT}/tests/cases/limited.py:Servers"
@@ -202,6 +208,14 @@ def test_the_logs_leave_out_the_greedy_episodes():
     assert metrics["episode"].tolist() == [1, 2, 3, 5, 6, 7] and metrics["noise"].min() > 0.02
 
 
+def handover_of(loop, scores, monkeypatch):
+    """In the place of playing, it asks `scores` about the weights."""
+    monkeypatch.setattr(Trained, "policies", lambda trained: trained.arrays)
+    handover = Handover(loop, None, Checkpoint({}, {}))
+    handover._play = scores
+    return handover
+
+
 @pytest.mark.parametrize(("halfway", "chosen"), [([0.8, 1.1], 80), ([0.9, 0.95], 90)])
 def test_a_run_hands_over_its_latest_policy_that_is_clearly_inside_the_limit(
     monkeypatch, halfway, chosen
@@ -216,18 +230,17 @@ def test_a_run_hands_over_its_latest_policy_that_is_clearly_inside_the_limit(
         return {step: np.array(log.steps, float), "limit_0/controller": np.zeros(log.steps)}
 
     loop = SimpleNamespace(config=config, log=log, weights=state)
-    handover = Handover(loop, None, lambda: Trained("", config, loop.weights(), Builders()))
 
-    def scores(trained, count):
-        power = np.array((powers | {90: halfway})[int(trained.arrays[step])])
+    def scores(arrays, count):
+        power = np.array((powers | {90: halfway})[int(arrays[step])])
         return {"power": power, "return_total": power}
 
-    monkeypatch.setattr(handover, "_scores", scores)
+    handover = handover_of(loop, scores, monkeypatch)
     for steps in powers:
         log.steps = log.episodes = steps
         handover.watch()
-    weights, [line] = handover.choose()
-    assert weights[step] == chosen and "step 80" in line
+    [line] = handover.choose(Trained("", config, loop.weights(), Builders()))
+    assert handover.chosen[step] == chosen and "step 80" in line
     assert ("the mean of" in line) == (chosen == 90)
 
 
@@ -263,10 +276,51 @@ def test_a_correction_that_breaks_a_limit_is_scaled_back(monkeypatch):
     config = Config(settings, (AgentSpec("a", 1, (Part("box", 1, (0,), (1,)),)),))
     loop = SimpleNamespace(config=config, log=EpisodeLog(config.agents, 1, settings))
     trained = Trained("", config, {CORRECTION: np.array(1.0)}, Builders())
-    handover = Handover(loop, None, lambda: trained)
 
-    def scores(trained, count):
-        return dict.fromkeys(("power", "return_total"), np.full(2, trained.arrays[CORRECTION]))
+    def scores(arrays, count):
+        return dict.fromkeys(("power", "return_total"), np.full(2, arrays[CORRECTION]))
 
-    monkeypatch.setattr(handover, "_scores", scores)
-    assert handover.choose()[0] == {CORRECTION: 0.4}
+    handover = handover_of(loop, scores, monkeypatch)
+    handover.choose(trained)
+    assert handover.chosen == {CORRECTION: 0.4}
+
+
+def test_a_run_that_is_stopped_near_its_end_still_hands_over_an_earlier_policy(monkeypatch):
+    """Here each policy is noisier than the one before, and all break the limit."""
+    given = {"env": Meter, "action_size": 1, "num_episodes": 20, "save_rate": 1, "num_units": 4}
+    given |= {"algorithm": "ippo", "update_every": 5, "epochs": 1, "minibatches": 1}
+    given |= {"at_most": {"noise": -1}, "save_dir": "run"}
+    folder, noises = RunFolder(Path("run")), itertools.count(100, -1)  # the latest plays first
+
+    def reserve():
+        arrays = folder.checkpoints.load(with_replay=True).arrays
+        actor = r"reserve/(\d+)/agent_0/actor/0"
+        return {int(found[1]): x for k, x in arrays.items() if (found := re.fullmatch(actor, k))}
+
+    monkeypatch.setattr("maddpg_tf.training.run.closing_check", lambda *_: [])
+    maddpg_tf.train(on_row=lambda row: row["episode"] == 17, **given)
+    earliest = reserve()[60]
+    assert list(reserve()) == [60, 70, 80, 85]
+
+    monkeypatch.setattr(Scorer, "__call__", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(Stopped):
+        maddpg_tf.train(restore=True, **given)
+    assert list(reserve()) == [60, 70, 80, 85, 90, 95] and not folder.finished
+
+    def scores(*_):
+        return dict.fromkeys(("noise", "return_total"), np.full(2, next(noises), float))
+
+    monkeypatch.setattr(Scorer, "__call__", scores)
+    run = maddpg_tf.train(restore=True, **given)
+    assert np.array_equal(weights(run)["agent_0/actor/0"], earliest)
+    assert folder.finished and not reserve()
+
+
+@pytest.mark.parametrize("due", ["handover_due", "evaluation_due", "nothing_due"])
+def test_a_run_at_its_last_step_has_yet_to_choose_unless_it_had_finished(due):
+    settings = resolve(env="module:Task", at_most={"power": 1}, num_episodes=100)
+    config = Config(settings, (AgentSpec("a", 1, (Part("box", 1, (0,), (1,)),)),))
+    loop = SimpleNamespace(config=config, log=EpisodeLog(config.agents, 1, settings))
+    loop.log.episodes = 100
+    resumed = Checkpoint({}, {"log": loop.log.state(), due: True})
+    assert Handover(loop, None, resumed).is_due == (due != "nothing_due")

@@ -21,7 +21,7 @@ from maddpg_tf.figures.plots import mean_and_half_width
 from maddpg_tf.particles.drawing import Painter
 from maddpg_tf.particles.world import World
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.training.evaluating import OWN_SEEDS
+from maddpg_tf.training.scoring import OWN_SEEDS
 
 PICKLE = DATA / "original_logs" / "tag_rewards.pkl"
 

@@ -13,7 +13,7 @@ from maddpg_tf.envs import python as stepped
 from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.errors import RunWarning, UserError
 from maddpg_tf.evaluation import progress
-from maddpg_tf.training import pacing
+from maddpg_tf.training import scoring
 from maddpg_tf.training.constants import MOST, constant_actions
 from maddpg_tf.training.request import read_request
 
@@ -41,7 +41,7 @@ ENV = f"{__file__}:Balance"
 
 @pytest.mark.slow
 def test_an_evaluation_cuts_an_endless_episode_and_shows_its_progress(monkeypatch, caplog):
-    monkeypatch.setattr(pacing, "SHORTEST_CUT", 100)
+    monkeypatch.setattr(scoring, "SHORTEST_CUT", 100)
     monkeypatch.setattr(progress, "QUIET", 0)
     given = {"warmup_steps": 20, "batch_size": 8, "update_every": 10, "eval_episodes": 2}
     given |= {"noise_persistence": 0}
@@ -57,7 +57,7 @@ def test_an_evaluation_cuts_an_endless_episode_and_shows_its_progress(monkeypatc
 
 @pytest.mark.slow
 def test_a_validation_set_of_long_episodes_is_played_whole(monkeypatch):
-    monkeypatch.setattr(pacing, "SHORTEST_CUT", 10)
+    monkeypatch.setattr(scoring, "SHORTEST_CUT", 10)
     given = {"options": {"length": 2}, "eval_options": {"length": 150}}
     run = maddpg_tf.train(env=ENV, eval_every=40, **TINY | given)
     assert run.log("evaluation")["return_total"].tolist() == [150]

@@ -102,5 +102,7 @@ def test_a_rule_that_the_agents_only_spoil_is_handed_over_as_it_is():
     assert run.evaluate(5)["return_total"] == pytest.approx(20)
     with pytest.raises(UserError, match="as base_policy="):
         maddpg_tf.load("run").evaluate(1)
+    again = maddpg_tf.train(load_dir="run", save_dir="copy", restore=True, base_policy=best)
+    assert again.evaluate(5)["return_total"] == pytest.approx(20)
     again = maddpg_tf.load("run", base_policy=best)
     assert again.act([[0.5], [-0.5]]) == [(3, pytest.approx([6])), (1, pytest.approx([4]))]

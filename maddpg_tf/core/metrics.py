@@ -11,7 +11,6 @@ import numpy as np
 
 from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.core.records import Arrays, Row
-from maddpg_tf.errors import UserError, check_known
 
 ENDINGS = {
     "": "mean per step",
@@ -45,21 +44,6 @@ def is_percentile(name: str, known: Collection[str]) -> bool:
 def unknown_metrics(names: Iterable[str], known: Collection[str]) -> list[str]:
     """Any percentile of a known number can be had."""
     return [name for name in names if name not in known and not is_percentile(name, known)]
-
-
-def check_constrained(names: Iterable[str], stems: Collection[str]) -> None:
-    """`stems` are the numbers in `info`. A constraint needs a cost at each step."""
-    known = [stem + ending for stem in stems for ending in ENDINGS]
-    for name in names:
-        if is_percentile(name, known):
-            stem = name.rpartition("_p")[0]
-            raise UserError(
-                f"Training cannot hold a limit on {name}: a percentile is not a sum of costs over "
-                f"steps. Limit {stem} or {stem}_max. Or put {stem}_over in info, as 1 when {stem} "
-                "is past your bound and else 0, and limit that share: --at-most "
-                f"{stem}_over=0.05."
-            )
-        check_known("metric for a limit", [name], known)
 
 
 def ending_of(name: str, known: Collection[str]) -> str:

@@ -45,15 +45,6 @@ class Ranking(NamedTuple):
         """Whether it is within the limits."""
         return not (self.constraints and merit[0])
 
-    def doubts(self, rows: Sequence[Row]) -> list[str]:
-        """`rows` are those of evaluation.csv."""
-        if not rows or not all(map(self.excess, rows)):
-            return []
-        return [
-            "No evaluation in training kept all the limits. The best checkpoint is the one that "
-            "came nearest."
-        ]
-
     def __str__(self) -> str:
         among = ", among those that keep the limits" if self.constraints else ""
         return f"the {'highest' if self.sign > 0 else 'lowest'} {self.metric}{among}"

@@ -39,6 +39,11 @@ def interval(values: np.ndarray) -> list[float] | None:
     return estimate(values).ends
 
 
+def bounds(values: np.ndarray) -> Sequence[float]:
+    """Their interval, or their mean twice if they have none."""
+    return interval(values) or (values.mean(),) * 2
+
+
 def seed_means(scores: np.ndarray) -> np.ndarray:
     """Of the seeds that reported the metric."""
     with np.errstate(invalid="ignore"):  # infinities of both signs have no mean

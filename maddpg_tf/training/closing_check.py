@@ -5,24 +5,25 @@ best of some constant actions, on the same episodes, and the run's own earlier r
 breaks one of the run's limits is no baseline.
 """
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from maddpg_tf.acting.policies import RandomPolicy
-from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.core.episode_log import EpisodeLog
-from maddpg_tf.core.metrics import nans_in
-from maddpg_tf.core.numbers import significant, to_digits_of
+from maddpg_tf.core.numbers import significant
 from maddpg_tf.core.protocols import Policy
 from maddpg_tf.core.records import Arrays, teams
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.errors import Diverged, warn
 from maddpg_tf.evaluation.episodes import means
-from maddpg_tf.evaluation.intervals import interval
+from maddpg_tf.evaluation.intervals import bounds
 from maddpg_tf.evaluation.progress import counting
 from maddpg_tf.evaluation.trained import Trained
 from maddpg_tf.training.constants import Constant, constant_actions
+from maddpg_tf.training.constraints import about_constraint
 from maddpg_tf.training.scoring import OWN_SEEDS, Scorer
 
 SHARE, FEWEST, MOST = 0.03, 8, 30  # episodes to play, as a share of those that were trained on
@@ -45,13 +46,6 @@ STUCK = (
     "The run ended with a return of {} with its noise, and does clearly worse without it. Greedy "
     "agents may be stuck in a loop. Train for longer, or evaluate with --no-greedy."
 )
-BROKEN = (
-    "The policy does not keep a limit. Train for longer. If its multiplier in learning.csv ends "
-    "over 30, the limit may be out of reach."
-)
-IN_DOUBT = (
-    "The policy may not keep a limit. `maddpg-tf evaluate` plays more episodes, to settle it."
-)
 
 
 def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Arrays]) -> list[str]:
@@ -60,106 +54,84 @@ def closing_check(trained: Trained, env: Env, log: EpisodeLog, logs: Sequence[Ar
     Where there are two teams, one at a time is replaced. `logs` have the run's earlier returns.
     """
     agents, settings, own = trained.config.agents, trained.config.settings, trained.policies()
-    constraints, greedy = settings.constraints, settings.plays_greedily
-    everyone = list(range(len(agents)))
+    play, constraints = Scorer(env, log, OWN_SEEDS, settings.plays_greedily), settings.constraints
     count = int(np.clip(SHARE * log.episodes, FEWEST, MOST))
     more = int(np.clip(SHARE * log.episodes, count, MOST_FOR_CONSTRAINTS)) if constraints else count
-    play = Scorer(env, log, OWN_SEEDS, greedy)
-
-    def with_others(others: Mapping[int, Policy], count: int) -> Arrays:
-        return play([others.get(i, each) for i, each in enumerate(own)], count)
-
-    def at_random(who: list[int], count: int) -> Arrays:
-        return with_others({i: RandomPolicy(agents[i]) for i in who}, count)
-
-    def returns(scores: Arrays) -> np.ndarray:
-        """[agents, episodes]"""
-        return np.array([scores[f"return_agent_{i}"] for i in everyone])
-
-    def of_constant(who: list[int], actions: Sequence[Sequence[float]], count: int) -> np.ndarray:
-        try:
-            scores = with_others(dict(zip(who, map(Constant, actions), strict=True)), count)
-        except (Diverged, ArithmeticError):  # as a reward of log(power) has at a bound
-            return np.full(count, np.nan)
-        if trained.ranking.excess(means(scores)):
-            return np.full(count, np.nan)
-        return returns(scores)[who].sum(0)
-
-    def constants_for(who: list[int]) -> tuple[Sequence[Sequence[Sequence[float]]], int]:
-        """With the number of episodes in which each is tried."""
-        actions = constant_actions([agents[i] for i in who])
-        return actions, int(np.clip(2 * count // len(actions), 2, count // 4))
-
-    def about_team(name: str, who: list[int]) -> str:
-        of_random, (actions, each) = at_random(who, count), constants_for(who)
-        learned, random = returns(scores)[who, :count].sum(0), returns(of_random)[who].sum(0)
-        is_fair = not trained.ranking.excess(means(of_random))
-        tried = [of_constant(who, action, each).mean() for action in actions]
-        constant = of_constant(who, actions[int(np.nan_to_num(tried, nan=-np.inf).argmax())], count)
-        constants = f"{len(actions)} constant actions"
-        of_constants = f"the best of {constants} gets {significant(constant.mean())}"
-        if constraints and np.isnan(constant).any():
-            of_constants = f"none of {constants} keeps the limits"
-        line = (
-            f"{'Greedy' if greedy else 'Sampled'} return of {name}: {significant(learned.mean())}. "
-            f"Random play gets {significant(random.mean())} in the same {count} episodes"
-            f"{'' if is_fair else ' but breaks a constraint'}, and {of_constants}."
-        )
-        earlier = () if groups or constraints else logs
-        for symptom in symptoms(learned, random, constant, earlier, greedy):
-            if is_fair or symptom != NO_BETTER:
-                warn(f"{symptom} {line}")
-        return line
-
-    groups = {f"the {name} team": who for name, who in teams(agents).items()}
-    may_be_zero_sum = not groups and len(agents) > 1
-    learning = {
-        name: who
-        for name, who in (groups or {"all agents together": everyone}).items()
-        if who[0] in trained.saved.sub_policies
-    }
-    tries = [len(actions) * each for actions, each in map(constants_for, learning.values())]
-    total = more + FEWEST * may_be_zero_sum + sum(tries) + 2 * count * len(learning)
+    team = functools.partial(Team, trained, own, play, count)
+    everyone = team("all agents together", list(range(len(agents))))
+    sides = [team(f"the {name} team", who) for name, who in teams(agents).items()]
+    learning = [each for each in sides or [everyone] if each.who[0] in trained.saved.sub_policies]
+    may_be_zero_sum = not sides and len(agents) > 1
+    total = more + FEWEST * may_be_zero_sum + sum(each.episodes for each in learning)
     with counting("The run is saved. Its closing check, which Ctrl-C skips,", total):
         scores, cut = play(own, more), play.cut
-        if may_be_zero_sum and _is_zero_sum(returns(at_random(everyone, FEWEST))):
-            learning = groups = {agents[0].name: [0]}
-        lines = [about_team(name, who) for name, who in learning.items()]
+        if may_be_zero_sum and _is_zero_sum(everyone.returns(everyone.at_random(FEWEST))):
+            learning = sides = [team(agents[0].name, [0])]
+        lines = [each.verdict(scores, () if sides or constraints else logs) for each in learning]
     if cut:
         lines.append(f"Episodes that had not ended after {cut:,} steps were cut there.")
     return lines + [about_constraint(constraint, scores) for constraint in constraints]
 
 
-def about_constraint(constraint: Constraint, scores: Arrays) -> str:
-    """It also warns, unless the limit is kept."""
-    values = scores.get(constraint.metric, np.zeros(0))
-    values = values[~np.isnan(values)]
-    if nans := nans_in(means(scores), constraint.metric):
-        line = f"The limit of {constraint} is not kept: info gave NaN {nans:.3g} times an episode."
-        warn(f"{line} Leave the key out of info at the steps where it has no value.")
-        return line
-    if not len(values):
-        line = f"The limit of {constraint} is unchecked: no greedy episode reported that metric."
-        warn(line)
-        return line
-    if infinite := np.isinf(values).sum():
+@dataclasses.dataclass
+class Team:
+    """Agents in whose place simpler policies play, while any others keep their `own`."""
+
+    trained: Trained
+    own: Sequence[Policy]
+    play: Scorer
+    count: int  # the episodes in which two policies are compared
+    name: str
+    who: list[int]
+
+    def __post_init__(self) -> None:
+        self.agents = [self.trained.config.agents[i] for i in self.who]
+        self.constants = constant_actions(self.agents)
+        # Each constant is tried in so many episodes, and then the best plays as many as the rest.
+        self.tries = int(np.clip(2 * self.count // len(self.constants), 2, self.count // 4))
+        self.episodes = len(self.constants) * self.tries + 2 * self.count
+
+    def verdict(self, scores: Arrays, logs: Sequence[Arrays]) -> str:
+        """From the trained policies' `scores`. It also warns of each symptom."""
+        count, greedy, of_random = self.count, self.play.greedy, self.at_random(self.count)
+        learned, random = self.returns(scores)[:, :count].sum(0), self.returns(of_random).sum(0)
+        is_fair = not self.trained.ranking.excess(means(of_random))
+        tried = [self.of_constant(actions, self.tries).mean() for actions in self.constants]
+        best = self.constants[int(np.nan_to_num(tried, nan=-np.inf).argmax())]
+        constant, constants = self.of_constant(best, count), f"{len(tried)} constant actions"
+        of_constants = f"the best of {constants} gets {significant(constant.mean())}"
+        if self.trained.ranking.constraints and np.isnan(constant).any():
+            of_constants = f"none of {constants} keeps the limits"
         line = (
-            f"The limit of {constraint} is broken: that metric is infinite in {infinite} of "
-            f"{len(values)} greedy episodes."
+            f"{'Greedy' if greedy else 'Sampled'} return of {self.name}: "
+            f"{significant(learned.mean())}. Random play gets {significant(random.mean())} in the "
+            f"same {count} episodes{'' if is_fair else ' but breaks a constraint'}, and "
+            f"{of_constants}."
         )
-        warn(f"{BROKEN} {line}")
+        for symptom in symptoms(learned, random, constant, logs, greedy):
+            if is_fair or symptom != NO_BETTER:
+                warn(f"{symptom} {line}")
         return line
-    excess, ends = constraint.excess(values), _bounds(values)
-    mean, low, high = to_digits_of((ends[1] - ends[0]) / 2, values.mean(), *ends)
-    is_clear = _bounds(excess)[0] > 0
-    outcome = "broken" if is_clear else "kept" if excess.mean() <= 0 else "missed, within the noise"
-    line = (
-        f"The limit of {constraint} is {outcome}: {mean} in {len(values)} greedy "
-        f"episodes (95% interval {low} to {high})."
-    )
-    if excess.mean() > 0:
-        warn(f"{BROKEN if is_clear else IN_DOUBT} {line}")
-    return line
+
+    def returns(self, scores: Arrays) -> np.ndarray:
+        """[members, episodes]"""
+        return np.array([scores[f"return_agent_{i}"] for i in self.who])
+
+    def at_random(self, count: int) -> Arrays:
+        return self._replaced(map(RandomPolicy, self.agents), count)
+
+    def of_constant(self, actions: Sequence[Sequence[float]], count: int) -> np.ndarray:
+        try:
+            scores = self._replaced(map(Constant, actions), count)
+        except (Diverged, ArithmeticError):  # as a reward of log(power) has at a bound
+            return np.full(count, np.nan)
+        if self.trained.ranking.excess(means(scores)):
+            return np.full(count, np.nan)
+        return self.returns(scores).sum(0)
+
+    def _replaced(self, policies: Iterable[Policy], count: int) -> Arrays:
+        others = dict(zip(self.who, policies, strict=True))
+        return self.play([others.get(i, each) for i, each in enumerate(self.own)], count)
 
 
 def symptoms(
@@ -174,13 +146,13 @@ def symptoms(
     Against an opponent that learns too, give none.
     """
     found, slack = [], SLACK * abs(learned.mean() - random.mean())
-    if _bounds(learned - random)[0] <= 0:
+    if bounds(learned - random)[0] <= 0:
         found.append(NO_BETTER)
-    if _bounds(constant - learned)[0] > slack:
+    if bounds(constant - learned)[0] > slack:
         found.append(UNDER_A_CONSTANT)
-    stretches, bar = [_stretches(log) for log in logs if log], _bounds(learned)[1] + slack
+    stretches, bar = [_stretches(log) for log in logs if log], bounds(learned)[1] + slack
     if greedy and stretches and stretches[0] and (last := stretches[0][-1][0]) > bar:
-        if last > _bounds(random)[1]:  # it has learned, so the usual remedy would mislead
+        if last > bounds(random)[1]:  # it has learned, so the usual remedy would mislead
             found = [symptom for symptom in found if symptom != NO_BETTER]
         found.append(STUCK.format(significant(last)))
     elif (best := max((each for log in stretches for each in log), default=(bar, 0)))[0] > bar:
@@ -197,7 +169,3 @@ def _stretches(log: Arrays) -> list[tuple[float, float]]:
     known = np.isfinite(log["return_total"])
     parts = np.array_split(np.c_[log["return_total"], log["steps"]][known], 5)
     return [(part[:, 0].mean(), part[-1, 1]) for part in parts if len(part)]
-
-
-def _bounds(values: np.ndarray) -> Sequence[float]:
-    return interval(values) or (values.mean(),) * 2

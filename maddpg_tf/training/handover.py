@@ -6,7 +6,6 @@ training nor the closing check uses.
 """
 
 import dataclasses
-import math
 
 import numpy as np
 
@@ -16,15 +15,14 @@ from maddpg_tf.core.ranking import WORTHLESS
 from maddpg_tf.core.records import Arrays, Checkpoint, Row
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.errors import warn
-from maddpg_tf.evaluation.episodes import means
 from maddpg_tf.evaluation.trained import Trained
 from maddpg_tf.runs.checkpoints import RESERVE, is_finished
+from maddpg_tf.training.constraints import with_margins
 from maddpg_tf.training.scoring import OWN_SEEDS, Scorer
 
 KEPT_AT = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95)  # of a run with limits, a policy is kept in reserve
 SHARE, FEWEST, MOST = 0.1, 20, 300  # episodes to play, as a share of those that were trained on
 CORRECTION_SHARES = (0.7, 0.4)  # to try, where the whole correction is worse than none
-MARGIN = 1.0  # standard errors by which a policy must be inside a limit
 
 
 class Handover:
@@ -71,7 +69,7 @@ class Handover:
 
         def row_of(arrays: Arrays) -> Row:
             policies = dataclasses.replace(last, arrays=arrays).policies()
-            return self._with_margins(self._play(policies, count))
+            return with_margins(self._play(policies, count), ranking.constraints)
 
         policies, rows = self.reserve | {steps: last.arrays}, dict[int, Row]()
         for step in sorted(policies, reverse=True):  # the latest that keeps the limits will do
@@ -99,17 +97,6 @@ class Handover:
             "hands over the rule itself. Train for longer, or give a smaller --residual-scale."
         )
         return rule, []
-
-    def _with_margins(self, scores: Arrays) -> Row:
-        """The means, with each limited metric moved towards its limit by the margin."""
-        row = means(scores)
-        for constraint in self.settings.constraints:
-            values = scores.get(constraint.metric, np.zeros(0))
-            if len(values := values[np.isfinite(values)]) > 1:
-                doubt = MARGIN * values.std(ddof=1) / math.sqrt(len(values))
-                if constraint.excess(row[constraint.metric]) + doubt > 0:
-                    row[constraint.metric] += constraint.sign * doubt
-        return row
 
 
 def _halfway(earlier: Arrays, later: Arrays) -> Arrays:

@@ -19,6 +19,7 @@ from maddpg_tf.system.stopping import Stopped, at_once, stop_requests
 from maddpg_tf.training.baseline import Baseline
 from maddpg_tf.training.building import build
 from maddpg_tf.training.closing_check import closing_check
+from maddpg_tf.training.constraints import NEVER_KEPT
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.handover import Handover
 from maddpg_tf.training.own_code import with_named_code
@@ -176,9 +177,9 @@ class Training:
             )
         for doubt in self.loop.doubts():
             warn(doubt)
-        if self.settings.eval_every:
-            for doubt in self.evaluations.ranking.doubts(self.folder.logs["evaluation"].rows()):
-                warn(doubt)
+        rows = self.folder.logs["evaluation"].rows() if self.settings.eval_every else []
+        if rows and all(map(self.evaluations.ranking.excess, rows)):
+            warn(NEVER_KEPT)
         if self.settings.is_the_users_task and self.loop.updates:
             # Returns on a validation set do not compare with those on the task of training.
             names = ["rewards"] if self.settings.validation_set else ["rewards", "evaluation"]

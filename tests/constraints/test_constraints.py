@@ -31,7 +31,7 @@ from maddpg_tf.networks.stacked.layout import Layout
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.runs.migrations import todays_checkpoint
 from maddpg_tf.system.stopping import Stopped
-from maddpg_tf.training.closing_check import about_constraint
+from maddpg_tf.training.constraints import about_constraint
 from maddpg_tf.training.handover import Handover
 from maddpg_tf.training.scoring import Scorer
 

@@ -13,7 +13,7 @@ import maddpg_tf
 from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.config.resolving import resolve
 from maddpg_tf.core.episode_log import EpisodeLog, Played
-from maddpg_tf.core.metrics import ENDINGS, check_constrained, excess_in
+from maddpg_tf.core.metrics import ENDINGS, excess_in
 from maddpg_tf.core.ranking import Ranking
 from maddpg_tf.envs.info import InfoMetrics
 from maddpg_tf.envs.loading.opening import open_env
@@ -22,8 +22,8 @@ from maddpg_tf.evaluation.episodes import play
 from maddpg_tf.figures.canvas import Look
 from maddpg_tf.figures.labels import Labels
 from maddpg_tf.figures.traces import Trace, draw_traces
-from maddpg_tf.training.closing_check import about_constraint
 from maddpg_tf.training.constants import Constant
+from maddpg_tf.training.constraints import about_constraint, check_constrained
 
 pytestmark = pytest.mark.filterwarnings("ignore:In info, .* is sometimes NaN")
 

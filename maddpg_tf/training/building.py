@@ -30,9 +30,9 @@ from maddpg_tf.system.devices import placed
 from maddpg_tf.training.copies import copies_of, follow_state
 from maddpg_tf.training.fitting import fitted
 from maddpg_tf.training.forking import inherited, take_networks, with_normalisers_of_thawed
+from maddpg_tf.training.refusals import refuse_unused_settings
 from maddpg_tf.training.request import Request, Start
 from maddpg_tf.training.tracking import check_installed
-from maddpg_tf.training.unused_settings import refuse_unused_settings
 
 # What a checkpoint of the original shows of how it was trained.
 INFERRED = ("num_units", "adv_policy", "good_policy", "num_adversaries", "standardize_observations")

@@ -9,13 +9,12 @@ from maddpg_tf.config.fitting import Traits
 from maddpg_tf.config.resolving import resolve_and_fit
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.agents import AgentSpec
-from maddpg_tf.core.metrics import check_constrained
 from maddpg_tf.core.records import Config, Normaliser
 from maddpg_tf.envs.loading.opening import Env, is_instance
 from maddpg_tf.envs.probing.trial import random_play
 from maddpg_tf.envs.python import PythonEnv
-from maddpg_tf.errors import UserError, flag, warn
-from maddpg_tf.training.factorised import check_factorised
+from maddpg_tf.errors import flag, warn
+from maddpg_tf.training.refusals import check_task
 
 UNKNOWN_LENGTH = 100  # steps that an episode is taken to have, where lengths vary
 
@@ -35,21 +34,7 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         talks = any(part.kind == "message" for agent in env.agents for part in agent.parts)
         traits = traits._replace(has_messages=talks, sets=tuple(env.scenario.sets))
         env.find_members(settings := _resolved(env, traits, given))
-        check_factorised(settings, env)
-        if getattr(settings, "overlap", False):
-            raise UserError(
-                f"--overlap is for an environment that is stepped from Python. {settings.task} "
-                "is compiled, so give --no-overlap."
-            )
-        if getattr(settings, "group_size", 1) > 1:
-            raise UserError(
-                f"--episodes-per-seed is for your own environment. {settings.task} is compiled, so "
-                "give --episodes-per-seed 1."
-            )
-        if settings.constraints:
-            raise UserError(
-                "--at-most and --at-least need an info. A scenario on tensors has none."
-            )
+        check_task(settings, env)
         return Config(settings, env.agents)
 
     trial, first = random_play(env), env.agents[0]
@@ -61,8 +46,7 @@ def fitted(env: Env, given: dict[str, Any], source: Any) -> Config:
         repeats=env.repeats,
     )
     settings = _resolved(env, traits, given)
-    check_factorised(settings, env, trial)
-    check_constrained([each.metric for each in settings.constraints], trial.metrics)
+    check_task(settings, env, trial)
     if settings.num_envs > 1 and is_instance(source) and not settings.asynchronous:
         warn("num_envs needs a class or function as env, to make copies with. One copy plays.")
         settings = dataclasses.replace(settings, num_envs=1)

@@ -29,9 +29,9 @@ from maddpg_tf.runs.user_files import recorded, without_folder
 from maddpg_tf.system.devices import placed
 from maddpg_tf.training.copies import copies_of, follow_state
 from maddpg_tf.training.fitting import fitted
-from maddpg_tf.training.forking import inherited, take_networks, with_normalisers_of_thawed
+from maddpg_tf.training.forking import forked, inherited, take_networks
 from maddpg_tf.training.refusals import refuse_unused_settings
-from maddpg_tf.training.request import Request, Start
+from maddpg_tf.training.request import Request
 from maddpg_tf.training.tracking import check_installed
 
 # What a checkpoint of the original shows of how it was trained.
@@ -72,14 +72,14 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
     `held` closes the environment.
     """
     _check_needs(request.settings, source)
-    given, is_restored, before = request.given, request.start is Start.RESTORED, None
+    before = None
     if request.source:
         task = task_of(request.settings)
-        before = load_trained(request.source, task, builders, with_replay=is_restored)
-        implied = _values(before.config.settings, INFERRED if _is_original(before) else ())
+        before = load_trained(request.source, task, builders, with_replay=request.resumes)
+        is_original = RunFolder(request.source).original
+        given = _values(before.config.settings, INFERRED if is_original else ()) | request.given
     else:
-        implied = _as_the_opponent_saw_it(request.settings)
-    given = implied | given
+        given = _as_the_opponent_saw_it(request.settings) | request.given
     reading = {k: given[k] for k in (*READING, "ignore", "num_adversaries") if k in given}
     env = open_task(dataclasses.replace(request.settings, **reading), source)
     held.callback(env.close)
@@ -91,11 +91,8 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         before.check_fits(env.agents, request.settings.task)
     config = fitted(env, given, source)
     if before:
-        config = inherited(config, before)
-    if before and not is_restored:
-        config = config._replace(started_from=str(request.source), files=None)
-        config = with_normalisers_of_thawed(config, before)
-    if not is_restored:
+        config = (inherited if request.resumes else forked)(config, before)
+    if not request.resumes:
         refuse_unused_settings(config)
         config = _with_shared_info(config, env)
     config = config._replace(files=recorded(config.settings, config.files or {}))
@@ -126,7 +123,7 @@ def build(request: Request, source: Any, builders: Builders, held: contextlib.Ex
         loop = family_of(settings).Loop(setup)
 
     resumed, notes = Checkpoint({}, {}), list[str]()
-    if before and is_restored:
+    if before and request.resumes:
         resumed = Checkpoint(before.arrays, before.counters)
         notes = _restore(loop, before, resumed)
     elif before:
@@ -147,10 +144,6 @@ def _with_shared_info(config: Config, env: Env) -> Config:
     settings = dataclasses.replace(config.settings, shared_info=names)
     env.metrics.shared = settings.shared_names
     return config._replace(settings=settings)
-
-
-def _is_original(trained: Trained) -> bool:
-    return not RunFolder(Path(trained.name)).holds_run
 
 
 def _values(settings: Settings, names: Collection[str]) -> dict[str, Any]:

@@ -70,8 +70,9 @@ def _has_running_normaliser(settings: Settings) -> bool:
     return getattr(settings, "running_observations", False) and settings.standardize_observations
 
 
-def with_normalisers_of_thawed(config: Config, before: Trained) -> Config:
-    """An agent that was frozen goes on seeing its observations as its actor learned to."""
+def forked(fresh: Config, before: Trained) -> Config:
+    """An agent that was frozen also goes on seeing its observations as its actor learned to."""
+    config = inherited(fresh, before)._replace(started_from=before.name, files=None)
     if not config.normalisers:
         return config
     normalisers = list(config.normalisers)

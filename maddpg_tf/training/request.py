@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,23 +17,17 @@ from maddpg_tf.runs.user_files import without_folder
 ADJUSTABLE = ("num_episodes", "num_steps", *RECORDING, "env", "workers")
 
 
-class Start(enum.Enum):
-    FRESH = enum.auto()
-    RESTORED = enum.auto()  # everything comes from `source`
-    WARM = enum.auto()  # only the networks do
-
-
 class Request(NamedTuple):
-    start: Start
     given: dict[str, Any]  # with what `source` had
     settings: Settings  # as far as they can be known before the task is opened
     folder: RunFolder | None  # None for a new one under runs/
-    source: Path | None = None
+    source: Path | None = None  # the run that gives the first networks
+    resumes: bool = False  # all else comes from there too
     device: str = "cpu"
 
     @property
     def in_place(self) -> bool:
-        return self.start is Start.RESTORED and _same(self.folder, self.source)
+        return self.resumes and _same(self.folder, self.source)
 
 
 def read_request(
@@ -79,7 +72,7 @@ def _check_validation(given: dict[str, Any], settings: Settings) -> None:
 
 def noted(request: Request) -> contextlib.AbstractContextManager:
     """While TensorFlow loads, the folder says what was asked for, in case the process is killed."""
-    if request.start is Start.FRESH and request.folder:
+    if request.folder and not request.source:
         return request.folder.holding_request(request.given)
     return contextlib.nullcontext()
 
@@ -88,18 +81,18 @@ def new_run(given: dict[str, Any], folder: RunFolder | None) -> Request:
     """From nothing, or from the networks and the settings of --init-from. `given` is expanded."""
     if not given.get("init_from"):
         _check_validation(given, settings := resolve(**given))
-        return Request(Start.FRESH, given, settings, folder)
+        return Request(given, settings, folder)
     source = RunFolder(Path(given["init_from"]).expanduser())
     if source.holds_run and _same(folder, source.path):
         raise UserError("--init-from starts a new run. Give it another --save-dir.")
-    return _from_run(source, {"label": None} | given, folder)._replace(start=Start.WARM)
+    return _from_run(source, {"label": None} | given, folder)._replace(resumes=False)
 
 
 def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None) -> Request:
     """A change to anything but the adjustable settings makes a new run from the old networks."""
     if source.original:
         given = {"recipe": "openai"} | given
-        return Request(Start.WARM, given, resolve(**given), folder, source.path)
+        return Request(given, resolve(**given), folder, source.path)
     before = source.read_config().settings
     if given.get("algorithm", before.algorithm) != before.algorithm:
         raise UserError(
@@ -141,9 +134,9 @@ def _from_run(source: RunFolder, given: dict[str, Any], folder: RunFolder | None
             f"{getattr(after, name)}. Leave that flag out; or start a new run from its networks, "
             "with --load-dir for this run and another --save-dir."
         )
-    start = Start.WARM if changed or after.unit != before.unit else Start.RESTORED
-    kept |= {"init_from": None} if start is Start.WARM else {}
-    return Request(start, kept | given, after, folder, source.path)
+    resumes = not changed and after.unit == before.unit
+    kept |= {} if resumes else {"init_from": None}
+    return Request(kept | given, after, folder, source.path, resumes)
 
 
 def _same(folder: RunFolder | None, path: Path | None) -> bool:

@@ -23,7 +23,7 @@ from maddpg_tf.training.constraints import NEVER_KEPT
 from maddpg_tf.training.evaluating import Evaluations
 from maddpg_tf.training.handover import Handover
 from maddpg_tf.training.own_code import with_named_code
-from maddpg_tf.training.request import Request, Start
+from maddpg_tf.training.request import Request
 from maddpg_tf.training.tracking import Tracking
 
 SAVING_SHARE = 0.04  # of the run's time at most
@@ -73,7 +73,7 @@ class Training:
         if self.opponent:
             self.opponent.save(self.folder.opponent)
         self._save()
-        if request.start is Start.RESTORED and request.source:
+        if request.resumes and request.source:
             for log in RunFolder(request.source).logs.values():
                 if log.newest.exists():
                     shutil.copyfile(log.newest, self.folder.path / log.path.name)

@@ -25,7 +25,7 @@ from maddpg_tf.studies import cluster, running
 from maddpg_tf.studies.sweep import Ended, Job, Warned, grid, is_finished
 from maddpg_tf.system.stopping import Stopped
 from maddpg_tf.training import run as training
-from maddpg_tf.training.request import Start, read_request
+from maddpg_tf.training.request import read_request
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*before its first update"),
@@ -124,7 +124,8 @@ def test_a_restore_says_that_an_imported_file_was_edited(project):
 
 def test_a_fork_keeps_the_options_that_it_is_not_given(project):
     request = read_request({"options": {"top": 5}}, Path("new"), Path("runs/a"), restore=True)
-    assert request.start is Start.WARM and request.settings.options == {"bonus": 2, "top": 5}
+    assert request.source == Path("runs/a") and not request.resumes
+    assert request.settings.options == {"bonus": 2, "top": 5}
 
 
 def test_new_bounds_rescale_actions_in_evaluation_and_in_fine_tuning(project):

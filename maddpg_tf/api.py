@@ -14,7 +14,7 @@ import numpy as np
 
 from maddpg_tf.config.cases import Cases, how_many, read_cases
 from maddpg_tf.config.names import Rule, is_rule, name_of_rule
-from maddpg_tf.config.resolving import expand
+from maddpg_tf.config.resolving import FILES, expand
 from maddpg_tf.config.settings import Settings, check_gif, check_play
 from maddpg_tf.config.task import IN_MEMORY
 from maddpg_tf.core.metrics import unknown_metrics
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Team: TypeAlias = "Run | PathLike | Callable[..., Any] | None"
-# The settings that may be one.
-FUNCTIONS = ("opponent", "base_policy", "baseline", "td_target", "critic_loss", "actor_loss")
 
 
 def train(
@@ -337,25 +335,17 @@ def _count(episodes: int | None, play: Play, usual: int) -> int:
 
 def as_saved(keywords: dict[str, Any]) -> tuple[dict[str, Any], Any, Builders]:
     """`train`'s settings as a run stores them, and apart from those the objects among them."""
-    settings = dict(keywords)
+    settings = {k: v.path if isinstance(v, Run) else v for k, v in keywords.items()}
     task, source = _task(settings.pop("scenario", None), settings.pop("env", None))
-    networks = {role: settings.pop(role, None) for role in ("actor", "critic")}
-    settings, builders = _functions_apart(settings, **networks)
-    return settings | task, source, builders
-
-
-def _functions_apart(settings: dict[str, Any], **networks: Any) -> tuple[dict[str, Any], Builders]:
-    """Settings hold only a function's name. Of a network, a run stores the architecture instead."""
-    settings = {k: v.path if isinstance(v, Run) else v for k, v in settings.items()}
     if callable(settings.get("init_from")):
         settings["base_policy"] = settings.pop("init_from")
-    functions = {
-        name: value for name, value in settings.items() if name in FUNCTIONS and callable(value)
-    }
+    # Settings hold only a function's name. Of a network, a run stores the architecture instead.
+    roles = [role for role in ("actor", "critic") if not isinstance(settings.get(role), str)]
+    networks = {role: settings.pop(role, None) for role in roles}
+    functions = {k: v for k, v in settings.items() if k in FILES and callable(v)}
     settings |= {name: f"{IN_MEMORY} {name_of_rule(value)}" for name, value in functions.items()}
-    settings |= {name: value for name, value in networks.items() if isinstance(value, str)}
-    functions |= {name: value for name, value in networks.items() if not isinstance(value, str)}
-    return settings, Builders(rule=functions.pop("opponent", None), **functions)
+    builders = Builders(rule=functions.pop("opponent", None), **networks, **functions)
+    return settings | task, source, builders
 
 
 def _task(scenario: PathLike | None, env: Any) -> tuple[dict[str, Any], Any]:

@@ -22,7 +22,8 @@ FAMILIES: tuple[type[Settings], ...] = (MaddpgSettings, PpoSettings, Asynchronou
 ALGORITHMS = {name: family for family in FAMILIES for name in family.algorithms}
 FIELDS = {field.name: field for family in FAMILIES for field in dataclasses.fields(family)}
 SHORTHANDS = {"lr": ("actor_lr", "critic_lr"), "ensemble": ("good_ensemble", "adv_ensemble")}
-FILES = {*OwnCode.__annotations__, "scenario", "env", "opponent", "base_policy", "baseline"}
+# These may name the user's code.
+FILES = ("scenario", "env", "opponent", "base_policy", "baseline", *OwnCode.__annotations__)
 # These change what a run leaves behind, and not what it learns.
 RECORDING = (*(field.name for field in dataclasses.fields(Recording)), "keep_replay")
 # Networks that are taken over keep these, whatever the recipe becomes.

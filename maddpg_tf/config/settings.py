@@ -173,6 +173,11 @@ class Settings(Recording, Recurrence, Optimisation, Run, Task):
         return 1
 
     @property
+    def memory(self) -> str:
+        """What the networks keep of earlier steps, in words. It is empty if they keep nothing."""
+        return f"an LSTM of {self.lstm_cells} cells" if self.lstm else ""
+
+    @property
     def uses_state(self) -> bool:
         """Whether the environment's state() is worth reading."""
         return False

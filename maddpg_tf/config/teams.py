@@ -210,6 +210,10 @@ class TeamSettings(Residual, Constraints, Past, Networks, Teams, Settings):
         return self.window_for(self.episode_limit or WINDOW)
 
     @property
+    def memory(self) -> str:
+        return f"a --history of {self.history}" if self.history else super().memory
+
+    @property
     def constraints(self) -> list[Constraint]:
         both = (1, self.at_most), (-1, self.at_least)
         return [

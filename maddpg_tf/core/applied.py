@@ -1,6 +1,5 @@
 """Which of a run's settings had any effect. Each field in config/ declares when it `applies`."""
 
-from types import SimpleNamespace
 from typing import Any
 
 from maddpg_tf.config.factorised import OF_BOTH, OF_QMIX
@@ -10,7 +9,7 @@ from maddpg_tf.core.records import Config
 OPTION = "option."  # begins the name of an option of the scenario or environment
 
 
-class Facts(SimpleNamespace):
+class Facts:
     """What `applies` is given: the run's settings, and these facts of its task."""
 
     def __init__(self, config: Config) -> None:

@@ -117,8 +117,7 @@ class Trained:
         If their number has changed, each takes in turn one of its own side with the same sizes.
         Sets of entities may have any length, unless the agents are recurrent.
         """
-        own, settings = self.config.agents, vars(self.config.settings)
-        remembers = settings.get("lstm") or settings.get("history")
+        own, remembers = self.config.agents, self.config.settings.memory
         ours, theirs = (
             [
                 (x.observation_size if remembers else x.outline, x.action_size, x.adversary)

@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from maddpg_tf.config.names import REFERENCE
+from maddpg_tf.config.resolving import FILES
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import warn
 
 Files = dict[str, dict[str, Any]]
-SETTINGS = ("scenario", "env", "opponent", *Builders._fields)
 IMPORT = re.compile(r"^\s*(?:from +([\w.]+) +)?import +(.+)", re.MULTILINE)
 
 
@@ -32,7 +31,7 @@ def without_folder(value: Any) -> Any:
 def recorded(settings: Settings, before: Files) -> Files:
     """With today's versions added. Warns of each that is not the one which the run last had."""
     files = {}
-    for name in SETTINGS:
+    for name in FILES:
         if not (path := _file_of(getattr(settings, name, None))):
             continue
         digests, digest = before.get(name, {}).get("digests", []), _digest(path)
@@ -60,7 +59,7 @@ def with_relative_paths(files: Files, settings: Settings, folder: Path) -> Files
 def relocated(settings: Mapping[str, Any], files: Files, folder: Path) -> dict[str, Any]:
     """Saved settings, naming the files of the project that the run folder is in now."""
     found = dict(settings)
-    for name in SETTINGS:
+    for name in FILES:
         if match := REFERENCE.fullmatch(str(settings.get(name))):
             path = _found(match[1], files.get(name, {}), Path(os.path.abspath(folder)))
             found[name] = path + (match[2] or "")

@@ -30,10 +30,11 @@ def inherited(fresh: Config, before: Trained) -> Config:
             f"The networks of {before.name} learned to see masks as ordinary numbers. Leave out "
             "--action-masks, or start a new run."
         )
-    if (memory := _memory(old.settings)) != _memory(settings):
+    if old.settings.memory != settings.memory:
+        had, asked = (each.memory or "no memory" for each in (old.settings, settings))
         raise UserError(
-            f"The networks of {before.name} have {memory}, but this run asks for "
-            f"{_memory(settings)}. Leave out the flags for memory, or start a new run."
+            f"The networks of {before.name} have {had}, but this run asks for {asked}. Leave out "
+            "the flags for memory, or start a new run."
         )
     if bool(vars(old.settings).get("base_policy")) != bool(vars(settings).get("base_policy")):
         raise UserError(
@@ -44,13 +45,6 @@ def inherited(fresh: Config, before: Trained) -> Config:
     old = _as_a_run_inherits(before, settings)
     state = old.state if settings.uses_state == old.settings.uses_state else fresh.state
     return old._replace(settings=settings, agents=fresh.agents, state=state, seen=fresh.seen)
-
-
-def _memory(settings: Settings) -> str:
-    if settings.lstm:
-        return f"an LSTM of {settings.lstm_cells} cells"
-    steps = getattr(settings, "history", 0)
-    return f"a --history of {steps}" if steps else "no memory"
 
 
 def _as_a_run_inherits(trained: Trained, settings: Settings) -> Config:
@@ -142,9 +136,8 @@ def _origin(before: Trained, agent: int, config: Config) -> Trained | None:
         run = run.opponent
     alike = run.config.agents[agent].mask == config.agents[agent].mask and all(
         getattr(run.config.settings, name, None) == getattr(config.settings, name, None)
-        for name in ("movement", "standardize_observations", "base_policy")
+        for name in ("movement", "standardize_observations", "base_policy", "memory")
     )
-    alike &= _memory(run.config.settings) == _memory(config.settings)
     return run if alike and run is not before and agent in run.saved.sub_policies else None
 
 

@@ -335,7 +335,7 @@ def _count(episodes: int | None, play: Play, usual: int) -> int:
 
 def as_saved(keywords: dict[str, Any]) -> tuple[dict[str, Any], Any, Builders]:
     """`train`'s settings as a run stores them, and apart from those the objects among them."""
-    settings = {k: v.path if isinstance(v, Run) else v for k, v in keywords.items()}
+    settings: dict[str, Any] = {k: v.path if isinstance(v, Run) else v for k, v in keywords.items()}
     task, source = _task(settings.pop("scenario", None), settings.pop("env", None))
     if callable(settings.get("init_from")):
         settings["base_policy"] = settings.pop("init_from")

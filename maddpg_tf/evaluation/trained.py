@@ -18,6 +18,7 @@ from maddpg_tf.core.agents import AgentSpec
 from maddpg_tf.core.keys import Key
 from maddpg_tf.core.metrics import totals
 from maddpg_tf.core.protocols import Family, Policy, SavedAgents
+from maddpg_tf.core.ranking import Ranking
 from maddpg_tf.core.records import Arrays, Builders, Checkpoint, Config
 from maddpg_tf.envs.loading.opening import Env, open_env
 from maddpg_tf.envs.python import PythonEnv
@@ -68,6 +69,10 @@ class Trained:
         family = family_of(self.config.settings)
         return family.SavedAgents(self.name, self.config, self.arrays, self.builders)
 
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.config, self.saved.sub_policies)
+
     def index(self, agent: str | int) -> int:
         names = [each.name for each in self.config.agents]
         if isinstance(agent, int) and 0 <= agent < len(names):
@@ -112,8 +117,7 @@ class Trained:
         If their number has changed, each takes in turn one of its own side with the same sizes.
         Sets of entities may have any length, unless the agents are recurrent.
         """
-        own, settings = self.config.agents, vars(self.config.settings)
-        remembers = settings.get("lstm") or settings.get("history")
+        own, remembers = self.config.agents, self.config.settings.memory
         ours, theirs = (
             [
                 (x.observation_size if remembers else x.outline, x.action_size, x.adversary)

@@ -1,7 +1,7 @@
 """The baselines of a comparison. A rule with several values of a keyword is one method."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -15,7 +15,7 @@ def baseline_settings(players: Sequence[Rule], vary: Mapping[str, Sequence]) -> 
     """`vary` has the values of keywords. Each is for the rules that take it and do not set it."""
     swept = {name_of_rule(x): x for player in players for x in _swept(player, vary)}
     for name in vary:
-        if not any(name in _open_keywords(player) for player in players):
+        if not any(name in _open_keywords(player, vary) for player in players):
             raise UserError(
                 f"--vary {RULE}{name} needs a rule that takes {name}, and has no value for it in "
                 "brackets. Name one after the runs, as FILE.py:RULE."
@@ -24,7 +24,7 @@ def baseline_settings(players: Sequence[Rule], vary: Mapping[str, Sequence]) -> 
 
 
 def _swept(player: Rule, vary: Mapping[str, Sequence]) -> Iterator[Rule]:
-    names = [name for name in vary if name in _open_keywords(player)]
+    names = [name for name in vary if name in _open_keywords(player, vary)]
     for values in product(*(vary[name] for name in names)):
         yield with_keywords(player, dict(zip(names, values, strict=True))) if names else player
 
@@ -40,12 +40,15 @@ def _named(rules: Sequence[Rule]) -> Iterator[Setting]:
         yield Setting(method, varied, baseline=rule)
 
 
-def _open_keywords(player: Rule) -> dict[str, Any]:
-    """The parameters that it has no value for, with their defaults."""
+def _open_keywords(player: Rule, asked: Iterable[str] = ()) -> dict[str, Any]:
+    """Those that it has no value for, with their defaults. **kwargs takes all that are `asked`."""
     if not is_rule(player):
         return {}
     from maddpg_tf.evaluation.rules import import_rule  # which needs TensorFlow
 
     bare, given = split_rule(player)
     parameters = inspect.signature(import_rule(bare) if isinstance(bare, str) else bare).parameters
-    return {name: each.default for name, each in parameters.items() if name not in given}
+    defaults = {name: each.default for name, each in parameters.items()}
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        defaults = dict.fromkeys(asked) | defaults
+    return {name: value for name, value in defaults.items() if name not in given}

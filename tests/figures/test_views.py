@@ -64,6 +64,15 @@ def test_a_swept_rule_is_one_line(run):  # noqa: F811
     assert lines_of(table.plot(against="units").axes[1])["buys"].get_ydata().tolist() == [0.5, 2]
 
 
+def test_a_rule_that_takes_any_keyword_is_swept(run):  # noqa: F811
+    def orders(observation, **given):
+        return [given["units"]]
+
+    vary = {"rule.units": [0.25, 1]}
+    table = maddpg_tf.compare([run, orders], cases="day=2", columns="bill", vary=vary)
+    assert table.summary["mean"].tolist()[1:] == [0.5, 2]  # the units, at a price of 2
+
+
 def test_a_rule_that_scores_alike_under_several_options_is_drawn_once(run):  # noqa: F811
     vary = {"tariff": [1, 2], "rule.units": [0, 1]}
     table = maddpg_tf.compare([run, buys], cases="day=2", columns=["day", "houses"], vary=vary)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import math
 import numbers
 import textwrap
@@ -13,22 +12,22 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.mathtext import MathTextParser
 from numpy.typing import ArrayLike
 
-from maddpg_tf.config.constraints import Constraint
-from maddpg_tf.core.metrics import ENDINGS
 from maddpg_tf.errors import UserError, check_known, warn
 from maddpg_tf.evaluation.intervals import Estimate
-from maddpg_tf.figures.labels import FORMULA, LIMITS, Labels, Math, escaped_by
+from maddpg_tf.figures.constraints import draw_limits
+from maddpg_tf.figures.groups import Setting
+from maddpg_tf.figures.labels import FORMULA, Labels, Math, escaped_by
 from maddpg_tf.figures.tables import check_ending
 from maddpg_tf.runs.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 SCALES = ("linear", "log", "symlog")
-LIMIT = {"color": "0.35", "linestyle": (0, (7, 2)), "linewidth": 0.7, "zorder": 1.5}
 MAX_PANELS = 60
 PANEL = (3.4, 2.4)  # inches: one column of a two-column paper
 POINTS, SMALLEST = 8, 5  # the sizes of the text
@@ -135,20 +134,15 @@ def draw_level(axes: Axes, found: Estimate, name: str, style: Mapping[str, Any])
         axes.axhspan(*found.ends, alpha=0.12, lw=0, color=style["color"])
 
 
-def draw_limits(
-    line: Callable[..., Any],
-    constraints: Iterable[Constraint],
-    metric: str,
-    look: Look,
-    is_by_step: bool = False,
+def show_metric(
+    axis: Axis, metric: str, settings: Iterable[Setting], look: Look, is_by_step: bool = False
 ) -> None:
-    """`line` is axhline or axvline. A step's value has the units of all its metrics but the sum."""
-    endings = [ending for ending in ENDINGS if ending != "_sum"] if is_by_step else [""]
-    for constraint, ending in itertools.product(sorted(set(constraints)), endings):
-        if constraint.metric == metric.removeprefix("evaluation/") + ending:
-            name = LIMITS[constraint.sign]
-            usual = f"{name} on the {ENDINGS[ending]}" if is_by_step else name
-            line(constraint.value, gid=look.text(name, usual), **LIMIT)
+    """Says what the axis shows of these settings."""
+    text, settings = look.text, list(settings)
+    label = text(metric) if is_by_step else text.axis(metric)
+    minus = settings[0].minus
+    axis.set_label_text(f"{label}, minus {text(minus.method)}" if minus else label)
+    draw_limits(axis, metric, settings, text, is_by_step)
 
 
 def _set_ranges(axes: Axes, look: Look) -> None:

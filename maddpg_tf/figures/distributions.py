@@ -7,11 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from maddpg_tf.figures.canvas import Look, draw_limits
+from maddpg_tf.figures.canvas import Look, show_metric
 from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import PROBABILITY
-from maddpg_tf.figures.panels import baselines_in, constraints_in, draw_panels
-from maddpg_tf.figures.styles import Styles
+from maddpg_tf.figures.panels import draw_panels, styles_of
 
 
 def draw_distributions(
@@ -19,14 +18,13 @@ def draw_distributions(
 ) -> Figure:
     """`over` says whether the results are of "episodes" or of "steps". All seeds count together."""
     lines = {setting: (setting.method, setting.varied) for setting in settings}
-    styles, text = Styles(lines.values(), look.colours, baselines_in(settings)), look.text
+    styles, text = styles_of(lines.values(), settings, look), look.text
 
     def draw(axes: Axes, metric: str, rows: pd.DataFrame) -> None:
         for k, (setting, own) in enumerate(rows.groupby("setting", sort=False)):
             name, style = text.with_settings(*lines[setting]), styles(*lines[setting])
             axes.ecdf(own.value, gid=name, markevery=(0.05 + 0.04 * k, 0.25), **style)
-        draw_limits(axes.axvline, constraints_in(rows), metric, look, over == "steps")
-        axes.set_xlabel(text(metric) if over == "steps" else text.axis(metric))
+        show_metric(axes.xaxis, metric, rows.setting.unique(), look, over == "steps")
         axes.set_ylabel(text(PROBABILITY))
 
     table = results.dropna(subset="value")

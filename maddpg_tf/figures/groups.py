@@ -9,6 +9,7 @@ from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.config.resolving import RECORDING
 from maddpg_tf.core.applied import OPTION
 from maddpg_tf.figures.curves import Curve
+from maddpg_tf.figures.labels import in_full
 from maddpg_tf.figures.styles import Method
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
@@ -40,6 +41,15 @@ class Setting:
         return self.method, {k: x for k, x in self.varied.items() if not k.startswith(OPTION)}
 
     @property
+    def name(self) -> str:
+        return in_full(*self.line)
+
+    @property
+    def mark(self) -> str:
+        """For a figure, which has no room for its faults."""
+        return "outside the limits" if self.faults else ""
+
+    @property
     def on_limits(self) -> str:
         return "; ".join(self.faults) or ("kept" if self.constraints else "")
 
@@ -55,6 +65,10 @@ def split(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
 def differing(settings: Sequence[dict[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for each in settings for name in each)
     return [k for k in names if any(each.get(k) != settings[0].get(k) for each in settings)]
+
+
+def varied_in(rows: Iterable[Setting]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.varied))
 
 
 def in_order(value: Any) -> tuple:

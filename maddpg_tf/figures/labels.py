@@ -10,7 +10,7 @@ from maddpg_tf.errors import check_known
 
 RULE = "rule."  # stands before a keyword of a rule, as OPTION does before one of a task
 WHOSE = {"total": "all agents together", "adversary": "one adversary", "good": "one good agent"}
-PROBABILITY, LIMITS = "cumulative probability", {1: "upper limit", -1: "lower limit"}
+PROBABILITY = "cumulative probability"
 FORMULA = re.compile(r"((?<!\\)\$.+?(?<!\\)\$)")
 
 
@@ -70,6 +70,11 @@ class Labels:
 
     def _escaped(self, text: str) -> str:
         return escaped_by(self._escape, text) if self._escape else text
+
+
+def in_full(name: str, settings: Mapping[str, Any]) -> str:
+    """As the user types it, without their labels: MADDPG, tau=0.2."""
+    return Labels().with_settings(name, settings)
 
 
 def _bare(name: str) -> str:

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.figures.canvas import Look, figure_of
 from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.plots import seeds
+from maddpg_tf.figures.styles import Method, Styles
 
 
 def draw_panels(
@@ -18,11 +18,14 @@ def draw_panels(
     draw: Callable[[Axes, str, pd.DataFrame], None],
     output: Path | None,
     look: Look,
-    note: str,
+    note: str | None = None,
 ) -> Figure:
-    """`draw` gets each panel's axes, its metric, and its rows of the table."""
+    """`draw` gets each panel's axes, its metric, and its rows of the table.
+
+    Only a table of results needs a `note`. That of a summary says what its intervals cover.
+    """
     panels = table.groupby(["task", "metric"], sort=False)
-    with figure_of(len(panels), output, look, note) as figure:
+    with figure_of(len(panels), output, look, note or _note_on(table)) as figure:
         for axes, ((task, metric), rows) in zip(figure.axes, panels, strict=True):
             draw(axes, metric, rows)
             if table.task.nunique() > 1:
@@ -30,24 +33,14 @@ def draw_panels(
     return figure
 
 
-def baselines_in(settings: Iterable[Setting]) -> set[str]:
-    return {setting.method for setting in settings if not setting.after}
+def styles_of(lines: Iterable[Method], settings: Iterable[Setting], look: Look) -> Styles:
+    return Styles(lines, look.colours, {x.method for x in settings if not x.after})
 
 
-def constraints_in(rows: pd.DataFrame) -> list[Constraint]:
-    """A difference has no limit."""
-    return [each for x in rows.setting.unique() if not x.minus for each in x.constraints]
-
-
-def note_on(summary: pd.DataFrame) -> str:
+def _note_on(summary: pd.DataFrame) -> str:
     if summary.setting.iloc[0].minus:
         return "mean difference and its 95% interval"
     counts = [row.seeds for row in summary.itertuples() if row.setting.after]
     over = [seeds(counts)] if max(counts, default=0) > 1 else []
     over += [f"{episodes:,} episodes"] if (episodes := summary.episodes.max()) > 1 else []
     return f"mean and 95% interval over {' and '.join(over)}" if over else ""
-
-
-def axis_of(rows: pd.DataFrame, metric: str, look: Look) -> str:
-    minus = rows.setting.iloc[0].minus
-    return look.text.axis(metric) + (f", minus {look.text(minus.method)}" if minus else "")

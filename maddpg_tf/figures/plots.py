@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from maddpg_tf.core.metrics import main_ones
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.evaluation.intervals import Estimate, estimate
-from maddpg_tf.figures.canvas import Look, draw_level, draw_limits, drawable, figure_of
+from maddpg_tf.figures.canvas import Look, draw_level, drawable, figure_of, show_metric
 from maddpg_tf.figures.curves import Curve, Line, check_columns, columns_of
 from maddpg_tf.figures.groups import Setting, grouped, split
 from maddpg_tf.figures.published import released_code
@@ -63,12 +63,11 @@ def draw(
                     warn(f"Rules and random play have no {column}, so no line is drawn for them.")
             first = same[0].curves[0]
             _draw_released_code(axes, first.scenario, column)
-            draw_limits(axes.axhline, [x for each in same for x in each.constraints], column, look)
+            show_metric(axes.yaxis, column, same, look)
             title = text.with_settings(first.task, first.options)
             if len(tasks) > 1 or not columns:  # a paper's figure has a caption instead
                 axes.set_title(title)
             axes.set_xlabel(text("episodes" if first.unit == "episode" else "steps"))
-            axes.set_ylabel(text.axis(column))
             if axes.get_xscale() == "linear":
                 axes.set_xlim(left=0)
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))

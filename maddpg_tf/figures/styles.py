@@ -10,7 +10,7 @@ from matplotlib.colors import is_color_like
 
 from maddpg_tf.config.settings import RANDOM
 from maddpg_tf.errors import UserError, check_known, warn
-from maddpg_tf.figures.labels import Labels
+from maddpg_tf.figures.labels import in_full
 
 # For readers with colour blindness: six of Okabe and Ito's, and five of Paul Tol's.
 COLOURS = (
@@ -45,7 +45,7 @@ class Styles:
         colours: Mapping[str, str] | None,
         baselines: Collection[str] = (),
     ) -> None:
-        methods, colours = {_name(*line): line[0] for line in lines}, colours or {}
+        methods, colours = {in_full(*line): line[0] for line in lines}, colours or {}
         check_known("name to colour", colours, dict.fromkeys([*methods.values(), *methods]))
         for colour in colours.values():
             if not is_color_like(colour):
@@ -79,11 +79,7 @@ class Styles:
             self._styles[name]["color"] = chosen[name]
 
     def __call__(self, method: str, settings: Mapping[str, Any], **changes: Any) -> Style:
-        return self._styles[_name(method, settings)] | changes
-
-
-def _name(method: str, settings: Mapping[str, Any]) -> str:
-    return Labels().with_settings(method, settings)
+        return self._styles[in_full(method, settings)] | changes
 
 
 def _place(name: str) -> int:

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from maddpg_tf.config.constraints import Constraint
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError, check_known, unknown
 from maddpg_tf.evaluation.recording import flat_columns
-from maddpg_tf.figures.canvas import Look, draw_limits, figure_of
+from maddpg_tf.figures.canvas import Look, figure_of, show_metric
+from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import Labels
 from maddpg_tf.figures.styles import Method, Style, Styles, line_style
 
@@ -21,8 +21,7 @@ from maddpg_tf.figures.styles import Method, Style, Styles, line_style
 class Trace(NamedTuple):
     method: Method
     recording: Arrays  # of one episode
-    is_baseline: bool = False
-    constraints: Sequence[Constraint] = ()
+    setting: Setting = Setting("")  # that played it
 
 
 class Panel(NamedTuple):
@@ -38,13 +37,13 @@ def draw_traces(
     output: Path | None,
     look: Look,
 ) -> Figure:
-    baselines = [trace.method[0] for trace in traces if trace.is_baseline]
+    baselines = [trace.method[0] for trace in traces if trace.setting.baseline]
     text = look.text
     styles = Styles([trace.method for trace in traces], look.colours, baselines)
     looks = [(text.with_settings(*method), styles(*method)) for method, *_ in traces]
     known = dict.fromkeys(name for trace in traces for name in flat_columns(trace.recording))
     check_known("agent", agents, traces[0].recording["agents"].tolist())
-    constraints = [constraint for trace in traces for constraint in trace.constraints]
+    settings = [trace.setting for trace in traces]
     panels: list[Panel] = []
     for column in columns or [name for name in known if name.startswith(("action_", "reward"))]:
         if (name := column if column in known else f"info_{column}") not in known:
@@ -56,7 +55,7 @@ def draw_traces(
         for axes, (column, agent, lines) in zip(figure.axes, panels, strict=True):
             for name, style, values in lines:
                 _draw(axes, name, style, values, column.startswith(("action_", "observation_")))
-            draw_limits(axes.axhline, constraints, column.removeprefix("info_"), look, True)
+            show_metric(axes.yaxis, column.removeprefix("info_"), settings, look, is_by_step=True)
             axes.set(xlabel=text("step"), ylabel=text(column), title=agent and text(agent))
             if axes.get_xscale() == "linear":
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,110 +14,108 @@ from maddpg_tf.config.resolving import SHORTHANDS
 from maddpg_tf.core.applied import OPTION
 from maddpg_tf.errors import UserError, check_known, warn
 from maddpg_tf.evaluation.intervals import Estimate
-from maddpg_tf.figures.canvas import Look, draw_level, draw_limits, drawable, literally
-from maddpg_tf.figures.groups import Setting, differing, in_order, split
-from maddpg_tf.figures.labels import RULE, Labels
-from maddpg_tf.figures.panels import axis_of, baselines_in, constraints_in, draw_panels, note_on
-from maddpg_tf.figures.styles import Method, Style, Styles
+from maddpg_tf.figures.bars import draw_bars
+from maddpg_tf.figures.canvas import Look, draw_level, drawable, literally, show_metric
+from maddpg_tf.figures.constraints import constrained_metrics
+from maddpg_tf.figures.groups import Setting, differing, in_order, split, varied_in
+from maddpg_tf.figures.labels import RULE, in_full
+from maddpg_tf.figures.panels import draw_panels, styles_of
+from maddpg_tf.figures.styles import Method, Style
 
 LOGARITHMIC = 20  # the ratio of the largest value to the smallest from which the axis is
-OUTSIDE: Style = {"gid": "outside the limits", "ls": "", "marker": "x", "ms": 8, "color": "black"}
+CROSS: Style = {"ls": "", "marker": "x", "ms": 8, "color": "black"}
 BESIDE: Style = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 6}  # a point
-Line = tuple[Method, list[Setting]]
+
+
+class Line(NamedTuple):
+    method: Method
+    along: str  # the setting that changes from point to point
+    points: list[Setting]
 
 
 def draw_against(
     summary: pd.DataFrame, against: str | None, output: Path | None, look: Look
 ) -> Figure:
     """`against` is a varied setting or else a metric. The only varied setting need not be named."""
-    varied = varied_in(summary.setting)
-    if not against:
-        check_one_varied(varied)
-    if name := setting_named(against := against or varied[0], varied):
-        both = SHORTHANDS.get(against.replace("-", "_"), ())
-        return _draw_trends(summary, name, both, output, look)
     metrics = list(summary.metric.unique())
-    check_known("varied setting or column", [against], [*varied, *metrics])
+    if name := setting_along(against, summary.setting, metrics):
+        both = SHORTHANDS.get((against or name).replace("-", "_"), ())
+        return _draw_trends(summary, name, both, output, look)
+    if not against:
+        return draw_bars(summary, output, look)
     if len(metrics) == 1:
         raise UserError(f"Add a --column to draw against {against}.")
     return _draw_trade_offs(summary, against, output, look)
 
 
-def check_one_varied(varied: Sequence[str]) -> None:
-    if len(varied) > 1:
-        raise UserError(
-            f"Say with --against which setting goes along the axis: {', '.join(varied)}."
-        )
-
-
-def varied_in(rows: Iterable[Setting]) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in row.varied))
-
-
-def setting_named(against: str, varied: Sequence[str]) -> str | None:
-    """The varied setting that a user means by this name, if any."""
+def setting_along(against: str | None, rows: Iterable[Setting], metrics: list[str]) -> str | None:
+    """The varied setting that the user means. None if it is a metric, or if nothing is varied."""
+    varied = varied_in(rows)
+    if not against:
+        if len(varied) > 1:
+            raise UserError(
+                f"Say with --against which setting goes along the axis: {', '.join(varied)}."
+            )
+        return next(iter(varied), None)
     name = against.replace("-", "_")
     kind, _, metric = against.partition(".")  # at_most.power has the column power_at_most
     limit = f"{metric}_{kind.replace('-', '_')}"
     spellings = (against, name, OPTION + name, RULE + name, limit, *SHORTHANDS.get(name, ()))
-    return next((each for each in spellings if each in varied), None)
+    found = next((each for each in spellings if each in varied), None)
+    check_known("varied setting or column", [found or against], [*varied, *metrics])
+    return found
 
 
 def _draw_trends(
     summary: pd.DataFrame, along: str, with_it: Sequence[str], output: Path | None, look: Look
 ) -> Figure:
     lines = [line for same in _by_method(summary) for line in _lines(same, along, with_it)]
-    styles = Styles([method for method, _ in lines], look.colours, baselines_in(summary.setting))
+    styles = styles_of([line.method for line in lines], summary.setting, look)
 
     def draw(axes: Axes, metric: str, rows: pd.DataFrame) -> None:
-        found = _estimates(rows)
-        places = _lay_out(axes, [x.varied[along] for x in found if along in x.varied], look)
-        for method, line in lines:
-            name = look.text.with_settings(*method)
-            if not (points := [setting for setting in line if setting in found]):
-                continue
-            if along in points[0].varied:
-                x = {each: Estimate(places[str(each.varied[along])]) for each in points}
-                _draw_line(axes, points, x, found, [metric], name, styles(*method))
-            else:  # a rule has no learning rate
-                name += literally(f" ({points[0].on_limits})") if points[0].faults else ""
-                draw_level(axes, found[points[0]], name, styles(*method, marker=""))
-        draw_limits(axes.axhline, constraints_in(rows), metric, look)
-        axes.set(xlabel=look.text(along), ylabel=axis_of(rows, metric, look))
+        y = _estimates(rows)
+        x = _lay_out(axes, {each: each.varied[along] for each in y if along in each.varied}, look)
+        for method, _, line in lines:
+            name, points = look.text.with_settings(*method), [each for each in line if each in y]
+            if points and points[0] in x:
+                _draw_line(axes, points, x, y, [metric], name, styles(*method))
+            elif points:  # a rule has no learning rate
+                name += literally(f" ({points[0].on_limits})") if points[0].mark else ""
+                draw_level(axes, y[points[0]], name, styles(*method, marker=""))
+        axes.set_xlabel(look.text(along))
+        show_metric(axes.yaxis, metric, rows.setting, look)
 
-    return draw_panels(summary, draw, output, look, note_on(summary))
+    return draw_panels(summary, draw, output, look)
 
 
 def _draw_trade_offs(
     summary: pd.DataFrame, against: str, output: Path | None, look: Look
 ) -> Figure:
     """A method's line runs along the last of its varied settings, whose values mark the points."""
-    lines: list[tuple[str, Line]] = []
+    lines: list[Line] = []
     means = summary.groupby("setting", sort=False)["mean"].agg(list)
     for same in _by_method(summary):
         if same[0].baseline:  # a weight in the reward changes nothing else that a rule scores
             same = [alike[0] for alike in split(same, lambda x: (x.line, means[x]))]
-        along = ["", *differing([setting.varied for setting in same])][-1]
-        lines += [(along, line) for line in _lines(same, along)]
-    styles = Styles([line[0] for _, line in lines], look.colours, baselines_in(summary.setting))
+        lines += _lines(same, ["", *differing([setting.varied for setting in same])][-1])
+    styles = styles_of([line.method for line in lines], summary.setting, look)
     x = _estimates(summary[summary.metric == against])
 
     def draw(axes: Axes, metric: str, rows: pd.DataFrame) -> None:
         y = _estimates(rows)
-        for along, (method, line) in lines:
+        for method, along, line in lines:
             if points := [setting for setting in line if setting in x and setting in y]:
                 name, style = look.text.with_settings(*method), styles(*method)
                 name += f", by {look.text(along)}" if along in points[0].varied else ""
                 _draw_line(axes, points, x, y, [against, metric], name, style)
                 for each in (point for point in points if along in point.varied):
-                    value, place = _shown(each.varied[along]), (x[each].mean, y[each].mean)
+                    value, place = literally(str(each.varied[along])), (x[each].mean, y[each].mean)
                     axes.annotate(value, place, color=style["color"], **BESIDE)
-        draw_limits(axes.axvline, constraints_in(rows), against, look)
-        draw_limits(axes.axhline, constraints_in(rows), metric, look)
-        axes.set(xlabel=axis_of(rows, against, look), ylabel=axis_of(rows, metric, look))
+        show_metric(axes.xaxis, against, rows.setting, look)
+        show_metric(axes.yaxis, metric, rows.setting, look)
         axes.margins(0.08)  # for the values
 
-    return draw_panels(summary[summary.metric != against], draw, output, look, note_on(summary))
+    return draw_panels(summary[summary.metric != against], draw, output, look)
 
 
 def _draw_line(
@@ -135,9 +133,9 @@ def _draw_line(
     x_bars = None if np.isnan(x_half).all() else x_half
     axes.errorbar(x, y, y_half, x_bars, fmt="none", c=style["color"], lw=0.8, capsize=2)
     # In a trade-off, the limits on its two metrics are lines that say more than a cross would.
-    is_plain = len(metrics) > 1 and all(each.metric in metrics for each in points[0].constraints)
-    if not is_plain and (outside := [k for k, point in enumerate(points) if point.faults]):
-        axes.plot(x[outside], y[outside], **OUTSIDE)
+    is_plain = len(metrics) > 1 and {*constrained_metrics(points[:1])} <= {*metrics}
+    if not is_plain and (marked := [k for k, point in enumerate(points) if point.mark]):
+        axes.plot(x[marked], y[marked], gid=points[marked[0]].mark, **CROSS)
 
 
 def _estimates(rows: pd.DataFrame) -> dict[Setting, Estimate]:
@@ -157,28 +155,23 @@ def _lines(of_method: Sequence[Setting], along: str, with_it: Sequence[str] = ()
         for line in split(rows, lambda row, ks=others: [row.varied.get(k) for k in ks]):  # type: ignore[misc]
             own = {name: value for name, value in line[0].varied.items() if name in others}
             line.sort(key=lambda row: in_order(row.varied.get(along)))
-            lines.append((method := (line[0].method, own), line))
+            lines.append(Line(method := (line[0].method, own), along, line))
             changing = differing([row.varied for row in line])
             if too := ", ".join(k for k in changing if k not in (along, *with_it)):
-                warn(
-                    f"Along the line of {Labels().with_settings(*method)}, these change too: {too}."
-                )
+                warn(f"Along the line of {in_full(*method)}, these change too: {too}.")
     return lines
 
 
-def _lay_out(axes: Axes, values: Sequence[Any], look: Look) -> dict[str, float]:
-    """Marks the axis, and returns each value's place on it."""
-    ordered = {str(value): value for value in sorted(values, key=in_order)}
-    places = np.arange(len(ordered), dtype=float)
-    if values and all(isinstance(x, numbers.Real) and not isinstance(x, bool) for x in values):
-        places = np.array(list(ordered.values()), float)
-        if len(places) > 2 and 0 < LOGARITHMIC * places[0] <= places[-1] and not look.xscale:
-            axes.set_xscale("log")
+def _lay_out(axes: Axes, values: Mapping[Setting, Any], look: Look) -> dict[Setting, Estimate]:
+    """Marks the axis with the settings' values, and returns their places on it."""
+    ordered = {str(value): value for value in sorted(values.values(), key=in_order)}
+    places: list[Any] = [*ordered.values()]
+    if not all(isinstance(x, numbers.Real) and not isinstance(x, bool) for x in places):
+        places = [*range(len(ordered))]
+    elif len(places) > 2 and 0 < LOGARITHMIC * places[0] <= places[-1] and not look.xscale:
+        axes.set_xscale("log")
     every = 1 + len(places) // 10
-    axes.set_xticks(places[::every], [*map(_shown, ordered.values())][::every])
+    axes.set_xticks(places[::every], [*map(literally, ordered)][::every])
     axes.set_xticks([], minor=True)
-    return dict(zip(ordered, places.tolist(), strict=True))
-
-
-def _shown(value: Any) -> str:
-    return literally(str(value))
+    place_of = dict(zip(ordered, places, strict=True))
+    return {setting: Estimate(place_of[str(value)]) for setting, value in values.items()}

@@ -21,18 +21,18 @@ from maddpg_tf.core.metrics import (
 )
 from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import check_known, warn
+from maddpg_tf.figures.constraints import LIMITS, constrained_metrics, mark_violations
 from maddpg_tf.figures.curves import Curve, check_columns, columns_of
 from maddpg_tf.figures.groups import Setting, grouped, in_order, split
-from maddpg_tf.figures.labels import LIMITS, PROBABILITY, Labels
+from maddpg_tf.figures.labels import PROBABILITY, Labels
 from maddpg_tf.figures.published import released_code
 from maddpg_tf.figures.results import long_table
-from maddpg_tf.figures.trends import check_one_varied, setting_named, varied_in
+from maddpg_tf.figures.trends import setting_along
 from maddpg_tf.studies.comparison import Comparison
-from maddpg_tf.studies.differences import in_full, with_minus
+from maddpg_tf.studies.differences import with_minus
 from maddpg_tf.studies.evaluator import Evaluator, read_players, to_play
 from maddpg_tf.studies.marl_eval import marl_eval
 from maddpg_tf.studies.published import in_paper
-from maddpg_tf.studies.violations import mark_violations
 
 
 def compare(
@@ -80,11 +80,10 @@ def compare(
     rows = _sorted(settings if minus is None else with_minus(settings, minus))
     _check_labels(labels if names else None, settings, names)  # before a long evaluation
     if against is True:
-        check_one_varied(varied_in(rows))
-    elif against and not setting_named(against, varied := varied_in(rows)):
-        if names:
-            check_known("varied setting or column", [against], [*varied, *names])
-        elif is_played:
+        setting_along(None, rows, names)
+    elif against:
+        along = setting_along(against, rows, names or [against])
+        if is_played and not (along or names):
             evaluator.check(settings, [against])
     measured = _played(settings, names, evaluator) if is_played else _logged(settings, names)
     _check_labels(labels, settings, [*names, *(k for x in measured.scores.values() for k in x)])
@@ -116,19 +115,20 @@ def _played(settings: Sequence[Setting], names: list[str], evaluator: Evaluator)
         scores[setting] = with_empty_sums(scores[setting], reported)
         if not (setting.baseline or setting.changed or setting.minus):
             setting.published = in_paper(evaluator.run(setting.curves[0]).settings, scores[setting])
-    mark_violations(scores)
+    mark_violations(settings, lambda setting: scores[setting])
     known, constant = dict.fromkeys(name for each in scores.values() for name in each), {}
     check_known("metric", names, known)
     if not names:
         if evaluator.run(settings[0].curves[0]).settings.is_the_users_task:
             constant = constants(main_ones(known), list(scores.values()))
-        names = [name for name in main_ones(known) if name not in constant] + _limited(settings)
+        names = [k for k in main_ones(known) if k not in constant] + constrained_metrics(settings)
     if any(setting.baseline for setting in settings) and "sampled" in evaluator.actions:
         warn("The trained agents play with their exploration noise. --greedy turns it off.")
     count = f"{evaluator.episodes:,} {'cases' if evaluator.cases else 'episodes'}"
     actions = " or ".join(sorted(evaluator.actions))
     how = f"The {evaluator.checkpoint} checkpoints played {count} with {actions} actions"
-    return Measured({x: _only(scores[x], names) for x in settings}, known, how, constant)
+    shown = {x: {name: own[name] for name in names if name in own} for x, own in scores.items()}
+    return Measured(shown, known, how, constant)
 
 
 def _steps(settings: Sequence[Setting], evaluator: Evaluator, measured: Measured) -> pd.DataFrame:
@@ -151,9 +151,9 @@ def _logged(settings: Sequence[Setting], names: list[str]) -> Measured:
     """Each seed's last row."""
     curves = [curve for setting in settings for curve in setting.curves]
     check_columns(curves, names)
-    known, limited = columns_of(curves), _limited(settings)
+    known, limited = columns_of(curves), constrained_metrics(settings)
     log = "evaluation/" * any(x.log_of(name) == "evaluation" for x in curves for name in names)
-    mark_violations({x: _last(x, [log + name for name in known if limited]) for x in settings}, log)
+    mark_violations(settings, lambda setting: _last(setting, known, log))
     scores = {x: _last(x, names or [*x.curves[0].headline, *limited]) for x in settings}
     for setting in (x for x in settings if not x.minus):
         for name in scores[setting]:
@@ -167,17 +167,9 @@ def _logged(settings: Sequence[Setting], names: list[str]) -> Measured:
     return Measured(scores, known, how)
 
 
-def _last(setting: Setting, names: Sequence[str]) -> Arrays:
-    last = {name: np.array([[curve.last(name)] for curve in setting.curves]) for name in names}
+def _last(setting: Setting, names: Collection[str], log: str = "") -> Arrays:
+    last = {k: np.array([[curve.last(log + k)] for curve in setting.curves]) for k in names}
     return {name: values for name, values in last.items() if not np.isnan(values).all()}
-
-
-def _limited(settings: Sequence[Setting]) -> list[str]:
-    return [constraint.metric for setting in settings for constraint in setting.constraints]
-
-
-def _only(scores: Arrays, names: Collection[str]) -> Arrays:
-    return {name: scores[name] for name in names if name in scores}
 
 
 def _with_sign(column: str) -> tuple[str, int]:
@@ -208,9 +200,9 @@ def _sorted(rows: Sequence[Setting]) -> list[Setting]:
 def _caption(rows: Sequence[Setting], measured: Measured, is_played: bool) -> str:
     what, over = "Means", "seeds and episodes"
     if others := [row.minus for row in rows if row.minus]:
-        names = dict.fromkeys(map(in_full, others))
+        names = dict.fromkeys(each.name for each in others)
         faults = "; ".join(dict.fromkeys(fault for each in others for fault in each.faults))
-        what = f"Each row minus {in_full(others[0]) if len(names) == 1 else others[0].method}"
+        what = f"Each row minus {others[0].name if len(names) == 1 else others[0].method}"
         what, over = f"{what} ({faults})" if faults else what, "seeds and paired episodes"
     said = [_subject(rows), measured.how]
     said.append(f"{what}, with 95% intervals over {over if is_played else 'seeds'}")

@@ -12,13 +12,12 @@ from matplotlib.figure import Figure
 from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.evaluation.intervals import Estimate
 from maddpg_tf.figures import tables
-from maddpg_tf.figures.bars import draw_bars
 from maddpg_tf.figures.canvas import Look
 from maddpg_tf.figures.distributions import draw_distributions
-from maddpg_tf.figures.groups import Setting
+from maddpg_tf.figures.groups import Setting, varied_in
 from maddpg_tf.figures.labels import Labels
 from maddpg_tf.figures.results import spelled_out, summarise
-from maddpg_tf.figures.trends import draw_against, varied_in
+from maddpg_tf.figures.trends import draw_against
 from maddpg_tf.runs.folder import as_output
 
 FORMATS = (".md", ".csv", ".tex", ".json")
@@ -33,13 +32,13 @@ class Comparison(tables.Table):
         results: pd.DataFrame,
         settings: Sequence[Setting],
         signs: Mapping[str, int],
-        caption: str = "",
-        text: Labels | None = None,
-        as_json: Callable[[Labels], str] = str,
-        steps: Callable[[], pd.DataFrame] | None = None,
+        caption: str,
+        text: Labels,
+        as_json: Callable[[Labels], str],
+        steps: Callable[[], pd.DataFrame] | None,
     ) -> None:
         """`results` is a `long_table`, and so is what `steps` gives if episodes were played."""
-        self.settings, self._results, self._text = settings, results, text or Labels()
+        self.settings, self._results, self._text = settings, results, text
         self._as_json, self._steps = as_json, steps and functools.cache(steps)
         self._summary = summarise(results, settings, signs)
         self._varied = varied_in(settings)
@@ -91,8 +90,6 @@ class Comparison(tables.Table):
                 raise UserError("A distribution needs episodes. Give compare() evaluate=True.")
             results = self._steps() if cdf == "steps" else self._results
             return draw_distributions(results, self.settings, cdf, path, look)
-        if against is None and not self._varied:
-            return draw_bars(self._summary, path, look)
         return draw_against(self._summary, against, path, look)
 
     def _cells(self) -> tuple[list[str], list[list[Any]]]:

@@ -7,7 +7,6 @@ from maddpg_tf import api
 from maddpg_tf.config.names import is_rule, name_of_rule
 from maddpg_tf.errors import UserError, unknown
 from maddpg_tf.figures.groups import Setting, split
-from maddpg_tf.figures.labels import Labels
 
 
 def with_minus(settings: Sequence[Setting], player: Any) -> list[Setting]:
@@ -17,7 +16,7 @@ def with_minus(settings: Sequence[Setting], player: Any) -> list[Setting]:
     the settings of one.
     """
     name, rows = _name_of(player, settings), []
-    choices = dict.fromkeys(map(in_full, settings))
+    choices = dict.fromkeys(setting.name for setting in settings)
     if not _named(name, settings):
         raise unknown("method for --minus", name, choices)
     for same in split(settings, lambda row: (row.task, row.options)):
@@ -27,7 +26,7 @@ def with_minus(settings: Sequence[Setting], player: Any) -> list[Setting]:
             if len(others) != 1:
                 raise UserError(
                     f"--minus {name} must name one row with the task and options of "
-                    f"{in_full(row)}. The rows are: {'; '.join(choices)}."
+                    f"{row.name}. The rows are: {'; '.join(choices)}."
                 )
             row.minus = others[0]
             rows.append(row)
@@ -39,13 +38,9 @@ def with_minus(settings: Sequence[Setting], player: Any) -> list[Setting]:
     return rows
 
 
-def in_full(setting: Setting) -> str:
-    return Labels().with_settings(*setting.line)
-
-
 def _named(name: str, settings: Sequence[Setting]) -> list[Setting]:
     wanted = name.replace(" ", "")
-    exact = [x for x in settings if in_full(x).replace(" ", "") == wanted]
+    exact = [x for x in settings if x.name.replace(" ", "") == wanted]
     return exact or [x for x in settings if x.method.replace(" ", "") == wanted]
 
 
@@ -54,12 +49,12 @@ def _name_of(player: Any, settings: Sequence[Setting]) -> str:
     name = name_of_rule(player) if is_rule(player) else str(player)
     if any(name == setting.method for setting in settings):
         return name
-    swept = (in_full(x) for x in settings if x.baseline and name_of_rule(x.baseline) == name)
+    swept = (x.name for x in settings if x.baseline and name_of_rule(x.baseline) == name)
     if (found := next(swept, None)) or is_rule(player):
         return found or name
     folder = api.paths_of([player])[0].resolve()
     names = {
-        in_full(setting)
+        setting.name
         for setting in settings
         for curve in setting.curves
         if setting.after and curve.path and curve.path.resolve().is_relative_to(folder)

@@ -1,5 +1,6 @@
 """The public `plot` and `trace`, which draw runs beside rules and random play."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,7 +19,6 @@ from maddpg_tf.figures.canvas import FORMATS, Look
 from maddpg_tf.figures.curves import Curve
 from maddpg_tf.figures.groups import Setting, differing, grouped
 from maddpg_tf.figures.plots import draw
-from maddpg_tf.figures.styles import Method
 from maddpg_tf.figures.tables import check_ending
 from maddpg_tf.figures.traces import Trace, draw_traces
 from maddpg_tf.runs.folder import as_output
@@ -105,16 +105,17 @@ def trace(
         )
     evaluator = Evaluator(1, greedy, checkpoint, given, case)
 
-    def traced(method: Method, curve: Curve, baseline: Any = None) -> Trace:
-        setting = Setting(method[0], baseline=baseline, changed=dict(options or {}))
+    def traced(player: Setting, curve: Curve, **varied: Any) -> Trace:
+        setting = dataclasses.replace(player, changed=dict(options or {}))
         with evaluator.episodes_of(curve, setting, seed=seed) as played:
-            return Trace(method, played.record(), baseline is not None, curve.constraints)
+            return Trace((setting.method, setting.varied | varied), played.record(), setting)
 
     traces = []
     for group in grouped(curves):
         named = [curve for curve in group.curves if curve.path and curve.path.resolve() in given]
-        for curve in named or [min(group.curves, key=lambda curve: curve.seed or 0)]:
-            own = group.varied | ({"seed": curve.seed} if len(named) > 1 else {})
-            traces.append(traced((group.method, own), curve))
-    traces += [traced((name_of_rule(each), {}), curves[0], each) for each in baselines]
+        if len(named) > 1:
+            traces += [traced(group, curve, seed=curve.seed) for curve in named]
+        else:
+            traces.append(traced(group, min(named or group.curves, key=lambda x: x.seed or 0)))
+    traces += [traced(Setting(name_of_rule(x), baseline=x), curves[0]) for x in baselines]
     return draw_traces(traces, api.as_list(columns), api.as_list(agents), path, look)

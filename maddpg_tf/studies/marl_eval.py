@@ -57,9 +57,10 @@ def marl_eval(
 def _name(group: Setting, rows: Sequence[Setting], text: Labels) -> str:
     """The format has no other place for a mark, which all tasks need alike to be aggregated."""
     name = text.with_settings(*group.line).replace(",", ";")  # marl-eval refuses a comma
-    for method, own in (row.line for row in rows if row.faults):
+    for row in (row for row in rows if row.mark):
+        method, own = row.line
         if group.line == (method, {k: own[k] for k in own if not k.startswith(TRAINED_WITH)}):
-            return f"{name} (outside the limits)"
+            return f"{name} ({row.mark})"
     return name
 
 

@@ -17,6 +17,7 @@ from maddpg_tf.core.records import Config
 from maddpg_tf.errors import RunWarning
 from maddpg_tf.evaluation.episodes import Episodes
 from maddpg_tf.figures.canvas import Look
+from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.traces import Trace, draw_traces
 from maddpg_tf.runs.folder import RunFolder
 
@@ -202,9 +203,8 @@ def test_bars_show_a_lower_limit_but_a_difference_has_none():
 def test_a_trace_shows_the_limits_that_are_in_a_steps_units():
     limits = [Constraint(f"load{ending}", k, 1) for k, ending in enumerate(["", "_sum", "_max"])]
     recording = {"agents": np.array(["a"]), "info_load": np.ones((1, 4, 1))}
-    [axes] = draw_traces(
-        [Trace(("a", {}), recording, False, limits)], ["load"], [], None, Look()
-    ).axes
+    trace = Trace(("a", {}), recording, Setting("a", constraints=limits))
+    [axes] = draw_traces([trace], ["load"], [], None, Look()).axes
     assert limits_in(axes) == [
         ("upper limit on the mean per step", "y", 0),
         ("upper limit on the episode's maximum", "y", 2),

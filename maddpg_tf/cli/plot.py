@@ -13,9 +13,8 @@ from maddpg_tf.cli.flags import Flags, runs_named
 from maddpg_tf.config.fields import literal
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.errors import UserError
-from maddpg_tf.figures.canvas import FORMATS, SCALES
-from maddpg_tf.figures.tables import check_ending
-from maddpg_tf.runs.folder import check_output
+from maddpg_tf.figures.canvas import FORMATS, SCALES, written
+from maddpg_tf.figures.tables import output_path
 from maddpg_tf.studies.drawing import plot
 
 
@@ -50,11 +49,7 @@ def define_shared(flags: Flags) -> None:
 
 def outputs(flags: Flags, endings: Sequence[str]) -> list[Path]:
     """Checked before any work is done."""
-    paths = [Path(name).expanduser() for name in flags.output or () if name]
-    for path in paths:
-        check_ending(path, endings)
-        check_output(path)
-    return paths
+    return [path for name in flags.output or () if (path := output_path(name, endings))]
 
 
 def labels(flags: Flags) -> dict[str, str]:
@@ -85,6 +80,8 @@ def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = flags.parse(arguments) or runs_named([])
     names = ("columns", "smooth", "episodes", "scenario", "save_rate")
-    for output in outputs(flags, FORMATS):
-        plot(runs, output, **flags.given(names), **look(flags))
+    paths = outputs(flags, FORMATS)
+    figure = plot(runs, **flags.given(names), **look(flags))
+    for output in paths:
+        written(figure, output)
         print(f"Wrote {output}.")

@@ -10,7 +10,7 @@ from maddpg_tf.cli import plot
 from maddpg_tf.cli.flags import Flags, runs_named
 from maddpg_tf.cli.playing import define_checkpoint, define_greedy
 from maddpg_tf.config.settings import Settings
-from maddpg_tf.figures.canvas import FORMATS
+from maddpg_tf.figures.canvas import FORMATS, written
 from maddpg_tf.studies.drawing import trace
 
 
@@ -38,6 +38,8 @@ def main(arguments: Sequence[str]) -> None:
     flags = define()
     runs = flags.parse(arguments) or runs_named([])
     names = ("columns", "agents", "cases", "seed", "greedy", "checkpoint", "options")
-    for output in plot.outputs(flags, FORMATS):
-        trace(runs, output, **flags.given(names), **plot.look(flags))
+    paths = plot.outputs(flags, FORMATS)
+    figure = trace(runs, **flags.given(names), **plot.look(flags))
+    for output in paths:
+        written(figure, output)
         print(f"Wrote {output}.")

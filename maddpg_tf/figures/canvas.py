@@ -23,7 +23,7 @@ from maddpg_tf.evaluation.intervals import Estimate
 from maddpg_tf.figures.constraints import draw_limits
 from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import FORMULA, Labels, Math, escaped_by
-from maddpg_tf.figures.tables import check_ending
+from maddpg_tf.figures.styles import Method, Styles
 from maddpg_tf.runs.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -61,6 +61,10 @@ class Look:
                 reason = str(error).strip().splitlines()[-1]
                 raise UserError(f"Matplotlib cannot set the label {label}. {reason}") from None
 
+    def styles(self, lines: Iterable[Method], settings: Iterable[Setting]) -> Styles:
+        """For the lines of a figure that shows these settings."""
+        return Styles(lines, self.colours, {x.method for x in settings if x.baseline})
+
 
 def literally(text: str) -> str:
     """For Matplotlib, which reads what stands between two dollar signs as mathematics."""
@@ -87,9 +91,8 @@ def _is_finite(value: Any) -> bool:
 
 
 @contextlib.contextmanager
-def figure_of(panels: int, output: Path | None, look: Look, note: str) -> Iterator[Figure]:
-    """Empty axes to draw on. It then gets one legend, under `note`, and is written."""
-    check_ending(output, FORMATS)
+def figure_of(panels: int, look: Look, note: str) -> Iterator[Figure]:
+    """Empty axes to draw on. It then gets one legend, under `note`."""
     if not panels:
         raise UserError("There is nothing to draw: no row has a value in these columns.")
     if panels > MAX_PANELS:
@@ -113,9 +116,14 @@ def figure_of(panels: int, output: Path | None, look: Look, note: str) -> Iterat
         if not size:
             figure.set_figheight(height + legend_height)
         _wrap_labels(figure)
-        if output:
-            with replacing(output) as file:
-                figure.savefig(file, format=output.suffix[1:].lower())
+
+
+def written(figure: Figure, output: Path | None) -> Figure:
+    """In the format that the ending of `output` names. Without one, nothing is written."""
+    if output:
+        with matplotlib.rc_context(_style()), replacing(output) as file:
+            figure.savefig(file, format=output.suffix[1:].lower())
+    return figure
 
 
 def drawable(found: ArrayLike, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from maddpg_tf.config.constraints import Constraint
-from maddpg_tf.config.resolving import RECORDING
+from maddpg_tf.config.resolving import RECORDING, SHORTHANDS
 from maddpg_tf.core.applied import OPTION
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.figures.curves import Curve
-from maddpg_tf.figures.labels import in_full
+from maddpg_tf.figures.labels import RULE, in_full
 from maddpg_tf.figures.styles import Method
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
@@ -69,6 +70,24 @@ def differing(settings: Sequence[dict[str, Any]]) -> list[str]:
 
 def varied_in(rows: Iterable[Setting]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row.varied))
+
+
+def setting_along(against: str | None, rows: Iterable[Setting], metrics: list[str]) -> str | None:
+    """The varied setting that the user means. None if it is a metric, or if nothing is varied."""
+    varied = varied_in(rows)
+    if not against:
+        if len(varied) > 1:
+            raise UserError(
+                f"Say with --against which setting goes along the axis: {', '.join(varied)}."
+            )
+        return next(iter(varied), None)
+    name = against.replace("-", "_")
+    kind, _, metric = against.partition(".")  # at_most.power has the column power_at_most
+    limit = f"{metric}_{kind.replace('-', '_')}"
+    spellings = (against, name, OPTION + name, RULE + name, limit, *SHORTHANDS.get(name, ()))
+    found = next((each for each in spellings if each in varied), None)
+    check_known("varied setting or column", [found or against], [*varied, *metrics])
+    return found
 
 
 def in_order(value: Any) -> tuple:

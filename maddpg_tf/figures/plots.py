@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from maddpg_tf.core.metrics import main_ones
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.evaluation.intervals import Estimate, estimate
-from maddpg_tf.figures.canvas import Look, draw_level, drawable, figure_of, show_metric
+from maddpg_tf.figures.canvas import Look, draw_level, drawable, figure_of, show_metric, written
 from maddpg_tf.figures.curves import Curve, Line, check_columns, columns_of
 from maddpg_tf.figures.groups import Setting, grouped, split
 from maddpg_tf.figures.published import released_code
@@ -48,7 +48,7 @@ def draw(
     counts = sorted({len(group.curves) for group in groups})
     notes = [f"mean and 95% interval over {seeds(counts)}"] if counts[-1] > 1 else []
     notes += [f"smoothing {smooth}"] if smooth > 1 else []
-    with figure_of(len(panels), output, look, ", ".join(notes)) as figure:
+    with figure_of(len(panels), look, ", ".join(notes)) as figure:
         for axes, (same, column) in zip(figure.axes, panels, strict=True):
             for group in same:
                 name, style = text.with_settings(*group.line), styles(*group.line)
@@ -73,7 +73,7 @@ def draw(
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         text.check_used()
-    return figure
+    return written(figure, output)
 
 
 def seeds(counts: Sequence[int]) -> str:

@@ -11,7 +11,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from tabulate import tabulate
 
@@ -20,7 +20,7 @@ from maddpg_tf.errors import UserError
 from maddpg_tf.evaluation.intervals import Estimate
 from maddpg_tf.figures.labels import Math, escaped_by
 from maddpg_tf.runs.files import replacing
-from maddpg_tf.runs.folder import check_output
+from maddpg_tf.runs.folder import as_output
 
 Cells = Sequence[object]
 GREEK = (
@@ -77,17 +77,18 @@ class Table:
             ".tex": lambda: latex(self.header, self.rows, self.caption),
             **others,
         }
-        check_ending(path := Path(output).expanduser(), texts)
-        check_output(path)
+        path = cast(Path, output_path(Path(output), texts))
         text = texts[path.suffix.lower()]()
         with replacing(path) as file:
             file.write(text.encode())
         return path
 
 
-def check_ending(path: Path | None, endings: Collection[str]) -> None:
-    if path and path.suffix.lower() not in endings:
+def output_path(name: str | os.PathLike[str] | None, endings: Collection[str]) -> Path | None:
+    """Of a file that the user has named, if any. Ask for it before any work is done."""
+    if (path := as_output(name)) and path.suffix.lower() not in endings:
         raise UserError(f"Cannot write {path}: its name must end in {', '.join(endings)}.")
+    return path
 
 
 def markdown(header: Cells, rows: Iterable[Cells]) -> str:

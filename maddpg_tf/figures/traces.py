@@ -1,7 +1,6 @@
 """Draws one episode step by step: any observation, action, reward or number in info."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +14,12 @@ from maddpg_tf.evaluation.recording import flat_columns
 from maddpg_tf.figures.canvas import Look, figure_of, show_metric
 from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import Labels
-from maddpg_tf.figures.styles import Method, Style, Styles, line_style
+from maddpg_tf.figures.styles import Style, line_style
 
 
 class Trace(NamedTuple):
-    method: Method
+    setting: Setting
     recording: Arrays  # of one episode
-    setting: Setting = Setting("")  # that played it
 
 
 class Panel(NamedTuple):
@@ -31,19 +29,14 @@ class Panel(NamedTuple):
 
 
 def draw_traces(
-    traces: Sequence[Trace],
-    columns: Sequence[str],
-    agents: Sequence[str],
-    output: Path | None,
-    look: Look,
+    traces: Sequence[Trace], columns: Sequence[str], agents: Sequence[str], look: Look
 ) -> Figure:
-    baselines = [trace.method[0] for trace in traces if trace.setting.baseline]
-    text = look.text
-    styles = Styles([trace.method for trace in traces], look.colours, baselines)
-    looks = [(text.with_settings(*method), styles(*method)) for method, *_ in traces]
+    settings = [trace.setting for trace in traces]
+    methods = [(setting.method, setting.varied) for setting in settings]
+    styles, text = look.styles(methods, settings), look.text
+    looks = [(text.with_settings(*method), styles(*method)) for method in methods]
     known = dict.fromkeys(name for trace in traces for name in flat_columns(trace.recording))
     check_known("agent", agents, traces[0].recording["agents"].tolist())
-    settings = [trace.setting for trace in traces]
     panels: list[Panel] = []
     for column in columns or [name for name in known if name.startswith(("action_", "reward"))]:
         if (name := column if column in known else f"info_{column}") not in known:
@@ -51,7 +44,7 @@ def draw_traces(
         if not any(found := [_by_agent(trace.recording, name, agents) for trace in traces]):
             raise UserError(f"There is no {column} of {', '.join(agents)} in this episode.")
         panels += _panels(column, found, looks, text)
-    with figure_of(len(panels), output, look, "") as figure:
+    with figure_of(len(panels), look, "") as figure:
         for axes, (column, agent, lines) in zip(figure.axes, panels, strict=True):
             for name, style, values in lines:
                 _draw(axes, name, style, values, column.startswith(("action_", "observation_")))

@@ -1,8 +1,7 @@
 """Draws a comparison's metrics against a varied setting or against one of them, as lines."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +9,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from maddpg_tf.config.resolving import SHORTHANDS
-from maddpg_tf.core.applied import OPTION
-from maddpg_tf.errors import UserError, check_known, warn
+from maddpg_tf.errors import UserError, warn
 from maddpg_tf.evaluation.intervals import Estimate
-from maddpg_tf.figures.bars import draw_bars
 from maddpg_tf.figures.canvas import Look, draw_level, drawable, literally, show_metric
 from maddpg_tf.figures.constraints import constrained_metrics
-from maddpg_tf.figures.groups import Setting, differing, in_order, split, varied_in
-from maddpg_tf.figures.labels import RULE, in_full
-from maddpg_tf.figures.panels import draw_panels, styles_of
+from maddpg_tf.figures.groups import Setting, differing, in_order, split
+from maddpg_tf.figures.labels import in_full
+from maddpg_tf.figures.panels import draw_panels
 from maddpg_tf.figures.styles import Method, Style
 
 LOGARITHMIC = 20  # the ratio of the largest value to the smallest from which the axis is
@@ -33,44 +29,10 @@ class Line(NamedTuple):
     points: list[Setting]
 
 
-def draw_against(
-    summary: pd.DataFrame, against: str | None, output: Path | None, look: Look
-) -> Figure:
-    """`against` is a varied setting or else a metric. The only varied setting need not be named."""
-    metrics = list(summary.metric.unique())
-    if name := setting_along(against, summary.setting, metrics):
-        both = SHORTHANDS.get((against or name).replace("-", "_"), ())
-        return _draw_trends(summary, name, both, output, look)
-    if not against:
-        return draw_bars(summary, output, look)
-    if len(metrics) == 1:
-        raise UserError(f"Add a --column to draw against {against}.")
-    return _draw_trade_offs(summary, against, output, look)
-
-
-def setting_along(against: str | None, rows: Iterable[Setting], metrics: list[str]) -> str | None:
-    """The varied setting that the user means. None if it is a metric, or if nothing is varied."""
-    varied = varied_in(rows)
-    if not against:
-        if len(varied) > 1:
-            raise UserError(
-                f"Say with --against which setting goes along the axis: {', '.join(varied)}."
-            )
-        return next(iter(varied), None)
-    name = against.replace("-", "_")
-    kind, _, metric = against.partition(".")  # at_most.power has the column power_at_most
-    limit = f"{metric}_{kind.replace('-', '_')}"
-    spellings = (against, name, OPTION + name, RULE + name, limit, *SHORTHANDS.get(name, ()))
-    found = next((each for each in spellings if each in varied), None)
-    check_known("varied setting or column", [found or against], [*varied, *metrics])
-    return found
-
-
-def _draw_trends(
-    summary: pd.DataFrame, along: str, with_it: Sequence[str], output: Path | None, look: Look
-) -> Figure:
+def draw_trends(summary: pd.DataFrame, along: str, with_it: Sequence[str], look: Look) -> Figure:
+    """The settings `with_it` are meant to change along with the one on the axis."""
     lines = [line for same in _by_method(summary) for line in _lines(same, along, with_it)]
-    styles = styles_of([line.method for line in lines], summary.setting, look)
+    styles = look.styles([line.method for line in lines], summary.setting)
 
     def draw(axes: Axes, metric: str, rows: pd.DataFrame) -> None:
         y = _estimates(rows)
@@ -80,25 +42,25 @@ def _draw_trends(
             if points and points[0] in x:
                 _draw_line(axes, points, x, y, [metric], name, styles(*method))
             elif points:  # a rule has no learning rate
-                name += literally(f" ({points[0].on_limits})") if points[0].mark else ""
+                name += literally(f" ({'; '.join(points[0].faults)})") if points[0].faults else ""
                 draw_level(axes, y[points[0]], name, styles(*method, marker=""))
         axes.set_xlabel(look.text(along))
         show_metric(axes.yaxis, metric, rows.setting, look)
 
-    return draw_panels(summary, draw, output, look)
+    return draw_panels(summary, draw, look)
 
 
-def _draw_trade_offs(
-    summary: pd.DataFrame, against: str, output: Path | None, look: Look
-) -> Figure:
+def draw_trade_offs(summary: pd.DataFrame, against: str, look: Look) -> Figure:
     """A method's line runs along the last of its varied settings, whose values mark the points."""
+    if summary.metric.nunique() == 1:
+        raise UserError(f"Add a --column to draw against {against}.")
     lines: list[Line] = []
     means = summary.groupby("setting", sort=False)["mean"].agg(list)
     for same in _by_method(summary):
         if same[0].baseline:  # a weight in the reward changes nothing else that a rule scores
             same = [alike[0] for alike in split(same, lambda x: (x.line, means[x]))]
         lines += _lines(same, ["", *differing([setting.varied for setting in same])][-1])
-    styles = styles_of([line.method for line in lines], summary.setting, look)
+    styles = look.styles([line.method for line in lines], summary.setting)
     x = _estimates(summary[summary.metric == against])
 
     def draw(axes: Axes, metric: str, rows: pd.DataFrame) -> None:
@@ -115,7 +77,7 @@ def _draw_trade_offs(
         show_metric(axes.yaxis, metric, rows.setting, look)
         axes.margins(0.08)  # for the values
 
-    return draw_panels(summary[summary.metric != against], draw, output, look)
+    return draw_panels(summary[summary.metric != against], draw, look)
 
 
 def _draw_line(

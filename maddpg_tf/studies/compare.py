@@ -23,11 +23,10 @@ from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import check_known, warn
 from maddpg_tf.figures.constraints import LIMITS, constrained_metrics, mark_violations
 from maddpg_tf.figures.curves import Curve, check_columns, columns_of
-from maddpg_tf.figures.groups import Setting, grouped, in_order, split
+from maddpg_tf.figures.groups import Setting, grouped, in_order, setting_along, split
 from maddpg_tf.figures.labels import PROBABILITY, Labels
 from maddpg_tf.figures.published import released_code
 from maddpg_tf.figures.results import long_table
-from maddpg_tf.figures.trends import setting_along
 from maddpg_tf.studies.comparison import Comparison
 from maddpg_tf.studies.differences import with_minus
 from maddpg_tf.studies.evaluator import Evaluator, read_players, to_play

@@ -9,16 +9,15 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from maddpg_tf.config.resolving import SHORTHANDS
 from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.evaluation.intervals import Estimate
-from maddpg_tf.figures import tables
-from maddpg_tf.figures.canvas import Look
-from maddpg_tf.figures.distributions import draw_distributions
-from maddpg_tf.figures.groups import Setting, varied_in
+from maddpg_tf.figures import canvas, tables
+from maddpg_tf.figures.groups import Setting, setting_along, varied_in
 from maddpg_tf.figures.labels import Labels
+from maddpg_tf.figures.panels import draw_bars, draw_distributions
 from maddpg_tf.figures.results import spelled_out, summarise
-from maddpg_tf.figures.trends import draw_against
-from maddpg_tf.runs.folder import as_output
+from maddpg_tf.figures.trends import draw_trade_offs, draw_trends
 
 FORMATS = (".md", ".csv", ".tex", ".json")
 LONG_CSV = "task setting after quantity seeds mean low high published source".split()
@@ -82,15 +81,23 @@ class Comparison(tables.Table):
         If nothing is varied, it draws bars. `cdf` is "episodes" or "steps", over which it draws
         each metric's cumulative distribution instead. The `keywords` are those of `Look`.
         """
-        path, look = as_output(output), Look(self._text.given, math=self._text.math, **keywords)
-        look.text.logged = self._text.logged
+        path = tables.output_path(output, canvas.FORMATS)
+        look = canvas.Look(self._text.given, math=self._text.math, **keywords)
+        look.text.logged, summary = self._text.logged, self._summary
         if cdf:
             check_cdf(cdf, against, self.settings[0].minus)
             if not self._steps:
                 raise UserError("A distribution needs episodes. Give compare() evaluate=True.")
             results = self._steps() if cdf == "steps" else self._results
-            return draw_distributions(results, self.settings, cdf, path, look)
-        return draw_against(self._summary, against, path, look)
+            figure = draw_distributions(results, self.settings, cdf, look)
+        elif along := setting_along(against, summary.setting, list(summary.metric.unique())):
+            both = SHORTHANDS.get((against or along).replace("-", "_"), ())
+            figure = draw_trends(summary, along, both, look)
+        elif against:
+            figure = draw_trade_offs(summary, against, look)
+        else:
+            figure = draw_bars(summary, look)
+        return canvas.written(figure, path)
 
     def _cells(self) -> tuple[list[str], list[list[Any]]]:
         """A column that is the same in all rows is left out, but for the method and the seeds."""

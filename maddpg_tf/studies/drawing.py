@@ -15,13 +15,12 @@ from maddpg_tf.config.settings import Settings, check_play
 from maddpg_tf.core.applied import OPTION
 from maddpg_tf.errors import UserError
 from maddpg_tf.evaluation.intervals import Estimate, estimate
-from maddpg_tf.figures.canvas import FORMATS, Look
+from maddpg_tf.figures.canvas import FORMATS, Look, written
 from maddpg_tf.figures.curves import Curve
 from maddpg_tf.figures.groups import Setting, differing, grouped
 from maddpg_tf.figures.plots import draw
-from maddpg_tf.figures.tables import check_ending
+from maddpg_tf.figures.tables import output_path
 from maddpg_tf.figures.traces import Trace, draw_traces
-from maddpg_tf.runs.folder import as_output
 from maddpg_tf.studies.evaluator import Evaluator, read_players
 
 
@@ -42,7 +41,7 @@ def plot(
     `scenario` and `save_rate` are for the original's reward pickles, which do not hold them. The
     other `keywords` are those of `Look`.
     """
-    look = Look(**keywords)
+    path, look = output_path(output, FORMATS), Look(**keywords)
     curves, baselines, given = read_players(runs, scenario, save_rate)
     if episodes is not None and not baselines:
         raise UserError(
@@ -67,8 +66,7 @@ def plot(
         return Estimate(found.mean) if cases else found
 
     levels = {name_of_rule(each): functools.partial(level, each) for each in baselines}
-    names = api.as_list(columns)
-    return draw(curves, as_output(output), names, smooth, look, levels)
+    return draw(curves, path, api.as_list(columns), smooth, look, levels)
 
 
 def trace(
@@ -89,15 +87,15 @@ def trace(
     `columns` are those of `record`. Of a folder of runs, each setting's lowest seed plays. The
     other `keywords` are those of `Look`.
     """
-    check_ending(path := as_output(output), FORMATS)
-    look = Look(**keywords)
+    path, look = output_path(output, FORMATS), Look(**keywords)
     if len(case := read_cases(cases)) > 1:
         raise UserError(f"A trace shows one episode, but these are {len(case):,} cases. Give one.")
     curves, baselines, given = read_players(runs, None, Settings.save_rate)
     if len({curve.task for curve in curves}) > 1:
         raise UserError("A trace shows one episode of one task, but these runs have several tasks.")
+    changed = dict(options or {})
     differences = differing([curve.options for curve in curves])
-    unsettled = [k for k in differences if k.removeprefix(OPTION) not in (options or {})]
+    unsettled = [k for k in differences if k.removeprefix(OPTION) not in changed]
     if baselines and unsettled:
         raise UserError(
             f"These runs differ in {unsettled[0]}. Give its value with --option, so that "
@@ -106,9 +104,9 @@ def trace(
     evaluator = Evaluator(1, greedy, checkpoint, given, case)
 
     def traced(player: Setting, curve: Curve, **varied: Any) -> Trace:
-        setting = dataclasses.replace(player, changed=dict(options or {}))
+        setting = dataclasses.replace(player, varied=player.varied | varied, changed=changed)
         with evaluator.episodes_of(curve, setting, seed=seed) as played:
-            return Trace((setting.method, setting.varied | varied), played.record(), setting)
+            return Trace(setting, played.record())
 
     traces = []
     for group in grouped(curves):
@@ -118,4 +116,4 @@ def trace(
         else:
             traces.append(traced(group, min(named or group.curves, key=lambda x: x.seed or 0)))
     traces += [traced(Setting(name_of_rule(x), baseline=x), curves[0]) for x in baselines]
-    return draw_traces(traces, api.as_list(columns), api.as_list(agents), path, look)
+    return written(draw_traces(traces, api.as_list(columns), api.as_list(agents), look), path)

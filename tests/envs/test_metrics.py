@@ -20,6 +20,7 @@ from maddpg_tf.envs.loading.opening import open_env
 from maddpg_tf.errors import RunWarning, UserError
 from maddpg_tf.evaluation.episodes import play
 from maddpg_tf.figures.canvas import Look
+from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import Labels
 from maddpg_tf.figures.traces import Trace, draw_traces
 from maddpg_tf.training.closing_check import about_constraint
@@ -356,8 +357,8 @@ def test_a_limit_on_a_sum_that_may_be_shared_is_refused_until_the_user_says_whic
 
 def test_a_trace_marks_infinite_values_and_leaves_a_gap_where_a_key_is_absent():
     delays = np.reshape([0.5, NAN, 2.0, INF], (1, 4, 1))
-    trace = Trace(("rule", {}), {"agents": np.array(["a"]), "info_delay": delays})
-    [axes] = draw_traces([trace], ["delay"], [], None, Look()).axes
+    trace = Trace(Setting("rule"), {"agents": np.array(["a"]), "info_delay": delays})
+    [axes] = draw_traces([trace], ["delay"], [], Look()).axes
     np.testing.assert_array_equal(axes.lines[0].get_ydata()[:3], [0.5, NAN, 2])
     assert axes.collections[0].get_offsets().tolist() == [[3.5, 1]] and axes.get_xlim() == (0, 4)
 

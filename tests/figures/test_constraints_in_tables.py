@@ -203,8 +203,8 @@ def test_bars_show_a_lower_limit_but_a_difference_has_none():
 def test_a_trace_shows_the_limits_that_are_in_a_steps_units():
     limits = [Constraint(f"load{ending}", k, 1) for k, ending in enumerate(["", "_sum", "_max"])]
     recording = {"agents": np.array(["a"]), "info_load": np.ones((1, 4, 1))}
-    trace = Trace(("a", {}), recording, Setting("a", constraints=limits))
-    [axes] = draw_traces([trace], ["load"], [], None, Look()).axes
+    trace = Trace(Setting("a", constraints=limits), recording)
+    [axes] = draw_traces([trace], ["load"], [], Look()).axes
     assert limits_in(axes) == [
         ("upper limit on the mean per step", "y", 0),
         ("upper limit on the episode's maximum", "y", 2),

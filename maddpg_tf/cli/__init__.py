@@ -57,6 +57,7 @@ def _dispatch(command: str, arguments: list[str]) -> None:
     elif command in COMMANDS:
         if command in ("train", "sweep", "tune", "reproduce"):
             code_cache.use()
-        importlib.import_module(f"maddpg_tf.cli.{command}").main(arguments)
+        module = importlib.import_module(f"maddpg_tf.cli.{command}")
+        module.main(module.define().parse(arguments))
     else:
         raise unknown("command", command, COMMANDS)

@@ -4,8 +4,6 @@ A RUN is a run folder, or a folder of them. The table has the settings that appl
 the versions, with a column for each method.
 """
 
-from collections.abc import Sequence
-
 from maddpg_tf.cli.flags import Flags, runs_named, say
 from maddpg_tf.cli.plot import labels, outputs
 from maddpg_tf.studies.appendix import FORMATS, appendix
@@ -23,9 +21,8 @@ def define() -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    runs = runs_named(flags.parse(arguments))
+def main(flags: Flags) -> None:
+    runs = runs_named(flags.arguments)
     paths = outputs(flags, FORMATS)
     table = appendix(runs, labels=labels(flags))
     print(table, flush=True)

@@ -20,13 +20,14 @@ from maddpg_tf.evaluation.intervals import estimate
 
 
 def define() -> Flags:
-    return train.define(__doc__)
+    return train.define(__doc__, "Give --env or --scenario before it.")
 
 
 def settings_of(arguments: Sequence[str]) -> Settings:
-    flags = define()
-    if rest := flags.parse(arguments):
-        raise UserError(f"Unexpected argument {rest[0]!r}. Give --env or --scenario before it.")
+    return _settings(define().parse(arguments))
+
+
+def _settings(flags: Flags) -> Settings:
     given = flags.given([*FIELDS, *SHORTHANDS])
     if not given.keys() & {"env", "scenario"}:
         raise UserError("Say what to check, with --env or --scenario.")
@@ -47,8 +48,8 @@ def _of_returns(returns: np.ndarray) -> str:
     )
 
 
-def main(arguments: Sequence[str]) -> None:
-    settings = settings_of(arguments)
+def main(flags: Flags) -> None:
+    settings = _settings(flags)
     from maddpg_tf.envs.loading.opening import open_env
     from maddpg_tf.envs.probing.description import describe
 

@@ -7,11 +7,9 @@ A RUN is a run folder, a folder of them, or a reward pickle of openai/maddpg. Th
 setting make one row: their last logged return, or with --evaluate their metrics.
 """
 
-from collections.abc import Sequence
-
 from maddpg_tf.cli import plot
-from maddpg_tf.cli.flags import Flags, runs_named, say
-from maddpg_tf.cli.playing import define_cases, define_checkpoint, define_greedy
+from maddpg_tf.cli.flags import Flags, name_and_values, runs_named, say
+from maddpg_tf.cli.playing import define_some
 from maddpg_tf.config.fields import literal
 from maddpg_tf.errors import UserError, flag
 from maddpg_tf.figures import canvas
@@ -36,9 +34,7 @@ def define() -> Flags:
     flags.add("minus", str, None, "A method's name. Show each row's paired difference from it.")
     flags.add("evaluate", bool, False, "Play each run, and put its metrics beside the paper's.")
     flags.add("episodes", int, 1000, "How many each run plays.")
-    define_cases(flags)
-    define_greedy(flags)
-    define_checkpoint(flags)
+    define_some(flags, "cases", "greedy", "checkpoint")
     flags.add("options", dict, None, "NAME=VALUE: play each run with it. May be repeated.")
     flags.add(
         "vary",
@@ -55,9 +51,8 @@ def define() -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    runs = flags.parse(arguments) or runs_named([])
+def main(flags: Flags) -> None:
+    runs = flags.arguments or runs_named([])
     # pandas takes a while to import, which --help need not wait for.
     from maddpg_tf.studies import comparison
     from maddpg_tf.studies.compare import compare
@@ -71,16 +66,14 @@ def main(arguments: Sequence[str]) -> None:
         raise UserError(f"{flag(given[0])} is for a figure. Add --output figure.pdf.")
     if flags.cdf:
         comparison.check_cdf(flags.cdf, flags.against, flags.minus)
-    names = ("cases", "minus", "greedy", "checkpoint", "matched", "scenario", "save_rate")
     table = compare(
         runs,
-        columns=flags.columns or (),
         evaluate=flags.evaluate or bool(flags.cdf),
         vary=dict(map(_values, flags.vary or ())),
         against=flags.against or bool(drawn and not flags.cdf),
         **text,
-        **flags.given(["options", "episodes"]),
-        **{name: getattr(flags, name) for name in names},
+        **flags.given(["columns", "minus", "matched", "scenario", "save_rate"]),
+        **flags.given(["episodes", "cases", "greedy", "checkpoint", "options"]),
     )
     print(table, flush=True)
     for output in outputs:
@@ -92,11 +85,10 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _values(text: str) -> tuple[str, list]:
-    name, _, values = text.partition("=")
-    pieces = [literal(piece.strip()) for piece in values.split(",") if piece.strip()]
-    if not (name.startswith(("option.", "rule.")) and pieces):
+    name, pieces = name_and_values(text)
+    if not name.startswith(("option.", "rule.")):
         raise UserError(
             f"--vary takes option.NAME=A,B,... or rule.NAME=A,B,... here, not {text!r}. A setting "
             "or a limit is varied in training, by `sweep`."
         )
-    return name.strip().replace("-", "_"), pieces
+    return name.replace("-", "_"), [*map(literal, pieces)]

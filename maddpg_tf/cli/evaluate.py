@@ -8,7 +8,6 @@ of yours as FILE.py:FUNCTION. All of them play the same episodes, and are compar
 
 import math
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,15 +48,14 @@ def define() -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    runs = list(dict.fromkeys(flags.parse(arguments)))
+def main(flags: Flags) -> None:
+    runs = list(dict.fromkeys(flags.arguments))
     if len(runs) > 1 and (flags.adversaries or flags.good):
         raise UserError("Several runs play every pairing. Leave out --adversaries and --good.")
     columns = flags.columns or []
     if flags.json and not all(map(PERCENTILE.fullmatch, columns)):
         raise UserError("--json prints all the metrics. Give --column only to add a percentile.")
-    home, play = to_play(flags, runs)
+    home, play = to_play(flags)
     episodes, is_matrix = episodes_asked(flags), len(runs) > 1 and has_teams(home)
     players = [None if Path(run).expanduser() == home.path else run for run in runs]
     line_ups: list[dict[str, Any]] = [{"good": each} for each in players] if runs[1:] else [{}]

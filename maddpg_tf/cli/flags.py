@@ -3,13 +3,14 @@
 import functools
 import itertools
 import os
+import re
 import shlex
 import subprocess
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from absl import flags
 
@@ -58,8 +59,10 @@ CHOICES = {
 class Flags:
     """One command's flags. Their values are attributes, once `parse` has run."""
 
-    def __init__(self, usage: str) -> None:
-        self._usage = usage
+    def __init__(self, usage: str, most: int | None = None, hint: str = "") -> None:
+        """The command takes at `most` so many other arguments. One more gets the `hint`."""
+        self._usage, self._most, self._hint = usage, most, hint
+        self.arguments: list[str] = []  # those that are not flags
         self._values = flags.FlagValues()
         self._kinds: dict[str, type] = {}
         self._groups: dict[str, list[str]] = {"": []}  # by title
@@ -102,8 +105,7 @@ class Flags:
     def add_threads(self) -> None:
         self.add("threads", int, None, "Threads for TensorFlow's arithmetic. Unset: 1.")
 
-    def parse(self, arguments: Sequence[str]) -> list[str]:
-        """Returns the arguments that are not flags."""
+    def parse(self, arguments: Sequence[str]) -> Self:
         if {"--help", "-h"} & set(arguments):
             print(self.help())
             sys.exit(0)
@@ -115,16 +117,18 @@ class Flags:
                     "that begins with # in quotes."
                 )
         try:
-            rest = self._values(["maddpg-tf", *words])[1:]
+            self.arguments = self._values(["maddpg-tf", *words])[1:]
         except flags.UnrecognizedFlagError as error:
             raise unknown("flag", flag(error.flagname), map(flag, self._kinds)) from None
         except flags.Error as error:
             raise UserError(self._explained(str(error))) from None
+        if self._most is not None and (extra := self.arguments[self._most :]):
+            raise UserError(f"Unexpected argument {extra[0]!r}. {self._hint}")
         for name, kind in self._kinds.items():
             if kind is str and self._values[name].value == "":  # the original's way to say unset
                 self._values[name].unparse()
         runtime.prepare(self.threads if "threads" in self._kinds else None)
-        return rest
+        return self
 
     def given(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of these flags that were typed."""
@@ -196,10 +200,12 @@ def _pairs(setting: str, pairs: Sequence[str]) -> dict[str, Any]:
     return options
 
 
-def at_most_one(runs: list[str]) -> list[str]:
-    if len(runs) > 1:
-        raise UserError(f"This command takes one run, not {len(runs)}: {' '.join(runs)}")
-    return runs
+def name_and_values(text: str) -> tuple[str, list[str]]:
+    """Of one --vary. A comma in brackets belongs to its value, as in r.py:rule(a=1,b=2)."""
+    name, _, values = text.partition("=")
+    if not (pieces := [x.strip() for x in re.split(r",(?![^()]*\))", values) if x.strip()]):
+        raise UserError(f"--vary takes NAME=A,B,..., not {text!r}.")
+    return name.strip(), pieces
 
 
 def runs_named(arguments: Sequence[str]) -> list[Path]:

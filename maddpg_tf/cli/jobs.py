@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from maddpg_tf.cli.flags import Flags, say
+from maddpg_tf.cli.flags import Flags, name_and_values, say
 from maddpg_tf.cli.progress import duration
 from maddpg_tf.config.fields import kind_of, literal
 from maddpg_tf.config.resolving import FIELDS, SHORTHANDS
@@ -21,6 +21,7 @@ from maddpg_tf.studies.sweep import MAX_JOBS, TABLES, Job, cores_to_use, table_a
 from maddpg_tf.system.stopping import handling
 
 NAMES = [name for name in (*FIELDS, *SHORTHANDS) if name != "seed"]
+LISTS = "Write lists with commas and no spaces."
 
 
 def define(flags: Flags) -> None:
@@ -33,21 +34,6 @@ def define_with_settings(flags: Flags, kept: str) -> None:
     flags.add("save_dir", str, None, f"The folder of the {kept}. Unset: a new one under runs/.")
     define(flags)
     flags.add_all_settings(but=["seed"])
-
-
-def parse(flags: Flags, arguments: Sequence[str], most: int = 0) -> list[str]:
-    """Returns the arguments that are not flags."""
-    if extra := (rest := flags.parse(arguments))[most:]:
-        raise UserError(f"Unexpected argument {extra[0]!r}. Write lists with commas and no spaces.")
-    return rest
-
-
-def name_and_values(text: str) -> tuple[str, list[str]]:
-    """Of one --vary. A comma in brackets belongs to its value, as in r.py:rule(a=1,b=2)."""
-    name, _, values = text.partition("=")
-    if not (pieces := [x.strip() for x in re.split(r",(?![^()]*\))", values) if x.strip()]):
-        raise UserError(f"--vary takes NAME=A,B,..., not {text!r}.")
-    return name.strip(), pieces
 
 
 def varied_in(texts: Sequence[str], fixed: dict[str, Any]) -> dict[str, list]:

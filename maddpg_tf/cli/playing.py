@@ -15,39 +15,42 @@ from maddpg_tf.core.records import Builders
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.folder import RunFolder
 
+ONE_RUN = "This command takes one run."
+# Each flag's kind, default and help.
+FLAGS: dict[str, tuple[type, Any, str]] = {
+    "cases": (str, None, f"Play each once, by reset(options=CASE). They are {FORMS}."),
+    "greedy": (
+        bool,
+        None,
+        "Act without noise. --no-greedy samples. Unset: on in your own task, but off in a built-in "
+        "scenario or an asynchronous method.",
+    ),
+    "checkpoint": (str, "last", "Or best, for a run that was trained with --eval-every."),
+    "seed": (int, Settings.seed, "Seed of the episodes and of the sampling."),
+    "adversaries": (str, None, "The adversaries: a run, `random` or FILE.py:RULE."),
+    "good": (str, None, "The good agents, or all agents if there is one team: the same."),
+    "scenario": (str, None, "For a checkpoint of openai/maddpg, which does not name it."),
+    "env": (str, None, "Your environment, if it has moved or was a Python object."),
+    "options": (dict, None, "NAME=VALUE, in place of the run's own. May be repeated."),
+    "max_episode_len": (int, None, "In place of the run's own."),
+}
 
-def define_greedy(flags: Flags) -> None:
-    unset = "Unset: on in your own task, but off in a built-in scenario or an asynchronous method."
-    flags.add("greedy", bool, None, f"Act without noise. --no-greedy samples. {unset}")
+
+def define_some(flags: Flags, *names: str) -> None:
+    for name in names:
+        flags.add(name, *FLAGS[name])
 
 
-def define_checkpoint(flags: Flags) -> None:
-    flags.add("checkpoint", str, "last", "Or best, for a run that was trained with --eval-every.")
-
-
-def define_cases(flags: Flags) -> None:
-    flags.add("cases", str, None, f"Play each once, by reset(options=CASE). They are {FORMS}.")
+def define_play(flags: Flags, episodes: int) -> None:
+    flags.add("episodes", int, episodes, "How many to play.")
+    define_some(flags, *FLAGS)
+    flags.add_threads()
 
 
 def episodes_asked(flags: Flags) -> int:
     return how_many(
         flags.given(["episodes"]).get("episodes"), read_cases(flags.cases), flags.episodes
     )
-
-
-def define_play(flags: Flags, episodes: int) -> None:
-    flags.add("episodes", int, episodes, "How many to play.")
-    define_cases(flags)
-    define_greedy(flags)
-    define_checkpoint(flags)
-    flags.add("seed", int, Settings.seed, "Seed of the episodes and of the sampling.")
-    flags.add("adversaries", str, None, "The adversaries: a run, `random` or FILE.py:RULE.")
-    flags.add("good", str, None, "The good agents, or all agents if there is one team: the same.")
-    flags.add("scenario", str, None, "For a checkpoint of openai/maddpg, which does not name it.")
-    flags.add("env", str, None, "Your environment, if it has moved or was a Python object.")
-    flags.add("options", dict, None, "NAME=VALUE, in place of the run's own. May be repeated.")
-    flags.add("max_episode_len", int, None, "In place of the run's own.")
-    flags.add_threads()
 
 
 def home_run(arguments: Sequence[str], teams: Sequence[str | None], checkpoint: str) -> Path:
@@ -74,9 +77,10 @@ def open_run(path: Path, task: dict[str, Any], checkpoint: str) -> api.Run:
     return run
 
 
-def to_play(flags: Flags, runs: Sequence[str]) -> tuple[api.Run, api.Play]:
+def to_play(flags: Flags) -> tuple[api.Run, api.Play]:
     """The run whose task is played, and how. Where a flag names one team, RUN gives the other."""
     check_play(episodes_asked(flags), flags.seed)
+    runs = flags.arguments
     path = home_run(runs, [flags.adversaries, flags.good], flags.checkpoint)
     home = open_run(path, flags.given(TASK), flags.checkpoint)
     other = runs[0] if runs and has_teams(home) and (flags.adversaries or flags.good) else None

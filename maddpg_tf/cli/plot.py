@@ -76,9 +76,8 @@ def _numbers(text: str) -> tuple:
     return tuple(literal(each.strip()) if each.strip() else None for each in text.split(","))
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    runs = flags.parse(arguments) or runs_named([])
+def main(flags: Flags) -> None:
+    runs = flags.arguments or runs_named([])
     names = ("columns", "smooth", "episodes", "scenario", "save_rate")
     paths = outputs(flags, FORMATS)
     figure = plot(runs, **flags.given(names), **look(flags))

@@ -4,12 +4,11 @@ A RUN is a run folder, pretrained:SCENARIO for the agents that come with the pac
 checkpoint of openai/maddpg.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from maddpg_tf import api
-from maddpg_tf.cli.flags import Flags, at_most_one
-from maddpg_tf.cli.playing import define_play, episodes_asked, to_play
+from maddpg_tf.cli.flags import Flags
+from maddpg_tf.cli.playing import ONE_RUN, define_play, episodes_asked, to_play
 from maddpg_tf.config.settings import check_gif
 from maddpg_tf.runs.folder import RunFolder
 
@@ -17,19 +16,17 @@ EPISODES = 5
 
 
 def define() -> Flags:
-    flags = Flags(__doc__)
+    flags = Flags(__doc__, most=1, hint=ONE_RUN)
     flags.add("output", str, None, "The GIF. Unset: play.gif in the run's folder.")
     flags.add("display", bool, False, "Open a window instead, where there is a display.")
     define_play(flags, EPISODES)
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    runs = at_most_one(flags.parse(arguments))
+def main(flags: Flags) -> None:
     if not flags.display:
         check_gif(episodes_asked(flags))
-    watch(*to_play(flags, runs), episodes_asked(flags), flags.display, flags.output)
+    watch(*to_play(flags), episodes_asked(flags), flags.display, flags.output)
 
 
 def watch(run: api.Run, play: api.Play, episodes: int, window: bool, output: str | None) -> None:

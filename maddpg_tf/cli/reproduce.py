@@ -4,8 +4,6 @@ Trains what the paper's tables and figures need, all of them if none is named, a
 values beside the paper's. Run it again to resume, or to add seeds to the stored scores.
 """
 
-from collections.abc import Sequence
-
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags
 from maddpg_tf.config.recipes import RECIPES
@@ -32,9 +30,8 @@ def define() -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    names = list(dict.fromkeys(name.lower() for name in flags.parse(arguments) or EXPERIMENTS))
+def main(flags: Flags) -> None:
+    names = list(dict.fromkeys(name.lower() for name in flags.arguments or EXPERIMENTS))
     check_known("experiment", names, EXPERIMENTS)
     check_known("recipe for the paper's games", [flags.recipe], COMPARABLE)
     suffix = "-quick" if flags.quick else ""

@@ -4,23 +4,16 @@ Trains every seed of every combination, each in a folder under DIR. Run it again
 finished runs are skipped, and interrupted ones restored. It takes the settings of `train`.
 """
 
-from collections.abc import Sequence
-
 from maddpg_tf.cli import jobs
 from maddpg_tf.cli.flags import Flags, command_line
 from maddpg_tf.errors import UserError
 from maddpg_tf.runs.files import as_path, check_writable
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.sweep import (
-    check_same_task,
-    cores_to_use,
-    grid,
-    is_finished,
-)
+from maddpg_tf.studies.sweep import check_same_task, cores_to_use, grid, is_finished
 
 
 def define() -> Flags:
-    flags = Flags(__doc__)
+    flags = Flags(__doc__, most=0, hint=jobs.LISTS)
     flags.add("seeds", str, "1-3", "Numbers and ranges, as in 1,2,7-9.")
     flags.add(
         "vary",
@@ -33,9 +26,7 @@ def define() -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    jobs.parse(flags, arguments)
+def main(flags: Flags) -> None:
     fixed = flags.given(jobs.NAMES)
     all_jobs = grid(fixed, jobs.varied_in(flags.vary or (), fixed), jobs.seeds_in(flags.seeds))
     where = "the cluster" if flags.ray_address else f"{cores_to_use(flags.jobs)} core(s)"

@@ -4,11 +4,9 @@ Draws one episode step by step, as each of them plays it. A RUN is a run folder,
 them, of which each setting's lowest seed plays.
 """
 
-from collections.abc import Sequence
-
 from maddpg_tf.cli import plot
 from maddpg_tf.cli.flags import Flags, runs_named
-from maddpg_tf.cli.playing import define_checkpoint, define_greedy
+from maddpg_tf.cli.playing import define_some
 from maddpg_tf.config.settings import Settings
 from maddpg_tf.figures.canvas import FORMATS, written
 from maddpg_tf.studies.drawing import trace
@@ -27,16 +25,13 @@ def define() -> Flags:
     flags.add("agents", list, None, "Draw only this agent. May be repeated.")
     flags.add("cases", str, None, "The episode, as in day=12. It goes to reset(options=CASE).")
     flags.add("seed", int, Settings.seed, "Seed of the episode and of the sampling.")
-    define_greedy(flags)
-    define_checkpoint(flags)
-    flags.add("options", dict, None, "NAME=VALUE, in place of the run's own. May be repeated.")
+    define_some(flags, "greedy", "checkpoint", "options")
     plot.define_look(flags)
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    runs = flags.parse(arguments) or runs_named([])
+def main(flags: Flags) -> None:
+    runs = flags.arguments or runs_named([])
     names = ("columns", "agents", "cases", "seed", "greedy", "checkpoint", "options")
     paths = plot.outputs(flags, FORMATS)
     figure = trace(runs, **flags.given(names), **plot.look(flags))

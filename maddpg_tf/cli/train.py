@@ -9,7 +9,6 @@ its value for MADDPG in a built-in scenario. A run's config.json has the values 
 
 import contextlib
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,9 +30,14 @@ from maddpg_tf.training.request import noted, read_request
 if TYPE_CHECKING:
     from maddpg_tf.training.run import Training
 
+HINT = (
+    "Name a scenario with --scenario, and a run with --load-dir. A switch takes no value: write "
+    "--NAME or --no-NAME."
+)
 
-def define(usage: str = __doc__) -> Flags:
-    flags = Flags(usage)
+
+def define(usage: str = __doc__, hint: str = HINT) -> Flags:
+    flags = Flags(usage, most=0, hint=hint)
     flags.add_all_settings()
     flags.group("Saving and restoring")
     flags.add("save_dir", str, None, "The run's folder. Unset: a new one under runs/.")
@@ -49,13 +53,7 @@ def define(usage: str = __doc__) -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    if rest := flags.parse(arguments):
-        raise UserError(
-            f"Unexpected argument {rest[0]!r}. Name a scenario with --scenario, and a run with "
-            "--load-dir. A switch takes no value: write --NAME or --no-NAME."
-        )
+def main(flags: Flags) -> None:
     given = flags.given([*FIELDS, *SHORTHANDS])
     if flags.display or flags.benchmark:
         replaying.main(flags, given)

@@ -7,18 +7,17 @@ With a rule, it searches that rule's keywords on the validation episodes, and no
 """
 
 import contextlib
-from collections.abc import Sequence
 from typing import Any
 
 from maddpg_tf.cli import jobs
-from maddpg_tf.cli.flags import Flags, as_flags, command_line
+from maddpg_tf.cli.flags import Flags, as_flags, command_line, name_and_values
 from maddpg_tf.config.fields import literal
 from maddpg_tf.runs.files import as_path
 from maddpg_tf.studies.tuning.search import SEED, SEEDS, TRIALS, new_search
 
 
 def define() -> Flags:
-    flags = Flags(__doc__)
+    flags = Flags(__doc__, most=1, hint=jobs.LISTS)
     flags.add("trials", int, TRIALS, "How many settings to try. The first is the default.")
     flags.add(
         "vary",
@@ -34,12 +33,11 @@ def define() -> Flags:
     return flags
 
 
-def main(arguments: Sequence[str]) -> None:
-    flags = define()
-    rule = next(iter(jobs.parse(flags, arguments, most=1)), None)
+def main(flags: Flags) -> None:
+    rule = next(iter(flags.arguments), None)
     fixed = flags.given(jobs.NAMES)
     if rule:
-        pairs = map(jobs.name_and_values, flags.vary or ())
+        pairs = map(name_and_values, flags.vary or ())
         varied = {name: [*map(literal, values)] for name, values in pairs}
     else:
         varied = jobs.varied_in(flags.vary or (), fixed)

@@ -125,7 +125,7 @@ def test_help_shows_no_default_that_a_run_may_not_get():
 
 def parsed(*arguments):
     flags = train.define()
-    assert flags.parse(arguments) == []
+    assert flags.parse(arguments).arguments == []
     return flags.given(["num_episodes", "save_dir", "options", "lr_decay"])
 
 

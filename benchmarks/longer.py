@@ -11,8 +11,8 @@ from pathlib import Path
 from maddpg_tf import api
 from maddpg_tf.studies.experiment import Experiment, Setting
 from maddpg_tf.studies.paper import EPISODES, TABLE_5, TABLE_6
-from maddpg_tf.studies.report import Score, merge_scores
-from maddpg_tf.studies.reproduce import Study
+from maddpg_tf.studies.report import merge_scores
+from maddpg_tf.studies.reproduce import Study, curve
 from maddpg_tf.studies.running import run_jobs
 from maddpg_tf.studies.sweep import is_finished
 
@@ -42,15 +42,6 @@ UNDECIDED = (
 )
 
 
-def curves(folder: Path) -> list[Score]:
-    run, name = api.load(folder), folder.name.rpartition("-")[0]
-    return [
-        Score(name, team, run.settings.seed, run.settings.recipe, int(episode), float(value))
-        for team in ("return_adversary", "return_good")
-        for episode, value in zip(run.rewards["episode"], run.rewards[team], strict=True)
-    ]
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--jobs", type=int, default=2)
@@ -63,6 +54,8 @@ if __name__ == "__main__":
     for job, error in run_jobs(left, study.root, flags.jobs):
         print(job.name, error or "finished", flush=True)
         if not error:
-            merge_scores(flags.output / "curves.csv", curves(study.root / job.name))
+            run, name = api.load(study.root / job.name), job.name.rpartition("-")[0]
+            for team in ("return_adversary", "return_good"):
+                merge_scores(flags.output / "curves.csv", curve(name, run, team))
     for experiment in UNDECIDED:
         merge_scores(flags.output / "scores.csv", study.scores(experiment))

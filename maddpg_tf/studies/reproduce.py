@@ -61,7 +61,9 @@ class Study(NamedTuple):
         experiment = EXPERIMENTS[name]
         merge_scores(self.root / f"{name}.csv", self.scores(experiment))
         if experiment.drawn:
-            merge_scores(self.root / f"{name}_curves.csv", self._curves(experiment))
+            [column] = experiment.measures[0].weights
+            curves = (curve(label, run, column) for label, run, _ in self._finished(experiment))
+            merge_scores(self.root / f"{name}_curves.csv", itertools.chain(*curves))
             draw_figure(name, self.root, self.root / f"{name}.png")
 
     def _finished(self, experiment: Experiment) -> Iterator[tuple[str, api.Run, Path | None]]:
@@ -88,9 +90,9 @@ class Study(NamedTuple):
                     value = sum(weight * values[name] for name, weight in measure.weights.items())
                     yield Score(label, measure.label, seed, recipe, length, float(value))
 
-    def _curves(self, experiment: Experiment) -> Iterator[Score]:
-        [column] = experiment.measures[0].weights
-        for label, run, _ in self._finished(experiment):
-            seed, recipe, log = run.settings.seed, run.settings.recipe, run.rewards
-            for episode, value in zip(log["episode"], log[column], strict=True):
-                yield Score(label, column, seed, recipe, int(episode), float(value))
+
+def curve(label: str, run: api.Run, column: str) -> list[Score]:
+    """A column of the run's rewards.csv."""
+    seed, recipe, log = run.settings.seed, run.settings.recipe, run.rewards
+    points = zip(log["episode"], log[column], strict=True)
+    return [Score(label, column, seed, recipe, int(episode), float(y)) for episode, y in points]

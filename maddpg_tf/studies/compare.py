@@ -29,9 +29,10 @@ from maddpg_tf.figures.published import released_code
 from maddpg_tf.figures.results import long_table
 from maddpg_tf.studies.comparison import Comparison
 from maddpg_tf.studies.differences import with_minus
-from maddpg_tf.studies.evaluator import Evaluator, read_players, to_play
+from maddpg_tf.studies.evaluator import Evaluator, read_players
 from maddpg_tf.studies.marl_eval import marl_eval
 from maddpg_tf.studies.published import in_paper
+from maddpg_tf.studies.rows import to_play
 
 
 def compare(

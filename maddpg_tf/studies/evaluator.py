@@ -1,8 +1,7 @@
 """Plays the runs of a comparison, and its baselines, on the same episodes."""
 
 import dataclasses
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -19,17 +18,7 @@ from maddpg_tf.core.records import Arrays
 from maddpg_tf.errors import UserError
 from maddpg_tf.evaluation.progress import counting
 from maddpg_tf.figures.curves import Curve, curves_in
-from maddpg_tf.figures.groups import Setting, split
-from maddpg_tf.figures.labels import RULE
-from maddpg_tf.studies.baselines import baseline_settings
-
-TRAINED_WITH = "trained_with_"
-FIXED = ("random", "frozen")
-# With the options and any fixed team, these are all that a baseline's score depends on.
-RULES_OF_THE_GAME = (
-    "file", "max_episode_len", "reset_outside_arena", "num_adversaries", "opponent",
-    "action_bounds", "action_size", "action_choices", "action_split", "action_masks", "ignore",
-)  # fmt: skip
+from maddpg_tf.figures.groups import Setting
 
 
 def read_players(
@@ -46,63 +35,6 @@ def read_players(
         for path, run in zip(paths, runs, strict=True)
     }
     return curves_in(paths, scenario, save_rate), baselines, given
-
-
-def to_play(
-    groups: Sequence[Setting],
-    baselines: Sequence[Any],
-    options: Mapping[str, Any],
-    vary: Mapping[str, Sequence],
-    matched: bool,
-) -> list[Setting]:
-    """The rows of a comparison that is played. The keywords are those of `compare`."""
-    values = {name: api.as_list(each) for name, each in vary.items()}
-    keywords = {k.removeprefix(RULE): values.pop(k) for k in vary if k.startswith(RULE)}
-    values = {OPTION + name.removeprefix(OPTION): each for name, each in values.items()}
-    fixed = {OPTION + name: value for name, value in options.items()}
-    if twice := fixed.keys() & values.keys():
-        raise UserError(f"{min(twice)} is given by both --option and --vary. Leave one out.")
-    if empty := [name for name, each in (values | keywords).items() if not each]:
-        raise UserError(f"--vary {empty[0]} has no values.")
-    if matched and not values:
-        raise UserError("--matched is for the values of a --vary option.NAME=A,B,...")
-    rules, rows = baseline_settings(baselines, keywords), list[Setting]()
-    for combination in itertools.product(*values.values()):
-        chosen = dict(zip(values, combination, strict=True))
-        runs = _matching(groups, values, chosen) if matched else groups
-        rows += _with_options(list(runs), rules, fixed, chosen)
-    return rows
-
-
-def _matching(groups: Sequence[Setting], values: dict, chosen: dict) -> Iterator[Setting]:
-    """A run that was trained with one of the values plays only that, so it is no setting."""
-    for group in groups:
-        own = {k: x for k, x in group.options.items() if x in values.get(k, ())}
-        if own.items() <= chosen.items():
-            varied = {name: value for name, value in group.varied.items() if name not in own}
-            yield dataclasses.replace(group, varied=varied)
-
-
-def _with_options(
-    groups: Sequence[Setting], baselines: Sequence[Setting], fixed: dict, chosen: dict
-) -> Iterator[Setting]:
-    """Options replace those of training: `fixed` in the whole table, `chosen` in these rows."""
-    changed = fixed | chosen
-    for same in split(groups, lambda group: (group.task, _game(group, changed))):
-        options = dict(sorted((same[0].options | changed).items()))
-        how: Any = {"task": same[0].task, "options": options, "changed": changed}
-        for group in same:
-            varied = {
-                f"{TRAINED_WITH}{k.removeprefix(OPTION)}" if k in changed else k: value
-                for k, value in group.varied.items()
-            }
-            yield dataclasses.replace(group, varied=chosen | varied, **how)
-        # An environment may draw its map from the run's seed, so a baseline meets each one.
-        curves = list({curve.seed: curve for group in same for curve in group.curves}.values())
-        game = _game(same[0], changed)
-        varied = chosen | {k: value for k, value in same[0].varied.items() if k in game}
-        for each in baselines:
-            yield dataclasses.replace(each, varied=varied | each.varied, curves=curves, **how)
 
 
 @dataclasses.dataclass
@@ -161,10 +93,3 @@ class Evaluator:
 
 def _is_one(by_seed: np.ndarray) -> bool:
     return all(np.array_equal(each, by_seed[0], equal_nan=True) for each in by_seed)
-
-
-def _game(group: Setting, changed: dict[str, Any]) -> dict[str, Any]:
-    method = group.curves[0].method
-    game = {name: value for name, value in group.options.items() if name not in changed}
-    game |= {k: method[k] for k in ("good_policy", "adv_policy") if method.get(k) in FIXED}
-    return game | {name: method.get(name) for name in RULES_OF_THE_GAME}

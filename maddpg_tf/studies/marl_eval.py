@@ -12,7 +12,8 @@ from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import Labels
 from maddpg_tf.figures.tables import as_json
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.evaluator import TRAINED_WITH, Evaluator
+from maddpg_tf.studies.evaluator import Evaluator
+from maddpg_tf.studies.rows import TRAINED_WITH
 
 
 def marl_eval(

@@ -15,10 +15,11 @@ from maddpg_tf.config.names import Rule, name_of_rule, with_keywords
 from maddpg_tf.core.ranking import Merit
 from maddpg_tf.errors import UserError
 from maddpg_tf.evaluation.progress import counting
+from maddpg_tf.figures.labels import RULE
 from maddpg_tf.runs.folder import RunFolder
 from maddpg_tf.studies.tuning.confirmation import conclusion
 from maddpg_tf.studies.tuning.plan import ranking_of, untrained
-from maddpg_tf.studies.tuning.space import RULE, Values, described, range_or_list
+from maddpg_tf.studies.tuning.space import Values, described, range_or_list
 from maddpg_tf.studies.tuning.trials import Record, Tuning, next_trial, ranked, scored
 
 

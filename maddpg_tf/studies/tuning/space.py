@@ -11,6 +11,7 @@ from maddpg_tf.config.settings import Settings
 from maddpg_tf.core.applied import OPTION, in_effect
 from maddpg_tf.core.records import Config
 from maddpg_tf.errors import UserError, check_known, flag
+from maddpg_tf.figures.labels import RULE
 
 Space = dict[str, tuple[float, float] | list]  # each a range, or the values to choose from
 Values = dict[str, Any]
@@ -20,7 +21,6 @@ FIXED = (
     "seed", "num_steps", "num_episodes", "max_episode_len", "scenario", "env", "options",
     "at_most", "at_least", *RECORDING,
 )  # fmt: skip
-RULE = "rule."  # stands before the name of a rule's keyword
 ATTEMPTS = 200  # to find values that have not been tried
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from maddpg_tf.config.constraints import Constraint
@@ -13,9 +14,11 @@ from maddpg_tf.core.records import Arrays
 from maddpg_tf.evaluation.intervals import estimate
 from maddpg_tf.figures.groups import Setting, split
 from maddpg_tf.figures.labels import Labels
+from maddpg_tf.figures.styles import Style
 
 LIMITS = {1: "upper limit", -1: "lower limit"}
-STYLE = {"color": "0.35", "linestyle": (0, (7, 2)), "linewidth": 0.7, "zorder": 1.5}
+STYLE: Style = {"color": "0.35", "linestyle": (0, (7, 2)), "linewidth": 0.7, "zorder": 1.5}
+CROSS: Style = {"ls": "", "marker": "x", "ms": 8, "color": "black"}
 
 
 def constrained_metrics(settings: Iterable[Setting]) -> list[str]:
@@ -59,3 +62,13 @@ def draw_limits(
             name = LIMITS[constraint.sign]
             usual = f"{name} on the {ENDINGS[ending]}" if is_by_step else name
             line(constraint.value, gid=text(name, usual), **STYLE)
+
+
+def cross_out(
+    axes: Axes, points: Sequence[Setting], x: np.ndarray, y: np.ndarray, metrics: Sequence[str]
+) -> None:
+    """Those of a line's points that break a constraint. `metrics` are what its axes show."""
+    # In a trade-off, the limits on its two metrics are lines that say more than a cross would.
+    is_plain = len(metrics) > 1 and {*constrained_metrics(points[:1])} <= {*metrics}
+    if not is_plain and (marked := [k for k, point in enumerate(points) if point.mark]):
+        axes.plot(x[marked], y[marked], gid=points[marked[0]].mark, **CROSS)

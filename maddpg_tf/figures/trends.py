@@ -12,14 +12,13 @@ from matplotlib.figure import Figure
 from maddpg_tf.errors import UserError, warn
 from maddpg_tf.evaluation.intervals import Estimate
 from maddpg_tf.figures.canvas import Look, draw_level, drawable, literally, show_metric
-from maddpg_tf.figures.constraints import constrained_metrics
+from maddpg_tf.figures.constraints import cross_out
 from maddpg_tf.figures.groups import Setting, differing, in_order, split
 from maddpg_tf.figures.labels import in_full
 from maddpg_tf.figures.panels import draw_panels
 from maddpg_tf.figures.styles import Method, Style
 
 LOGARITHMIC = 20  # the ratio of the largest value to the smallest from which the axis is
-CROSS: Style = {"ls": "", "marker": "x", "ms": 8, "color": "black"}
 BESIDE: Style = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 6}  # a point
 
 
@@ -94,10 +93,7 @@ def _draw_line(
     axes.plot(x, y, gid=name, **style)
     x_bars = None if np.isnan(x_half).all() else x_half
     axes.errorbar(x, y, y_half, x_bars, fmt="none", c=style["color"], lw=0.8, capsize=2)
-    # In a trade-off, the limits on its two metrics are lines that say more than a cross would.
-    is_plain = len(metrics) > 1 and {*constrained_metrics(points[:1])} <= {*metrics}
-    if not is_plain and (marked := [k for k, point in enumerate(points) if point.mark]):
-        axes.plot(x[marked], y[marked], gid=points[marked[0]].mark, **CROSS)
+    cross_out(axes, points, x, y, metrics)
 
 
 def _estimates(rows: pd.DataFrame) -> dict[Setting, Estimate]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import math
 import numbers
 import textwrap
@@ -13,22 +12,22 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.mathtext import MathTextParser
 from numpy.typing import ArrayLike
 
-from maddpg_tf.config.constraints import Constraint
-from maddpg_tf.core.metrics import ENDINGS
 from maddpg_tf.errors import UserError, check_known, warn
 from maddpg_tf.evaluation.intervals import Estimate
-from maddpg_tf.figures.labels import FORMULA, LIMITS, Labels, Math, escaped_by
-from maddpg_tf.figures.tables import check_ending
+from maddpg_tf.figures.constraints import draw_limits
+from maddpg_tf.figures.groups import Setting
+from maddpg_tf.figures.labels import FORMULA, Labels, Math, escaped_by
+from maddpg_tf.figures.styles import Method, Styles
 from maddpg_tf.runs.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 SCALES = ("linear", "log", "symlog")
-LIMIT = {"color": "0.35", "linestyle": (0, (7, 2)), "linewidth": 0.7, "zorder": 1.5}
 MAX_PANELS = 60
 PANEL = (3.4, 2.4)  # inches: one column of a two-column paper
 POINTS, SMALLEST = 8, 5  # the sizes of the text
@@ -62,6 +61,10 @@ class Look:
                 reason = str(error).strip().splitlines()[-1]
                 raise UserError(f"Matplotlib cannot set the label {label}. {reason}") from None
 
+    def styles(self, lines: Iterable[Method], settings: Iterable[Setting]) -> Styles:
+        """For the lines of a figure that shows these settings."""
+        return Styles(lines, self.colours, {x.method for x in settings if x.baseline})
+
 
 def literally(text: str) -> str:
     """For Matplotlib, which reads what stands between two dollar signs as mathematics."""
@@ -88,9 +91,8 @@ def _is_finite(value: Any) -> bool:
 
 
 @contextlib.contextmanager
-def figure_of(panels: int, output: Path | None, look: Look, note: str) -> Iterator[Figure]:
-    """Empty axes to draw on. It then gets one legend, under `note`, and is written."""
-    check_ending(output, FORMATS)
+def figure_of(panels: int, look: Look, note: str) -> Iterator[Figure]:
+    """Empty axes to draw on. It then gets one legend, under `note`."""
     if not panels:
         raise UserError("There is nothing to draw: no row has a value in these columns.")
     if panels > MAX_PANELS:
@@ -114,9 +116,14 @@ def figure_of(panels: int, output: Path | None, look: Look, note: str) -> Iterat
         if not size:
             figure.set_figheight(height + legend_height)
         _wrap_labels(figure)
-        if output:
-            with replacing(output) as file:
-                figure.savefig(file, format=output.suffix[1:].lower())
+
+
+def written(figure: Figure, output: Path | None) -> Figure:
+    """In the format that the ending of `output` names. Without one, nothing is written."""
+    if output:
+        with matplotlib.rc_context(_style()), replacing(output) as file:
+            figure.savefig(file, format=output.suffix[1:].lower())
+    return figure
 
 
 def drawable(found: ArrayLike, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -135,20 +142,15 @@ def draw_level(axes: Axes, found: Estimate, name: str, style: Mapping[str, Any])
         axes.axhspan(*found.ends, alpha=0.12, lw=0, color=style["color"])
 
 
-def draw_limits(
-    line: Callable[..., Any],
-    constraints: Iterable[Constraint],
-    metric: str,
-    look: Look,
-    is_by_step: bool = False,
+def show_metric(
+    axis: Axis, metric: str, settings: Iterable[Setting], look: Look, is_by_step: bool = False
 ) -> None:
-    """`line` is axhline or axvline. A step's value has the units of all its metrics but the sum."""
-    endings = [ending for ending in ENDINGS if ending != "_sum"] if is_by_step else [""]
-    for constraint, ending in itertools.product(sorted(set(constraints)), endings):
-        if constraint.metric == metric.removeprefix("evaluation/") + ending:
-            name = LIMITS[constraint.sign]
-            usual = f"{name} on the {ENDINGS[ending]}" if is_by_step else name
-            line(constraint.value, gid=look.text(name, usual), **LIMIT)
+    """Says what the axis shows of these settings."""
+    text, settings = look.text, list(settings)
+    label = text(metric) if is_by_step else text.axis(metric)
+    minus = settings[0].minus
+    axis.set_label_text(f"{label}, minus {text(minus.method)}" if minus else label)
+    draw_limits(axis, metric, settings, text, is_by_step)
 
 
 def _set_ranges(axes: Axes, look: Look) -> None:

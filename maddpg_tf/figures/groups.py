@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from maddpg_tf.config.constraints import Constraint
-from maddpg_tf.config.resolving import RECORDING
+from maddpg_tf.config.resolving import RECORDING, SHORTHANDS
 from maddpg_tf.core.applied import OPTION
+from maddpg_tf.errors import UserError, check_known
 from maddpg_tf.figures.curves import Curve
+from maddpg_tf.figures.labels import RULE, in_full
 from maddpg_tf.figures.styles import Method
 
 # These often follow from other settings, so they are shown only if nothing else tells runs apart.
@@ -40,6 +42,15 @@ class Setting:
         return self.method, {k: x for k, x in self.varied.items() if not k.startswith(OPTION)}
 
     @property
+    def name(self) -> str:
+        return in_full(*self.line)
+
+    @property
+    def mark(self) -> str:
+        """For a figure, which has no room for its faults."""
+        return "outside the limits" if self.faults else ""
+
+    @property
     def on_limits(self) -> str:
         return "; ".join(self.faults) or ("kept" if self.constraints else "")
 
@@ -55,6 +66,28 @@ def split(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
 def differing(settings: Sequence[dict[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for each in settings for name in each)
     return [k for k in names if any(each.get(k) != settings[0].get(k) for each in settings)]
+
+
+def varied_in(rows: Iterable[Setting]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.varied))
+
+
+def setting_along(against: str | None, rows: Iterable[Setting], metrics: list[str]) -> str | None:
+    """The varied setting that the user means. None if it is a metric, or if nothing is varied."""
+    varied = varied_in(rows)
+    if not against:
+        if len(varied) > 1:
+            raise UserError(
+                f"Say with --against which setting goes along the axis: {', '.join(varied)}."
+            )
+        return next(iter(varied), None)
+    name = against.replace("-", "_")
+    kind, _, metric = against.partition(".")  # at_most.power has the column power_at_most
+    limit = f"{metric}_{kind.replace('-', '_')}"
+    spellings = (against, name, OPTION + name, RULE + name, limit, *SHORTHANDS.get(name, ()))
+    found = next((each for each in spellings if each in varied), None)
+    check_known("varied setting or column", [found or against], [*varied, *metrics])
+    return found
 
 
 def in_order(value: Any) -> tuple:

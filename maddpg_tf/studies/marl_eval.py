@@ -12,7 +12,8 @@ from maddpg_tf.figures.groups import Setting
 from maddpg_tf.figures.labels import Labels
 from maddpg_tf.figures.tables import as_json
 from maddpg_tf.runs.folder import RunFolder
-from maddpg_tf.studies.evaluator import TRAINED_WITH, Evaluator
+from maddpg_tf.studies.evaluator import Evaluator
+from maddpg_tf.studies.rows import TRAINED_WITH
 
 
 def marl_eval(
@@ -57,9 +58,10 @@ def marl_eval(
 def _name(group: Setting, rows: Sequence[Setting], text: Labels) -> str:
     """The format has no other place for a mark, which all tasks need alike to be aggregated."""
     name = text.with_settings(*group.line).replace(",", ";")  # marl-eval refuses a comma
-    for method, own in (row.line for row in rows if row.faults):
+    for row in (row for row in rows if row.mark):
+        method, own = row.line
         if group.line == (method, {k: own[k] for k in own if not k.startswith(TRAINED_WITH)}):
-            return f"{name} (outside the limits)"
+            return f"{name} ({row.mark})"
     return name
 
 

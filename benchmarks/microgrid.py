@@ -3,7 +3,7 @@
 python benchmarks/microgrid.py FOLDER [more flags for its sweeps]
 
 The commands are read from docs/tutorial.md, and run in FOLDER. Give the same FOLDER to resume.
-The same task is then learned from scratch.
+The task is then learned with two more seeds, and from scratch.
 """
 
 import contextlib
@@ -22,23 +22,25 @@ import maddpg_tf
 METRICS = ("bill_sum", "overload_sum", "grid_max")
 BASELINES = ("examples/microgrid.py:timetable", "examples/microgrid.py:programme", "random")
 TEST_DAYS = range(330, 390)
-FROM_SCRATCH = (
-    "sweep --env examples/microgrid.py:Microgrid --at-most overload_sum=1 --num-steps 200000 "
-    "--seeds 1-5 --label 'From scratch' --save-dir runs/scratch"
+SWEEP = "sweep --env examples/microgrid.py:Microgrid --at-most overload_sum=1 --num-steps 200000"
+MORE_SEEDS = (
+    f"{SWEEP} --init-from {BASELINES[0]} --seeds 4-5 --eval-every 10000 --eval-cases day=300-329 "
+    "--label 'More seeds' --save-dir runs/more"
 )
+FROM_SCRATCH = f"{SWEEP} --seeds 1-5 --label 'From scratch' --save-dir runs/scratch"
 
 
 def follow_the_tutorial(for_the_sweep: list[str]) -> None:
     text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8").replace("\\\n", " ")
-    for line in [*re.findall(r"^maddpg-tf (.+)", text, re.MULTILINE), FROM_SCRATCH]:
+    for line in [*re.findall(r"^maddpg-tf (.+)", text, re.MULTILINE), MORE_SEEDS, FROM_SCRATCH]:
         words = shlex.split(line, comments=True) + for_the_sweep * line.startswith("sweep")
         subprocess.run([sys.executable, "-m", "maddpg_tf", *words], check=True)
 
 
-def scores() -> list[dict[str, object]]:
+def scores(*methods: str) -> list[dict[str, object]]:
     how = {"cases": [{"day": day} for day in TEST_DAYS], "columns": METRICS}
     found: list[dict[str, object]] = []
-    table = maddpg_tf.compare(["runs/microgrid", "runs/scratch", *BASELINES], **how)
+    table = maddpg_tf.compare(list(methods), **how)
     values = table.results.groupby(["method", "metric"]).value.agg(list)
     for row in table.settings:
         own = {k: np.reshape(values[row.method, k], (-1, len(TEST_DAYS))) for k in METRICS}
@@ -56,7 +58,8 @@ def main() -> None:
     shutil.copy(ROOT / "examples" / "microgrid.py", folder / "examples")
     with contextlib.chdir(folder):
         follow_the_tutorial(sys.argv[2:])
-        store(ROOT / "results" / "microgrid.csv", scores())
+        found = scores("runs/microgrid", "runs/more", "runs/scratch", *BASELINES)
+        store(ROOT / "results" / "microgrid.csv", found)
     for picture in folder.glob("*.png"):
         shutil.copy(picture, ROOT / "docs" / "pictures" / f"microgrid_{picture.name}")
 

@@ -35,17 +35,23 @@ class Task(NamedTuple):
     rule: str = "rule"
     episodes: int = 200
 
+    @property
+    def env(self) -> str:
+        return f"{self.file}:{self.name}"
 
-TASKS = {
+
+TUNED_ON = {
     "offloading": Task(EXAMPLES / "offloading.py", "Offloading", episodes=50),
     "radios": Task(EXAMPLES / "radios.py", "D2DEnv", "heuristic"),
     "supply_chain": Task(EXAMPLES / "supply_chain.py", "SupplyChain"),
     "signals": Task(EXAMPLES / "signals.py", "Signals"),
-    # These are set aside.
+}
+SET_ASIDE = {
     "charging": Task(EXAMPLES / "charging.py", "Charging"),
     "caching": Task(EXAMPLES / "caching.py", "Caching"),
     "cloud": Task(EXAMPLES / "cloud.py", "Cloud"),
 }
+TASKS = TUNED_ON | SET_ASIDE
 
 
 def trained_by(checkout: Path, folder: Path, settings: dict) -> maddpg_tf.Run:
@@ -64,7 +70,7 @@ def measure(
     if (name, label, seed) in stored(flags.output):
         return
     rule, folder = f"{task.file}:{task.rule}", flags.save_dir / f"{name} {label} {seed}"
-    given = {"env": f"{task.file}:{task.name}", "num_steps": 100_000} | changes
+    given = {"env": task.env, "num_steps": 100_000} | changes
     given |= {"init_from": rule} if from_rule else {}
     if flags.checkout:
         run, seconds = trained_by(flags.checkout, folder.absolute(), given | {"seed": seed}), ""

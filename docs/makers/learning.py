@@ -51,7 +51,8 @@ WITH_RULES = {
     "caching": "[Edge caches](../examples/caching.py), held out",
     "cloud": "[Cloud bursting](../examples/cloud.py), held out",
 }
-FROM_SCRATCH = "From scratch"  # the label of the microgrid's runs that know no rule
+# The microgrid's runs: those that know no rule, the tutorial's, and further seeds of those.
+FROM_SCRATCH, FROM_RULE, MORE_SEEDS = "From scratch", "MADDPG", "More seeds"
 
 
 def score_of(row: dict[str, str]) -> float:
@@ -123,6 +124,26 @@ def ablations() -> str:
     return table(["Flags", "Task", "Without them, by seed", "With them"], sorted(rows))
 
 
+def departures() -> str:
+    """For each change, the tasks on which no seed's return lies among those of the default."""
+    found, rows = measured("suite/departures", "set", "task"), {}
+    for (label, task), seeds in found.items():
+        changed, usual = column(seeds, "ours"), column(found["", task], "ours")
+        worse, better, level = rows.setdefault(label, ([], [], []))
+        title = task.replace("_", " ").capitalize()
+        if changed.max() < usual.min() or changed.min() > usual.max():
+            change = changed.mean() - usual.mean()
+            (worse if change < 0 else better).append(f"{title} ({number(change)})")
+        else:
+            level.append(title)
+    cells = [
+        [typed(label), ", ".join(worse), ", ".join(better), str(len(level))]
+        for label, (worse, better, level) in rows.items()
+        if label
+    ]
+    return table(["Flags", "Worse with them", "Better with them", "Other tasks"], sorted(cells))
+
+
 def gains(task: str, label: str) -> str:
     """Over the task's rule, by seed."""
 
@@ -171,19 +192,32 @@ def microgrid(*metrics: str) -> str:
     rows = [
         [method, *(with_interval(*estimate(each[method])) for each in scores)]
         for method in scores[0]
-        if method != FROM_SCRATCH
+        if method not in (FROM_SCRATCH, MORE_SEEDS)
     ]
     return table(["Method", *metrics], rows)
 
 
-def microgrid_from_scratch() -> str:
-    bills, overloads = map(microgrid_days, ("bill_sum", "overload_sum"))
-    cells = [
-        ", ".join(f"{x:.1f}" for x in bills[FROM_SCRATCH].mean(1)),
-        with_interval(*difference(bills[FROM_SCRATCH], bills["timetable"])),
-        ", ".join(f"{x:.2f}" for x in overloads[FROM_SCRATCH].mean(1)),
+def microgrid_starts(metric: str) -> dict[str, np.ndarray]:
+    """The scores of all seeds of each way to start, as [runs, days]."""
+    days = microgrid_days(metric)
+    return {
+        "From scratch": days[FROM_SCRATCH],
+        "From the rule": np.vstack([days[FROM_RULE], days[MORE_SEEDS]]),
+    }
+
+
+def microgrid_by_seed() -> str:
+    rule, overloads = microgrid_days("bill_sum")["timetable"], microgrid_starts("overload_sum")
+    rows = [
+        [
+            start,
+            ", ".join(f"{x:.1f}" for x in bills.mean(1)),
+            with_interval(*difference(bills, rule)),
+            ", ".join(f"{x:.2f}" for x in overloads[start].mean(1)),
+        ]
+        for start, bills in microgrid_starts("bill_sum").items()
     ]
-    return table(["Daily bill, by seed", "Less the rule's", "Overload, by seed"], [cells])
+    return table(["Start", "Daily bill, by seed", "Less the rule's", "Overload, by seed"], rows)
 
 
 def microgrid_minus(baseline: str, *methods: str) -> str:

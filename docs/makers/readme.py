@@ -55,8 +55,8 @@ def by_default() -> str:
 def beside_a_rule() -> str:
     bills = learning.microgrid_days("bill_sum")
     scratch, from_rule = (
-        with_interval(*difference(bills[method], bills["timetable"]))
-        for method in (learning.FROM_SCRATCH, "MADDPG")
+        with_interval(*difference(each, bills["timetable"]))
+        for each in learning.microgrid_starts("bill_sum").values()
     )
     gains = [  # in half widths of their intervals
         (column(seeds, "ours") - column(seeds, "rule")) / column(seeds, "half_width")

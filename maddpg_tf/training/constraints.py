@@ -13,7 +13,7 @@ from maddpg_tf.errors import UserError, check_known, warn
 from maddpg_tf.evaluation.episodes import means
 from maddpg_tf.evaluation.intervals import bounds
 
-MARGIN = 1.0  # standard errors by which a policy must be inside a limit
+MARGIN = 2.0  # standard errors by which a policy must be inside a limit
 
 BROKEN = (
     "The policy does not keep a limit. Train for longer. If its multiplier in learning.csv ends "
@@ -43,14 +43,14 @@ def check_constrained(names: Iterable[str], stems: Collection[str]) -> None:
         check_known("metric for a limit", [name], known)
 
 
-def with_margins(scores: Arrays, constraints: Sequence[Constraint]) -> Row:
-    """The means, with each limited metric moved towards its limit by the margin."""
+def with_margins(scores: Arrays, constraints: Sequence[Constraint], margin: float = MARGIN) -> Row:
+    """The means, with each limited metric made worse by so many standard errors."""
     row = means(scores)
     for constraint in constraints:
         values = scores.get(constraint.metric, np.zeros(0))
         if len(values := values[np.isfinite(values)]) > 1:
             error = values.std(ddof=1) / math.sqrt(len(values))
-            moved = row[constraint.metric] + constraint.sign * MARGIN * error
+            moved = row[constraint.metric] + constraint.sign * margin * error
             row[constraint.metric] = float(moved)
     return row
 

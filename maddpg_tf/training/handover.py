@@ -1,28 +1,40 @@
 """Which policy a finished run hands over, where it has limits or corrects a rule.
 
-Multipliers swing, so the last policy may be over a limit that one shortly before it kept. And a
-correction may turn out to be worse than none. Both are settled by playing episodes that neither
-training nor the closing check uses.
+Multipliers swing, so the last policy may be over a limit, or further inside it than it needs to be.
+And a correction may turn out to be worse than none. Both are settled by playing episodes that
+neither training nor the closing check uses.
 """
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 
-from maddpg_tf.core.keys import CORRECTION, Key
+from maddpg_tf.constraints.multipliers import any_binds
+from maddpg_tf.core.keys import CORRECTION
 from maddpg_tf.core.protocols import Loop
-from maddpg_tf.core.ranking import WORTHLESS
-from maddpg_tf.core.records import Arrays, Checkpoint, Row
+from maddpg_tf.core.ranking import Merit
+from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.errors import warn
 from maddpg_tf.evaluation.trained import Trained
 from maddpg_tf.runs.checkpoints import RESERVE, is_finished
 from maddpg_tf.training.constraints import with_margins
+from maddpg_tf.training.mixtures import best_shares, mean_weights
 from maddpg_tf.training.scoring import OWN_SEEDS, Scorer
 
 KEPT_AT = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95)  # of a run with limits, a policy is kept in reserve
 SHARE, FEWEST, MOST = 0.1, 20, 300  # episodes to play, as a share of those that were trained on
 CORRECTION_SHARES = (0.7, 0.4)  # to try, where the whole correction is worse than none
+MEANS = 3  # of weights to try, until one keeps the limits
+LEAST_SHARE = -0.1  # of a policy in a mean, where none keeps the limits
+
+
+class Candidate(NamedTuple):
+    name: str
+    arrays: Arrays
+    scores: Arrays
+    merit: Merit  # with a margin inside the limits
 
 
 class Handover:
@@ -64,42 +76,58 @@ class Handover:
         return lines
 
     def _best(self, last: Trained) -> tuple[Arrays, list[str]]:
-        ranking, steps = last.ranking, self.loop.log.steps
-        count = int(np.clip(SHARE * self.loop.log.episodes, FEWEST, MOST))
+        candidates = [self._played(last, last.arrays)]
+        is_kept = last.ranking.keeps(candidates[0].merit)
+        if not is_kept or any_binds(self.settings.constraints, last.arrays):
+            self._approach_limits(last, candidates)
+        best = max(candidates, key=lambda each: each.merit)
+        if CORRECTION in last.arrays:
+            rule = self._played(last, last.arrays | {CORRECTION: np.array(0.0)})
+            if rule.merit > best.merit:
+                return self._nearer_the_rule(last, rule)
+        why = f"The run hands over {best.name}, which did best under the limits."
+        return best.arrays, [why] * (best is not candidates[0])
 
-        def row_of(arrays: Arrays) -> Row:
-            policies = dataclasses.replace(last, arrays=arrays).policies()
-            return with_margins(self._play(policies, count), ranking.constraints)
-
-        policies, rows = self.reserve | {steps: last.arrays}, dict[int, Row]()
-        for step in sorted(policies, reverse=True):  # the latest that keeps the limits will do
-            rows[step] = row_of(policies[step])
-            if not ranking.excess(rows[step]):
+    def _approach_limits(self, last: Trained, candidates: list[Candidate]) -> None:
+        """Adds earlier policies until some lie on both sides of a limit, and then their mean."""
+        earlier, means = sorted(self.reserve), 0
+        while means < MEANS:
+            has_hope = earlier or any(last.ranking.keeps(each.merit) for each in candidates)
+            least = 0.0 if has_hope else LEAST_SHARE
+            shares = best_shares([each.scores for each in candidates], last.ranking, least)
+            if np.count_nonzero(shares) > 1:
+                arrays = mean_weights([each.arrays for each in candidates], shares)
+                candidates.append(
+                    self._played(last, arrays, "a mean of its late policies' weights")
+                )
+                means += 1
+                if last.ranking.keeps(candidates[-1].merit):
+                    break
+            elif earlier:
+                step = earlier.pop()
+                name = f"its policy of step {step:,}"
+                candidates.append(self._played(last, self.reserve[step], name))
+            else:
                 break
-        names = {step: f"its policy of step {step:,}" for step in rows}
-        if step < steps and not ranking.excess(rows[step]):
-            # It may be far inside, and the last is outside. Half way, the limit costs less.
-            policies[0] = _halfway(policies[step], last.arrays)
-            rows[0] = row_of(policies[0])
-            names[0] = f"the mean of its last weights and those of step {step:,}"
-        best = max(rows, key=lambda step: ranking.merit(rows[step]))
-        rule = last.arrays | {CORRECTION: np.array(0.0)}
-        of_rule = ranking.merit(row_of(rule)) if CORRECTION in last.arrays else WORTHLESS
-        if of_rule <= ranking.merit(rows[best]):
-            why = f"The run hands over {names[best]}, which did best under the limits."
-            return policies[best], [why] * (best != steps)
+
+    def _nearer_the_rule(self, last: Trained, rule: Candidate) -> tuple[Arrays, list[str]]:
         for share in CORRECTION_SHARES:
-            if ranking.merit(row_of(arrays := rule | {CORRECTION: np.array(share)})) > of_rule:
+            nearer = self._played(last, last.arrays | {CORRECTION: np.array(share)})
+            if nearer.merit > rule.merit:
                 line = f"The run hands over {share:.0%} of its corrections, which beat the rule."
-                return arrays, [f"{line} All of them did worse, or came too near a limit."]
+                return nearer.arrays, [f"{line} All of them did worse, or came too near a limit."]
         warn(
-            f"The rule did better without the agents' corrections in {count} episodes, so the run "
-            "hands over the rule itself. Train for longer, or give a smaller --residual-scale."
+            f"The rule did better without the agents' corrections in {self._count} episodes, so "
+            "the run hands over the rule itself. Train for longer, or give a smaller "
+            "--residual-scale."
         )
-        return rule, []
+        return rule.arrays, []
 
+    def _played(self, last: Trained, arrays: Arrays, name: str = "") -> Candidate:
+        scores = self._play(dataclasses.replace(last, arrays=arrays).policies(), self._count)
+        merit = last.ranking.merit(with_margins(scores, self.settings.constraints))
+        return Candidate(name, arrays, scores, merit)
 
-def _halfway(earlier: Arrays, later: Arrays) -> Arrays:
-    """Between the networks' weights. The multipliers and the counts stay the later ones."""
-    moved = (name for name, array in earlier.items() if Key.of(name) and array.dtype.kind == "f")
-    return later | {name: (earlier[name] + later[name]) / 2 for name in moved}
+    @property
+    def _count(self) -> int:
+        return int(np.clip(SHARE * self.loop.log.episodes, FEWEST, MOST))

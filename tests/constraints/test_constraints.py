@@ -33,6 +33,7 @@ from maddpg_tf.runs.migrations import todays_checkpoint
 from maddpg_tf.system.stopping import Stopped
 from maddpg_tf.training.constraints import about_constraint
 from maddpg_tf.training.handover import Handover
+from maddpg_tf.training.mixtures import best_shares, mean_weights
 from maddpg_tf.training.scoring import Scorer
 
 BUDGET = f"{ROOT}/tests/cases/over_time.py:Budget"
@@ -216,32 +217,67 @@ def handover_of(loop, scores, monkeypatch):
     return handover
 
 
-@pytest.mark.parametrize(("halfway", "chosen"), [([0.8, 1.1], 80), ([0.9, 0.95], 90)])
-def test_a_run_hands_over_its_latest_policy_that_is_clearly_inside_the_limit(
-    monkeypatch, halfway, chosen
-):
-    settings = resolve(env="x", at_most={"power": 1.0}, num_episodes=100)
+def handed_over(monkeypatch, powers, multiplier=1.0):
+    """A policy's weights are its powers, each with a limit of 1, and it earns their roots.
+
+    It returns the weights that are chosen among those of the given steps, and how many played.
+    """
+    names = [f"power_{k}" for k in range(len(powers[100]))]
+    settings = resolve(env="x", at_most=dict.fromkeys(names, 1.0), num_episodes=100)
     config = Config(settings, (AgentSpec("a", 1, (Part("box", 1, (0,), (1,)),)),))
-    log = EpisodeLog(config.agents, 1, settings)
-    powers = {60: [0.1, 0.1], 80: [0.7, 0.9], 95: [0.5, 1.4], 100: [1.1, 1.1]}  # in two episodes
-    step = "agent_0/actor/0"
+    log, played = EpisodeLog(config.agents, 1, settings), []
+    controller = np.array([0, np.log(multiplier + 1e-9), 0])
 
     def state():
-        return {step: np.array(log.steps, float), "limit_0/controller": np.zeros(log.steps)}
-
-    loop = SimpleNamespace(config=config, log=log, weights=state)
+        arrays = {f"limit_{k}/controller": controller for k in range(len(names))}
+        return arrays | {"agent_0/actor/0": np.array(powers[log.steps])}
 
     def scores(arrays, count):
-        power = np.array((powers | {90: halfway})[int(arrays[step])])
-        return {"power": power, "return_total": power}
+        played.append(own := arrays["agent_0/actor/0"])
+        return dict(zip([*names, "return_total"], np.c_[[*own, np.sqrt(own).sum()]], strict=True))
 
+    loop = SimpleNamespace(config=config, log=log, weights=state)
     handover = handover_of(loop, scores, monkeypatch)
     for steps in powers:
         log.steps = log.episodes = steps
         handover.watch()
-    [line] = handover.choose(Trained("", config, loop.weights(), Builders()))
-    assert handover.chosen[step] == chosen and "step 80" in line
-    assert ("the mean of" in line) == (chosen == 90)
+    handover.choose(Trained("", config, loop.weights(), Builders()))
+    return handover.chosen["agent_0/actor/0"], len(played)
+
+
+@pytest.mark.parametrize(
+    ("powers", "plays"),
+    [
+        ({60: [0.1], 80: [0.9], 95: [1.2], 100: [1.1]}, 4),  # the last is outside
+        ({60: [0.1], 80: [0.9], 95: [1.1], 100: [0.8]}, 3),  # or far inside
+        ({80: [0.9, 0.9], 95: [1.1, 0.8], 100: [0.8, 1.1]}, 3),  # each breaks one limit
+        ({80: [1.2], 95: [1.1], 100: [1.01]}, 4),  # all are outside
+    ],
+)
+def test_a_run_hands_over_a_mean_of_its_policies_that_is_just_inside(monkeypatch, powers, plays):
+    chosen, played = handed_over(monkeypatch, powers)
+    assert 0.98 < chosen.max() <= 1 and played == plays
+
+
+def test_a_limit_that_does_not_bind_costs_no_more_episodes(monkeypatch):
+    assert handed_over(monkeypatch, {95: [0.9], 100: [0.5]}, multiplier=0) == (0.5, 1)
+
+
+def test_the_best_mixture_leaves_out_a_policy_whose_cost_is_infinite_and_has_no_units():
+    ranking = Ranking("gain", 1, resolve(env="x", at_least={"work": 3e-9}).constraints)
+    rows = [(1e9, 4e-9), (2e9, 2e-9), (3e9, -np.inf), (1e9, 2e-9)]
+    scores = [{"gain": np.array([gain]), "work": np.array([work])} for gain, work in rows]
+    assert best_shares(scores, ranking) == pytest.approx([0.55, 0.45, 0, 0])
+    assert not best_shares(scores[1:], ranking).any()
+
+
+def test_a_mean_of_weights_leaves_adams_moments_alone():
+    first, second = (
+        dict.fromkeys(("agent_0/actor/0", "agent_0/actor_adam_variance/0"), np.full(2, x, "f"))
+        for x in (1, 21)
+    )
+    mean = mean_weights([first, second], np.array([1.1, -0.1]))
+    assert [each.tolist() for each in mean.values()] == [[-1, -1], [1, 1]]
 
 
 def test_the_multipliers_of_release_0_2_are_restored():

@@ -3,7 +3,7 @@
 python benchmarks/microgrid.py FOLDER [more flags for its sweeps]
 
 The commands are read from docs/tutorial.md, and run in FOLDER. Give the same FOLDER to resume.
-The task is then learned with two more seeds, and from scratch.
+The task is then learned with two more seeds, from scratch, and with a smaller logit penalty.
 """
 
 import contextlib
@@ -28,11 +28,15 @@ MORE_SEEDS = (
     "--label 'More seeds' --save-dir runs/more"
 )
 FROM_SCRATCH = f"{SWEEP} --seeds 1-5 --label 'From scratch' --save-dir runs/scratch"
+SMALL_PENALTY = (
+    f"{SWEEP} --logit-penalty 0.001 --seeds 1-3 --label 'Small penalty' --save-dir runs/small"
+)
 
 
 def follow_the_tutorial(for_the_sweep: list[str]) -> None:
     text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8").replace("\\\n", " ")
-    for line in [*re.findall(r"^maddpg-tf (.+)", text, re.MULTILINE), MORE_SEEDS, FROM_SCRATCH]:
+    commands = re.findall(r"^maddpg-tf (.+)", text, re.MULTILINE)
+    for line in [*commands, MORE_SEEDS, FROM_SCRATCH, SMALL_PENALTY]:
         words = shlex.split(line, comments=True) + for_the_sweep * line.startswith("sweep")
         subprocess.run([sys.executable, "-m", "maddpg_tf", *words], check=True)
 
@@ -58,7 +62,7 @@ def main() -> None:
     shutil.copy(ROOT / "examples" / "microgrid.py", folder / "examples")
     with contextlib.chdir(folder):
         follow_the_tutorial(sys.argv[2:])
-        found = scores("runs/microgrid", "runs/more", "runs/scratch", *BASELINES)
+        found = scores("runs/microgrid", "runs/more", "runs/scratch", "runs/small", *BASELINES)
         store(ROOT / "results" / "microgrid.csv", found)
     for picture in folder.glob("*.png"):
         shutil.copy(picture, ROOT / "docs" / "pictures" / f"microgrid_{picture.name}")

@@ -51,8 +51,9 @@ WITH_RULES = {
     "caching": "[Edge caches](../examples/caching.py), held out",
     "cloud": "[Cloud bursting](../examples/cloud.py), held out",
 }
-# The microgrid's runs: those that know no rule, the tutorial's, and further seeds of those.
-FROM_SCRATCH, FROM_RULE, MORE_SEEDS = "From scratch", "MADDPG", "More seeds"
+# The microgrid's runs, by the labels that they have in its rows. The tutorial shows only the first.
+FROM_RULE, MORE_SEEDS = "MADDPG", "More seeds"
+FROM_SCRATCH, SMALL_PENALTY = "From scratch", "Small penalty"
 
 
 def score_of(row: dict[str, str]) -> float:
@@ -162,7 +163,17 @@ def beside_rules() -> str:
         + [gains(task, label) for label in ("", "algorithm=ddpg")]
         for task, title in WITH_RULES.items()
     ]
-    return table(["Task", "The rule's return", "Our gain, by seed", "With DDPG"], rows)
+    return table(["Task", "The rule's return", "Our gain, by seed", "With DDPG, by seed"], rows)
+
+
+def scheduled_noise() -> str:
+    found = measured("suite/rules", "task", "set")
+    rows = [
+        [title, gains(task, "learned_noise=False")]
+        for task, title in WITH_RULES.items()
+        if (task, "learned_noise=False") in found
+    ]
+    return table(["Task", "The gain with `--no-learned-noise`, by seed"], rows)
 
 
 def from_rules() -> str:
@@ -192,7 +203,7 @@ def microgrid(*metrics: str) -> str:
     rows = [
         [method, *(with_interval(*estimate(each[method])) for each in scores)]
         for method in scores[0]
-        if method not in (FROM_SCRATCH, MORE_SEEDS)
+        if method not in (MORE_SEEDS, FROM_SCRATCH, SMALL_PENALTY)
     ]
     return table(["Method", *metrics], rows)
 
@@ -203,6 +214,7 @@ def microgrid_starts(metric: str) -> dict[str, np.ndarray]:
     return {
         "From scratch": days[FROM_SCRATCH],
         "From the rule": np.vstack([days[FROM_RULE], days[MORE_SEEDS]]),
+        "From scratch, with `--logit-penalty 0.001`": days[SMALL_PENALTY],
     }
 
 

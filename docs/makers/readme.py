@@ -54,9 +54,10 @@ def by_default() -> str:
 
 def beside_a_rule() -> str:
     bills = learning.microgrid_days("bill_sum")
+    starts = learning.microgrid_starts("bill_sum")
     scratch, from_rule = (
-        with_interval(*difference(each, bills["timetable"]))
-        for each in learning.microgrid_starts("bill_sum").values()
+        with_interval(*difference(starts[name], bills["timetable"]))
+        for name in ("From scratch", "From the rule")
     )
     gains = [  # in half widths of their intervals
         (column(seeds, "ours") - column(seeds, "rule")) / column(seeds, "half_width")

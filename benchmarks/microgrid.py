@@ -41,10 +41,11 @@ def follow_the_tutorial(for_the_sweep: list[str]) -> None:
         subprocess.run([sys.executable, "-m", "maddpg_tf", *words], check=True)
 
 
-def scores(*methods: str) -> list[dict[str, object]]:
+def scores() -> list[dict[str, object]]:
     how = {"cases": [{"day": day} for day in TEST_DAYS], "columns": METRICS}
     found: list[dict[str, object]] = []
-    table = maddpg_tf.compare(list(methods), **how)
+    runs = ["runs/microgrid", "runs/more", "runs/scratch", "runs/small"]
+    table = maddpg_tf.compare([*runs, *BASELINES], **how)
     values = table.results.groupby(["method", "metric"]).value.agg(list)
     for row in table.settings:
         own = {k: np.reshape(values[row.method, k], (-1, len(TEST_DAYS))) for k in METRICS}
@@ -62,8 +63,7 @@ def main() -> None:
     shutil.copy(ROOT / "examples" / "microgrid.py", folder / "examples")
     with contextlib.chdir(folder):
         follow_the_tutorial(sys.argv[2:])
-        found = scores("runs/microgrid", "runs/more", "runs/scratch", "runs/small", *BASELINES)
-        store(ROOT / "results" / "microgrid.csv", found)
+        store(ROOT / "results" / "microgrid.csv", scores())
     for picture in folder.glob("*.png"):
         shutil.copy(picture, ROOT / "docs" / "pictures" / f"microgrid_{picture.name}")
 

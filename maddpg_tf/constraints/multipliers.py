@@ -77,14 +77,6 @@ class Multiplier:
         self.excesses = saved[3:]
 
 
-def any_binds(constraints: Sequence[Constraint], saved: Arrays) -> bool:
-    """Whether a multiplier is above 0 in a run's saved arrays."""
-    multipliers = [Multiplier(constraint) for constraint in constraints]
-    for k, each in enumerate(multipliers):
-        each.load(saved[f"limit_{k}/controller"])
-    return any(each.value > 0 for each in multipliers)
-
-
 class Constraints(Saved):
     """Each limit's λ, and the choice of the episodes that measure them."""
 

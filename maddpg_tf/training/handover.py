@@ -6,11 +6,10 @@ neither training nor the closing check uses.
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from maddpg_tf.constraints.multipliers import any_binds
 from maddpg_tf.core.keys import CORRECTION
 from maddpg_tf.core.protocols import Loop
 from maddpg_tf.core.ranking import Merit
@@ -18,6 +17,7 @@ from maddpg_tf.core.records import Arrays, Checkpoint
 from maddpg_tf.envs.loading.opening import Env
 from maddpg_tf.errors import warn
 from maddpg_tf.evaluation.trained import Trained
+from maddpg_tf.learners.loop import TeamLoop
 from maddpg_tf.runs.checkpoints import RESERVE, is_finished
 from maddpg_tf.training.constraints import with_margins
 from maddpg_tf.training.mixtures import best_shares, mean_weights
@@ -78,7 +78,8 @@ class Handover:
     def _best(self, last: Trained) -> tuple[Arrays, list[str]]:
         candidates = [self._played(last, last.arrays)]
         is_kept = last.ranking.keeps(candidates[0].merit)
-        if not is_kept or any_binds(self.settings.constraints, last.arrays):
+        constraints = cast(TeamLoop, self.loop).constraints
+        if constraints and (not is_kept or constraints.values.any()):  # a multiplier is above 0
             self._approach_limits(last, candidates)
         best = max(candidates, key=lambda each: each.merit)
         if CORRECTION in last.arrays:

@@ -226,17 +226,16 @@ def handed_over(monkeypatch, powers, multiplier=1.0):
     settings = resolve(env="x", at_most=dict.fromkeys(names, 1.0), num_episodes=100)
     config = Config(settings, (AgentSpec("a", 1, (Part("box", 1, (0,), (1,)),)),))
     log, played = EpisodeLog(config.agents, 1, settings), []
-    controller = np.array([0, np.log(multiplier + 1e-9), 0])
+    constraints = SimpleNamespace(values=np.full(len(names), multiplier))
 
     def state():
-        arrays = {f"limit_{k}/controller": controller for k in range(len(names))}
-        return arrays | {"agent_0/actor/0": np.array(powers[log.steps])}
+        return {"agent_0/actor/0": np.array(powers[log.steps])}
 
     def scores(arrays, count):
         played.append(own := arrays["agent_0/actor/0"])
         return dict(zip([*names, "return_total"], np.c_[[*own, np.sqrt(own).sum()]], strict=True))
 
-    loop = SimpleNamespace(config=config, log=log, weights=state)
+    loop = SimpleNamespace(config=config, log=log, weights=state, constraints=constraints)
     handover = handover_of(loop, scores, monkeypatch)
     for steps in powers:
         log.steps = log.episodes = steps
@@ -311,6 +310,7 @@ def test_a_correction_that_breaks_a_limit_is_scaled_back(monkeypatch):
     settings = resolve(env="x", at_most={"power": 0.5}, base_policy="x.py:rule")
     config = Config(settings, (AgentSpec("a", 1, (Part("box", 1, (0,), (1,)),)),))
     loop = SimpleNamespace(config=config, log=EpisodeLog(config.agents, 1, settings))
+    loop.constraints = Constraints(Layout(config.agents, settings))
     trained = Trained("", config, {CORRECTION: np.array(1.0)}, Builders())
 
     def scores(arrays, count):
